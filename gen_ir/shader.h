@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "gen_ir/function.h"
+
+namespace genvk::ir {
+
+/// A malformed or unsupported shader, or one past a limit. The message names the cause.
+class CompileError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A Function or Private variable, as bytes that each invocation has for itself.
+struct Variable {
+  uint32_t size = 0;
+};
+
+enum class ResourceKind : uint8_t {
+  StorageBuffer,
+  UniformBuffer,
+  /// The shader's own constant data, which has no set or binding.
+  ConstantData,
+};
+
+/// A descriptor binding that the shader reads.
+struct Resource {
+  ResourceKind kind = ResourceKind::StorageBuffer;
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  /// The length of the descriptor array; 0 where the pipeline layout must tell.
+  uint32_t count = 1;
+};
+
+/// One entry of the binding table, which the driver fills with a surface state.
+struct Surface {
+  ResourceKind kind = ResourceKind::StorageBuffer;
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  uint32_t element = 0;
+};
+
+/// What LoadArgument reads: byte offsets in one struct of all that a dispatch passes by value.
+namespace argument {
+inline constexpr uint32_t kPushConstants = 0;
+inline constexpr uint32_t kNumWorkgroups = 256;  // Three dwords.
+inline constexpr uint32_t kBaseWorkgroup = 272;  // Three dwords.
+inline constexpr uint32_t kSurfaceSizes = 288;   // A dword of bytes for each binding table entry.
+}  // namespace argument
+
+/// What a compiled shader needs from the driver. Lowering fills it in.
+struct Interface {
+  std::array<uint32_t, 3> local_size{1, 1, 1};
+  uint32_t shared_bytes = 0;
+  std::vector<uint8_t> constant_data;
+  std::vector<Surface> binding_table;
+  /// For each dword of the pushed registers, the argument offset that it comes from.
+  std::vector<uint16_t> pushed_words;
+};
+
+struct Shader {
+  std::string name;
+  Function function;
+  Interface interface;
+  std::vector<Variable> variables;
+  std::vector<Resource> resources;
+  /// What LoadScratch and StoreScratch reach, for each invocation.
+  uint32_t scratch_bytes = 0;
+  /// Whether the SPIR-V version lets the subgroup size vary without the pipeline's flag.
+  bool subgroup_size_may_vary = false;
+  /// Float controls, each a set of size_in_bytes() bits.
+  uint8_t preserve_denormals = 0;
+  uint8_t flush_denormals = 0;
+  uint8_t preserve_signed_zero_inf_nan = 0;
+  uint8_t round_toward_zero = 0;
+};
+
+}  // namespace genvk::ir
