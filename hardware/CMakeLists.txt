@@ -1,0 +1,1 @@
+genvk_library(genvk_hardware fmt::fmt)

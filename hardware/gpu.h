@@ -1,0 +1,209 @@
+// The GPUs from Ivy Bridge to Gen9, and the named behaviours in which they differ.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace genvk::hw {
+
+/// Picks a column of an encoding table. Everything else asks a trait.
+enum class Gen : uint8_t { Gen7 = 70, Gen75 = 75, Gen8 = 80, Gen9 = 90 };
+
+/// What a family of GPUs does. The defaults describe Ivy Bridge.
+struct Traits {
+  Gen gen = Gen::Gen7;
+
+  // Arithmetic.
+
+  /// On and/or/xor/not, a negated source means ~x rather than -x, and there is no absolute value.
+  bool logical_source_modifiers = false;
+  /// The types Q and UQ exist.
+  bool native_int64 = false;
+  /// The type DF exists.
+  bool doubles = true;
+  /// A one-source instruction can hold a 64-bit immediate.
+  bool immediates_64bit = false;
+  /// The type HF exists. Without it, `f32to16` and `f16to32` convert.
+  bool half_floats = false;
+  /// One arithmetic instruction may mix HF and F operands.
+  bool mixed_float = false;
+  /// `math` takes HF operands.
+  bool half_float_math = false;
+  /// `math` takes an immediate as its second source.
+  bool math_immediate = false;
+  /// A dword by dword `mul` gives the whole low dword at full rate. Otherwise, build it from
+  /// dword by word products.
+  bool full_dword_multiply = false;
+  /// The narrow factor of a dword by word `mul` is the second source on every generation; here
+  /// a dword second source is silently cut to its low word.
+  bool multiply_reads_low_word = true;
+
+  // Regions and execution sizes.
+
+  /// With a 64-bit operand or a dword multiply, sources and destination must step by the same
+  /// number of whole qwords from the same offset, directly addressed, in general registers.
+  bool qword_aligned_64bit_regions = false;
+  /// Execution sizes and regions of DF instructions are written in 32-bit units.
+  bool doubles_count_as_pairs = true;
+  /// A three-source instruction may span two registers (SIMD16 floats).
+  bool simd16_three_source = false;
+  /// A destination of two registers may be fed by a source of one, whatever its type.
+  bool free_source_span = false;
+  /// A destination of two registers may put more of its elements in one than in the other.
+  bool uneven_destination_span = false;
+  /// Three-source instructions have a compact form.
+  bool three_source_compaction = false;
+  /// Word sub-registers of a0: the lanes that one per-lane indirect operand can address.
+  uint8_t address_subregisters = 8;
+
+  // Messages.
+
+  /// Untyped and typed surface messages go to the second data cache port. Otherwise untyped ones
+  /// go to the first, and typed ones to the render cache.
+  bool second_data_port = false;
+  /// `sends` takes two payloads, so address and data need not be adjacent.
+  bool split_send = false;
+  /// Messages with 64-bit addresses.
+  bool a64_messages = false;
+  /// Float minimum, maximum and compare-exchange in memory.
+  bool float_atomics = false;
+  /// A message can name a surface state by its offset instead of a binding table entry.
+  bool bindless_surfaces = false;
+  /// Typed messages work without a header.
+  bool headerless_typed_messages = false;
+  /// The bits of r0.2 that a barrier message must copy to dword 2 of its payload.
+  uint32_t barrier_id_mask = 0x0f000000;
+
+  // Dispatch and memory.
+
+  /// Constants common to a workgroup are stored once, ahead of each thread's own.
+  bool cross_thread_constants = false;
+  /// CPU and GPU share the last-level cache, so cached mappings are coherent.
+  bool llc = true;
+  /// The driver chooses GPU addresses. Otherwise the kernel does, and applies relocations.
+  bool softpin = false;
+  /// The width of the address space that the kernel gives a context.
+  uint8_t address_bits = 31;
+  /// A thread's scratch space is any multiple of the minimum, rather than a power of two.
+  bool linear_scratch_sizes = true;
+  uint32_t min_scratch_bytes = 1024;
+  uint32_t max_scratch_bytes = 12 * 1024;
+};
+
+inline constexpr Traits kIvyBridge{};
+
+inline constexpr Traits kBayTrail = [] {
+  Traits traits = kIvyBridge;
+  traits.llc = false;
+  return traits;
+}();
+
+inline constexpr Traits kHaswell = [] {
+  Traits traits = kIvyBridge;
+  traits.gen = Gen::Gen75;
+  traits.doubles_count_as_pairs = false;
+  traits.simd16_three_source = true;
+  traits.second_data_port = true;
+  traits.cross_thread_constants = true;
+  traits.linear_scratch_sizes = false;
+  traits.min_scratch_bytes = 2048;
+  traits.max_scratch_bytes = 2 * 1024 * 1024;
+  return traits;
+}();
+
+inline constexpr Traits kBroadwell = [] {
+  Traits traits = kHaswell;
+  traits.gen = Gen::Gen8;
+  traits.logical_source_modifiers = true;
+  traits.native_int64 = true;
+  traits.immediates_64bit = true;
+  traits.half_floats = true;
+  traits.math_immediate = true;
+  traits.full_dword_multiply = true;
+  traits.multiply_reads_low_word = false;
+  traits.free_source_span = true;
+  traits.three_source_compaction = true;
+  traits.address_subregisters = 16;
+  traits.a64_messages = true;
+  traits.softpin = true;
+  traits.address_bits = 48;
+  traits.min_scratch_bytes = 1024;
+  return traits;
+}();
+
+inline constexpr Traits kCherryview = [] {
+  Traits traits = kBroadwell;
+  traits.mixed_float = true;
+  traits.full_dword_multiply = false;
+  traits.qword_aligned_64bit_regions = true;
+  traits.llc = false;
+  traits.softpin = false;
+  traits.address_bits = 32;
+  return traits;
+}();
+
+inline constexpr Traits kSkylake = [] {
+  Traits traits = kBroadwell;
+  traits.gen = Gen::Gen9;
+  traits.mixed_float = true;
+  traits.half_float_math = true;
+  traits.uneven_destination_span = true;
+  traits.split_send = true;
+  traits.float_atomics = true;
+  traits.bindless_surfaces = true;
+  traits.headerless_typed_messages = true;
+  traits.barrier_id_mask = 0x8f000000;
+  return traits;
+}();
+
+inline constexpr Traits kBroxton = [] {
+  Traits traits = kSkylake;
+  traits.full_dword_multiply = false;
+  traits.qword_aligned_64bit_regions = true;
+  traits.llc = false;
+  return traits;
+}();
+
+/// The full configuration of a part. Some chips have units fused off, which the kernel reports.
+struct Topology {
+  uint8_t slices;
+  uint8_t subslices_per_slice;
+  uint8_t eus_per_subslice;
+  uint8_t threads_per_eu;
+
+  constexpr uint32_t subslices() const { return slices * subslices_per_slice; }
+  constexpr uint32_t eus() const { return subslices() * eus_per_subslice; }
+  constexpr uint32_t threads() const { return eus() * threads_per_eu; }
+};
+
+struct Gpu {
+  std::string_view name;         ///< The family as command lines spell it: "skl".
+  std::string_view description;  ///< "Skylake GT2".
+  uint16_t pci_id;
+  Traits traits;
+  Topology topology;
+  /// The threads that one subslice runs at once. Where fusing varies much, the least.
+  uint32_t threads_per_subslice;
+  /// Thread ids are sparse, so a scratch buffer holds this many per-thread spaces.
+  uint32_t scratch_slots;
+  uint32_t timestamp_hz;
+
+  /// A workgroup runs on one subslice, and the walker counts its threads in six bits.
+  constexpr uint32_t max_workgroup_threads() const {
+    return threads_per_subslice < 64 ? threads_per_subslice : 64;
+  }
+  /// The threads that a dispatch may keep in flight.
+  constexpr uint32_t max_threads() const { return threads_per_subslice * topology.subslices(); }
+};
+
+/// Every supported GPU. The first of each family stands for its name.
+std::span<const Gpu> all_gpus();
+
+/// Null if the id is not that of a supported GPU.
+const Gpu* find_gpu(uint32_t pci_id);
+
+/// Takes a family ("skl") or a hexadecimal PCI id ("1912", "0x1912"). Null if unknown.
+const Gpu* find_gpu(std::string_view name_or_pci_id);
+
+}  // namespace genvk::hw

@@ -1,0 +1,34 @@
+// What makes an instruction legal. The hardware checks none of this: it computes garbage or hangs.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "hardware/gpu.h"
+#include "hardware/isa/instruction.h"
+
+namespace genvk::hw {
+
+struct Violation {
+  std::string_view rule;         ///< A short name: "row-crosses-register".
+  std::string_view explanation;  ///< The rule as a sentence.
+};
+
+/// The first rule that `inst` breaks on this GPU, if any.
+std::optional<Violation> check(const Instruction& inst, const Traits& traits);
+
+/// The type that the ALU computes in: the widest source type, and at least a word.
+Type execution_type(const Instruction& inst);
+
+/// The largest power of two, up to `inst.exec_size`, into which `inst` must be split for this GPU.
+/// Reads the opcode, math function, condition, and each operand's file, type, sub-register and
+/// strides, but no register number, so it can be asked before registers are assigned. Not for
+/// sends and branches.
+unsigned max_exec_size(const Instruction& inst, const Traits& traits);
+
+/// A legal source region for `exec_size` lanes that lie `element_stride` elements apart (0 for a
+/// scalar), the first of them `subreg_bytes` into a register.
+Region source_region(Type type, unsigned element_stride, unsigned exec_size,
+                     unsigned subreg_bytes = 0);
+
+}  // namespace genvk::hw
