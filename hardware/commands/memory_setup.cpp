@@ -1,0 +1,107 @@
+#include "hardware/commands/memory_setup.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "hardware/commands/registers.h"
+
+namespace genvk::hw::cmd {
+namespace {
+
+/// Until Gen9 the code counts blocks of 4 KiB. On Gen9 it is an exponent, and 1 is 1 KiB.
+constexpr ByGen<bool> kSharedSizeIsExponent{false, false, false, true};
+constexpr uint32_t kSharedBlock = 4096;
+
+/// Ways of L3. Shared memory takes what these leave over.
+struct Partition {
+  uint8_t urb = 0;
+  uint8_t all = 0;
+  uint8_t data = 0;
+  uint8_t read_only = 0;
+  /// Shared memory takes ways from half of the banks, and the URB must fill the other half.
+  bool urb_low_bandwidth = false;
+};
+
+/// Intel validates only a few partitions for each size of L3; these are two of them.
+struct L3Options {
+  Partition plain;
+  Partition with_shared_memory;
+  uint32_t queue_credits = 0;  ///< Gen7: the register's default, with every client cached.
+  bool needs_atomics_enabled = false;
+};
+
+constexpr L3Options kIvyBridgeL3{
+    {.urb = 32, .data = 16, .read_only = 16},
+    {.urb = 16, .data = 16, .read_only = 16, .urb_low_bandwidth = true},
+    0x00730000};
+constexpr L3Options kHaswellL3{kIvyBridgeL3.plain, kIvyBridgeL3.with_shared_memory, 0x00610000,
+                               true};
+/// The URB always has 32 ways more than the register says.
+constexpr L3Options kBayTrailL3{
+    {.urb = 32, .data = 16, .read_only = 16}, {.urb = 0, .data = 16, .read_only = 16}, 0x00d30000};
+constexpr L3Options kGen8L3{{.urb = 48, .all = 48}, {.urb = 16, .all = 48}};
+constexpr L3Options kSingleBankL3{{.urb = 32, .all = 48}, {.urb = 16, .all = 48}};
+
+const L3Options& l3_options(const Gpu& gpu) {
+  // Broxton with two subslices has one bank. Gemini Lake has two with either count.
+  constexpr uint16_t kSingleBankIds[] = {0x1a85, 0x5a85};
+  if (std::ranges::count(kSingleBankIds, gpu.pci_id) != 0) return kSingleBankL3;
+  const L3Options* gen7 = gpu.traits.llc ? &kIvyBridgeL3 : &kBayTrailL3;
+  return *ByGen<const L3Options*>{gen7, &kHaswellL3, &kGen8L3, &kGen8L3}[gpu.traits.gen];
+}
+
+}  // namespace
+
+uint32_t encode_shared_size(Gen gen, uint32_t bytes) {
+  if (bytes == 0) return 0;
+  const uint32_t size = std::bit_ceil(bytes);
+  if (kSharedSizeIsExponent[gen]) return std::bit_width(std::max(size / 1024, 1U));
+  return std::max(size / kSharedBlock, 1U);
+}
+
+uint32_t decode_shared_size(Gen gen, uint32_t code) {
+  if (code == 0) return 0;
+  const uint64_t bytes = kSharedSizeIsExponent[gen] ? uint64_t{512} << code : code * kSharedBlock;
+  return bytes <= kMaxSharedBytes && std::has_single_bit(bytes) ? bytes : 0;
+}
+
+uint32_t encode_scratch_size(const Traits& traits, uint32_t bytes) {
+  const uint32_t units_less_one = (std::max(bytes, 1U) - 1) / traits.min_scratch_bytes;
+  return traits.linear_scratch_sizes ? units_less_one : std::bit_width(units_less_one);
+}
+
+uint32_t decode_scratch_size(const Traits& traits, uint32_t code) {
+  return traits.min_scratch_bytes * (traits.linear_scratch_sizes ? code + 1 : 1U << code);
+}
+
+uint32_t cached_mocs(const Traits& traits) {
+  constexpr uint32_t kGen7InL3 = 1;
+  constexpr uint32_t kGen8WriteBackEverywhere = 0x78;
+  constexpr uint32_t kGen9KernelsCachedEntry = 2 << 1;
+  return ByGen<uint32_t>{kGen7InL3, kGen7InL3, kGen8WriteBackEverywhere,
+                         kGen9KernelsCachedEntry}[traits.gen];
+}
+
+std::vector<RegisterWrite> l3_setup(const Gpu& gpu, bool shared_memory) {
+  namespace l3 = reg::l3_control;
+  const L3Options& options = l3_options(gpu);
+  const Partition& ways = shared_memory ? options.with_shared_memory : options.plain;
+  Packet control(gpu.traits.gen, reg::kLayout);
+  control.set(l3::kSharedMemory, shared_memory).set(l3::kUrbLowBandwidth, ways.urb_low_bandwidth);
+  control.set(l3::kUrb, ways.urb).set(l3::kAll, ways.all);
+  control.set(l3::kData, ways.data).set(l3::kReadOnly, ways.read_only);
+
+  const RegisterWrite partition{l3::kOffset[gpu.traits.gen], control.dwords()[0]};
+  if (options.queue_credits == 0) return {partition};
+  std::vector<RegisterWrite> writes{
+      {reg::kL3Queue, options.queue_credits}, partition, {reg::kL3SplitReadOnly, 0}};
+  if (options.needs_atomics_enabled) {
+    // The kernel leaves them off, since they hang a GPU whose L3 has no partition for data. The
+    // top half of a chicken register selects the bits to change.
+    writes.push_back({reg::kScratch1, 0});
+    writes.push_back({reg::kRowChicken3, reg::kRowChicken3NoL3Atomics << 16});
+  }
+  return writes;
+}
+
+}  // namespace genvk::hw::cmd

@@ -1,0 +1,35 @@
+// How L3, shared memory, scratch space and caching are asked for.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "hardware/gpu.h"
+
+namespace genvk::hw::cmd {
+
+inline constexpr uint32_t kMaxSharedBytes = 64 * 1024;
+
+/// The interface descriptor's code for the least size that holds `bytes`.
+uint32_t encode_shared_size(Gen gen, uint32_t bytes);
+/// Zero for a reserved code, as for none.
+uint32_t decode_shared_size(Gen gen, uint32_t code);
+
+/// MEDIA_VFE_STATE's code for the least space per thread that holds `bytes`, which must not be
+/// above the traits' maximum.
+uint32_t encode_scratch_size(const Traits& traits, uint32_t bytes);
+uint32_t decode_scratch_size(const Traits& traits, uint32_t code);
+
+/// The memory object control state that caches an access wherever the GPU can.
+uint32_t cached_mocs(const Traits& traits);
+
+struct RegisterWrite {
+  uint32_t offset;
+  uint32_t value;
+};
+
+/// The writes that give L3 a partition for data and, if asked, one for shared memory, without
+/// which a kernel can use none. The pipeline must be idle and its caches flushed before them.
+std::vector<RegisterWrite> l3_setup(const Gpu& gpu, bool shared_memory);
+
+}  // namespace genvk::hw::cmd

@@ -1,0 +1,48 @@
+// The memory-mapped registers that a compute batch reads and writes.
+#pragma once
+
+#include "hardware/commands/packet.h"
+
+namespace genvk::hw::cmd::reg {
+
+// These are 64 bits wide, the low dword first.
+inline constexpr uint32_t kComputeInvocations = 0x2290;
+inline constexpr uint32_t kTimestamp = 0x2358;
+inline constexpr uint32_t kPredicateSource0 = 0x2400;
+inline constexpr uint32_t kPredicateSource1 = 0x2408;
+inline constexpr uint32_t kPredicateData = 0x2410;
+/// Haswell and later have 16.
+constexpr uint32_t general(uint32_t index) { return 0x2600 + 8 * index; }
+inline constexpr uint32_t kGeneralCount = 16;
+
+inline constexpr uint32_t kPredicateResult = 0x2418;
+/// What a predicated MI_BATCH_BUFFER_START tests.
+inline constexpr uint32_t kPredicateResult1 = 0x241c;
+inline constexpr uint32_t kDispatchX = 0x2500;
+inline constexpr uint32_t kDispatchY = 0x2504;
+inline constexpr uint32_t kDispatchZ = 0x2508;
+
+inline constexpr Layout kLayout{"register", 1};
+
+/// How L3's ways are shared out.
+namespace l3_control {
+inline constexpr ByGen<uint32_t> kOffset{0xb020, 0x7034};
+inline constexpr Field kSharedMemory{"shared_memory", bit(0, 0)};
+inline constexpr Field kUrb{"urb", {bits(0, 6, 1), bits(0, 7, 1)}};
+inline constexpr Field kUrbLowBandwidth{"urb_low_bandwidth", {bit(0, 7), kAbsent}};
+inline constexpr Field kReadOnly{"read_only", {bits(0, 19, 14), bits(0, 17, 11)}};
+inline constexpr Field kData{"data", {bits(0, 26, 21), bits(0, 24, 18)}};
+inline constexpr Field kAll{"all", {kAbsent, bits(0, 31, 25)}};
+}  // namespace l3_control
+
+/// Gen7: the credits of the L3 queue, and bits that make a client bypass L3.
+inline constexpr uint32_t kL3Queue = 0xb010;
+/// Gen7: ways for instructions, constants and textures apart, in place of the read-only ones.
+inline constexpr uint32_t kL3SplitReadOnly = 0xb024;
+/// Haswell: each has one bit that turns atomics in L3 off.
+inline constexpr uint32_t kScratch1 = 0xb038;
+inline constexpr uint32_t kScratch1NoL3Atomics = 1U << 27;
+inline constexpr uint32_t kRowChicken3 = 0xe49c;
+inline constexpr uint32_t kRowChicken3NoL3Atomics = 1U << 6;
+
+}  // namespace genvk::hw::cmd::reg
