@@ -18,6 +18,20 @@ constexpr uint32_t size_in_bytes(Type type) {
   }
 }
 
+constexpr uint32_t size_in_bits(Type type) {
+  return type == Type::Bool ? 1 : 8 * size_in_bytes(type);
+}
+
+constexpr uint64_t all_ones(Type type) {
+  return type == Type::B64 ? ~uint64_t{0} : (uint64_t{1} << size_in_bits(type)) - 1;
+}
+
+constexpr uint64_t sign_bit(Type type) { return all_ones(type) - (all_ones(type) >> 1); }
+
+constexpr int64_t sign_extend(Type type, uint64_t bits) {
+  return static_cast<int64_t>((bits ^ sign_bit(type)) - sign_bit(type));
+}
+
 /// In the comments, (a, b) are operands and [x] is the instruction's immediate.
 /// A "lowered" operation never reaches instruction selection.
 // clang-format off

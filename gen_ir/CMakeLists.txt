@@ -1,0 +1,1 @@
+genvk_library(genvk_gen_ir fmt::fmt)
