@@ -1,0 +1,18 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace genvk::sim {
+
+/// A batch did something that hangs the hardware or that it leaves undefined.
+class BatchFault : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit BatchFault(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+}  // namespace genvk::sim

@@ -1,0 +1,270 @@
+#include "simulator/command_streamer/gpgpu_pipeline.h"
+
+#include <algorithm>
+
+#include "hardware/commands/memory_setup.h"
+#include "hardware/commands/registers.h"
+#include "hardware/commands/state.h"
+#include "simulator/command_streamer/memory_access.h"
+
+namespace genvk::sim {
+namespace {
+
+namespace cmd = hw::cmd;
+namespace idd = cmd::interface_descriptor;
+namespace sba = cmd::state_base_address;
+namespace vfe = cmd::media_vfe_state;
+namespace walker = cmd::gpgpu_walker;
+using cmd::View;
+using cmd::pipeline_select::Pipeline;
+
+constexpr uint32_t kRegisterBytes = 32;
+constexpr uint64_t kPageBytes = 4096;
+/// The buffer for constants has 2048 entries, of which 32 hold interface descriptors.
+constexpr uint32_t kMaxCurbeRegisters = 2016;
+constexpr cmd::ByGen<uint32_t> kStateAlignment{32, 64};
+/// Which is why drivers predicate an indirect dispatch there.
+constexpr cmd::ByGen<bool> kEmptyWalkerHangs{true, false};
+
+/// Where no base was set: no object lies here, so a use faults and an unused heap does no harm.
+constexpr uint64_t kUnsetBase = 0x0bad'0000'0000;
+
+uint32_t thread_count(const Walker& walk) {
+  return walk.threads[0] * walk.threads[1] * walk.threads[2];
+}
+
+}  // namespace
+
+void GpgpuPipeline::require_idle(std::string_view what) const {
+  if (may_be_running_) {
+    throw BatchFault(
+        "{} changes under a walker that may still run: a PIPE_CONTROL that stalls the command "
+        "streamer must come first",
+        what);
+  }
+}
+
+void GpgpuPipeline::select(const View& command) {
+  namespace fields = cmd::pipeline_select;
+  if (fields::kMask.exists(gen_) && (command.get(fields::kMask) & 3) != 3) return;
+  const auto pipeline = command.get<Pipeline>(fields::kPipeline);
+  if (pipeline != selected_) require_idle("the pipeline");
+  selected_ = pipeline;
+}
+
+void GpgpuPipeline::update_heap(Heap& heap, const sba::Heap& fields, const View& command) {
+  if (command.get<bool>(fields.modify)) {
+    const uint64_t base = command.get(fields.base);
+    if (base != heap.base) require_idle("a base address");
+    heap.base = base;
+  }
+  if (command.get<bool>(fields.modify_limit)) {
+    heap.upper_bound = command.get(fields.upper_bound);
+    heap.size = command.get(fields.size) * kPageBytes;
+  }
+}
+
+void GpgpuPipeline::set_base_addresses(const View& command) {
+  update_heap(general_, sba::kGeneral, command);
+  update_heap(surface_, sba::kSurface, command);
+  update_heap(dynamic_, sba::kDynamic, command);
+  update_heap(indirect_, sba::kIndirect, command);
+  update_heap(instruction_, sba::kInstruction, command);
+  if (command.get<bool>(sba::kBindlessModify)) bindless_base_ = command.get(sba::kBindlessBase);
+}
+
+uint64_t GpgpuPipeline::address_in(const Heap& heap, uint64_t offset, uint64_t bytes,
+                                   std::string_view what) const {
+  if (!heap.base)
+    throw BatchFault("{} needs the {} base address, which is not set", what, heap.name);
+  const uint64_t address = *heap.base + offset;
+  const bool is_outside = sba::kGeneral.size.exists(gen_)
+                              ? offset + bytes > heap.size
+                              : heap.upper_bound != 0 && address + bytes > heap.upper_bound;
+  if (is_outside)
+    throw BatchFault("{} at offset {:#x} is past the end of the {} heap", what, offset, heap.name);
+  return address;
+}
+
+std::span<const uint32_t> GpgpuPipeline::read_heap(const Heap& heap, uint64_t offset,
+                                                   uint64_t bytes, std::string_view what,
+                                                   const AddressSpace& memory) const {
+  if (offset % kStateAlignment[gen_] != 0) {
+    throw BatchFault("{} at offset {:#x} is not aligned to {} bytes", what, offset,
+                     kStateAlignment[gen_]);
+  }
+  if (bytes == 0) throw BatchFault("{} has a length of zero", what);
+  return dwords_at(memory, address_in(heap, offset, bytes, what), bytes / 4, what);
+}
+
+void GpgpuPipeline::set_vfe_state(const View& command) {
+  require_idle("the front end's state");
+  if (vfe::kGpgpuMode.exists(gen_) && !command.get<bool>(vfe::kGpgpuMode)) {
+    throw BatchFault("GPGPU mode is off, and media mode is not simulated");
+  }
+  const auto threads = command.get<uint32_t>(vfe::kMaxThreadsLessOne) + 1;
+  const uint32_t most_threads = std::max(gpu_->topology.threads(), gpu_->max_threads());
+  if (threads > most_threads)
+    throw BatchFault("{} threads are asked of a GPU with {}", threads, most_threads);
+  const auto curbe_registers = command.get<uint32_t>(vfe::kCurbeSize);
+  if (curbe_registers > kMaxCurbeRegisters) {
+    throw BatchFault("the CURBE has {} registers, and the limit is {}", curbe_registers,
+                     kMaxCurbeRegisters);
+  }
+
+  Scratch scratch{command.get(vfe::kScratchBase), command.get<uint32_t>(vfe::kScratchSize)};
+  if (scratch.offset != 0 || scratch.per_thread_encoding != 0) {
+    scratch.per_thread_bytes = cmd::decode_scratch_size(gpu_->traits, scratch.per_thread_encoding);
+  }
+  if (scratch.per_thread_bytes > gpu_->traits.max_scratch_bytes) {
+    throw BatchFault("scratch size code {} is reserved", scratch.per_thread_encoding);
+  }
+  vfe_ = {scratch, curbe_registers * kRegisterBytes};
+}
+
+const GpgpuPipeline::VfeState& GpgpuPipeline::vfe_state() const {
+  if (selected_ != Pipeline::Gpgpu) throw BatchFault("the GPGPU pipeline is not selected");
+  if (!vfe_) throw BatchFault("no MEDIA_VFE_STATE came before it");
+  return *vfe_;
+}
+
+void GpgpuPipeline::load_curbe(const View& command, const AddressSpace& memory) {
+  const uint64_t bytes = command.get(cmd::media_curbe_load::kBytes);
+  if (bytes % kRegisterBytes != 0)
+    throw BatchFault("{} bytes are no whole number of registers", bytes);
+  if (bytes > vfe_state().curbe_bytes) {
+    throw BatchFault("it loads {} bytes, but MEDIA_VFE_STATE allots {}", bytes, vfe_->curbe_bytes);
+  }
+  const auto data =
+      read_heap(dynamic_, command.get(cmd::media_curbe_load::kOffset), bytes, "the CURBE", memory);
+  curbe_.assign(data.begin(), data.end());
+}
+
+void GpgpuPipeline::load_descriptors(const View& command, const AddressSpace& memory) {
+  namespace load = cmd::media_interface_descriptor_load;
+  vfe_state();
+  const auto data = read_heap(dynamic_, command.get(load::kOffset), command.get(load::kBytes),
+                              "the interface descriptor", memory);
+  descriptors_.assign(data.begin(), data.end());
+}
+
+View GpgpuPipeline::descriptor(uint32_t index) const {
+  const size_t dwords = idd::kLayout.dwords[gen_];
+  if ((index + 1) * dwords > descriptors_.size())
+    throw BatchFault("interface descriptor {} is not loaded", index);
+  return {gen_, std::span(descriptors_).subspan(index * dwords, dwords)};
+}
+
+KernelDescriptor GpgpuPipeline::read_kernel(const View& descriptor) const {
+  const auto shared_code = descriptor.get<uint32_t>(idd::kSharedSize);
+  const uint32_t shared_bytes = cmd::decode_shared_size(gen_, shared_code);
+  if (shared_code != 0 && shared_bytes == 0)
+    throw BatchFault("shared memory size code {} is reserved", shared_code);
+  return {.kernel_offset = descriptor.get(idd::kKernel),
+          .binding_table_offset = descriptor.get<uint32_t>(idd::kBindingTable),
+          .sampler_state_offset = descriptor.get<uint32_t>(idd::kSamplers),
+          .shared_memory_bytes = shared_bytes,
+          .cross_thread_registers = descriptor.get<uint32_t>(idd::kCrossThreadRegisters),
+          .per_thread_registers = descriptor.get<uint32_t>(idd::kPerThreadRegisters),
+          .threads_per_group = descriptor.get<uint32_t>(idd::kThreads),
+          .rounding_mode = descriptor.get<uint32_t>(idd::kRounding),
+          .barrier_enable = descriptor.get<bool>(idd::kBarrier),
+          .retain_denormals = descriptor.get<bool>(idd::kKeepDenormals),
+          .alternate_float_mode = descriptor.get<bool>(idd::kAlternateFloatMode),
+          .single_program_flow = descriptor.get<bool>(idd::kSingleProgramFlow)};
+}
+
+Walker GpgpuPipeline::read_walker(const View& command, const RegisterFile& registers) const {
+  const auto get = [&](const cmd::Field& field) { return command.get<uint32_t>(field); };
+  if (get(walker::kSimdSize) == 3) throw BatchFault("SIMD size 3 is reserved");
+  Walker walk{.simd = 8U << get(walker::kSimdSize),
+              .threads = {get(walker::kLastThreadX) + 1, get(walker::kLastThreadY) + 1,
+                          get(walker::kLastThreadZ) + 1},
+              .first_group = {get(walker::kStartX), get(walker::kStartY), get(walker::kStartZ)},
+              .group_end = {get(walker::kEndX), get(walker::kEndY), get(walker::kEndZ)},
+              .right_mask = get(walker::kRightMask),
+              .bottom_mask = get(walker::kBottomMask)};
+  if (!command.get<bool>(walker::kIndirect)) return walk;
+  const auto dimension = [&](uint32_t offset) {
+    if (!registers.is_written(offset))
+      throw BatchFault("dispatch dimension register {:#x} has never been written", offset);
+    return registers.read(offset);
+  };
+  walk.group_end = {dimension(cmd::reg::kDispatchX), dimension(cmd::reg::kDispatchY),
+                    dimension(cmd::reg::kDispatchZ)};
+  return walk;
+}
+
+void GpgpuPipeline::check_resources(const Dispatch& dispatch, const RegisterFile& registers) const {
+  const KernelDescriptor& kernel = dispatch.kernel;
+  const uint32_t threads = thread_count(dispatch.walker);
+  const bool shares_a_subslice = kernel.barrier_enable || kernel.shared_memory_bytes != 0;
+  if (shares_a_subslice && threads > gpu_->max_workgroup_threads()) {
+    throw BatchFault("a group of {} threads does not fit a subslice, which runs {}", threads,
+                     gpu_->max_workgroup_threads());
+  }
+  if (shares_a_subslice && threads != kernel.threads_per_group) {
+    throw BatchFault("a group has {} threads, but its interface descriptor says {}", threads,
+                     kernel.threads_per_group);
+  }
+  namespace l3 = cmd::reg::l3_control;
+  const uint32_t partition =
+      registers.is_written(l3::kOffset[gen_]) ? registers.read(l3::kOffset[gen_]) : 0;
+  if (kernel.shared_memory_bytes != 0 &&
+      !View(gen_, {&partition, 1}).get<bool>(l3::kSharedMemory)) {
+    throw BatchFault(
+        "the kernel has shared memory, but register {:#x} sets none of L3 aside for it",
+        l3::kOffset[gen_]);
+  }
+  address_in(instruction_, kernel.kernel_offset, 1, "the kernel");
+  if (const Scratch& scratch = dispatch.scratch; scratch.per_thread_bytes != 0) {
+    address_in(general_, scratch.offset, scratch.per_thread_bytes, "the scratch space");
+  }
+}
+
+std::span<const uint32_t> GpgpuPipeline::find_payload(const View& command, const Dispatch& dispatch,
+                                                      const AddressSpace& memory) const {
+  const KernelDescriptor& kernel = dispatch.kernel;
+  const size_t needed =
+      kRegisterBytes / 4 *
+      (kernel.cross_thread_registers + kernel.per_thread_registers * thread_count(dispatch.walker));
+  if (needed == 0) return {};
+
+  std::span<const uint32_t> payload = curbe_;
+  if (const uint64_t bytes = command.get(walker::kPayloadBytes); bytes != 0) {
+    payload = read_heap(indirect_, command.get(walker::kPayloadOffset), bytes,
+                        "the indirect payload", memory);
+  } else {
+    const View kernel_state = descriptor(command.get<uint32_t>(walker::kDescriptor));
+    const size_t skipped = kernel_state.get(idd::kCurbeReadOffset) * kRegisterBytes / 4;
+    payload = payload.subspan(std::min(skipped, payload.size()));
+  }
+  if (payload.size() < needed) {
+    throw BatchFault("the threads read {} bytes of payload, but {} are loaded", needed * 4,
+                     payload.size_bytes());
+  }
+  return payload.first(needed);
+}
+
+std::optional<Dispatch> GpgpuPipeline::walk(const View& command, const RegisterFile& registers,
+                                            const AddressSpace& memory) {
+  const Scratch scratch = vfe_state().scratch;
+  Dispatch dispatch{.bases = {.general = general_.base.value_or(kUnsetBase),
+                              .surface = surface_.base.value_or(kUnsetBase),
+                              .dynamic = dynamic_.base.value_or(kUnsetBase),
+                              .instruction = instruction_.base.value_or(kUnsetBase),
+                              .bindless_surface = bindless_base_},
+                    .kernel = read_kernel(descriptor(command.get<uint32_t>(walker::kDescriptor))),
+                    .walker = read_walker(command, registers),
+                    .scratch = scratch};
+  if (std::ranges::count(dispatch.walker.group_end, 0U) != 0) {
+    if (kEmptyWalkerHangs[gen_]) throw BatchFault("a dimension of zero hangs this GPU");
+    return std::nullopt;
+  }
+  check_resources(dispatch, registers);
+  dispatch.payload = std::as_bytes(find_payload(command, dispatch, memory));
+  may_be_running_ = true;
+  return dispatch;
+}
+
+}  // namespace genvk::sim

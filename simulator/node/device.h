@@ -1,0 +1,118 @@
+// The simulated i915 device of one process: its open files, and its one engine.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "simulator/node/exports.h"
+#include "simulator/node/refusal.h"
+#include "simulator/node/submission.h"
+
+namespace genvk::sim {
+
+/// What the handles of one open file stand for.
+template <typename T>
+class Handles {
+ public:
+  explicit Handles(const char* unknown) : unknown_(unknown) {}
+
+  uint32_t add(std::shared_ptr<T> item) {
+    put(next_, std::move(item));
+    return next_++;
+  }
+  void put(uint32_t handle, std::shared_ptr<T> item) { items_[handle] = std::move(item); }
+
+  const std::shared_ptr<T>& at(uint32_t handle) const {
+    const auto found = items_.find(handle);
+    require(found != items_.end(), ENOENT, unknown_);
+    return found->second;
+  }
+
+  /// Its handle, which is new if it had none.
+  uint32_t find_or_add(const std::shared_ptr<T>& item) {
+    for (const auto& [handle, held] : items_) {
+      if (held == item) return handle;
+    }
+    return add(item);
+  }
+
+  void remove(uint32_t handle, int error) { require(items_.erase(handle) == 1, error, unknown_); }
+
+ private:
+  std::unordered_map<uint32_t, std::shared_ptr<T>> items_;
+  uint32_t next_ = 1;
+  const char* unknown_;
+};
+
+/// Each submission has an address space of its own, so a named one holds nothing.
+struct AddressSpaceName {};
+
+struct File {
+  Handles<Object> objects{"no object has this handle"};
+  Handles<Context> contexts{"no context has this id"};
+  Handles<SyncObject> sync_objects{"no sync object has this handle"};
+  Handles<AddressSpaceName> address_spaces{"no address space has this id"};
+};
+
+/// One lock guards everything here, and everything that a file's handles reach.
+class Device {
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+  using Deadline = std::chrono::steady_clock::time_point;
+
+  /// Made on first use and never destroyed, since the engine's thread may outlive `main`.
+  static Device& instance();
+
+  Lock lock() { return Lock(mutex_); }
+  const Settings& settings() const { return settings_; }
+  const hw::Gpu& gpu() const { return *settings_.gpu; }
+  Storage& storage() { return storage_; }
+  Exports& exports() { return exports_; }
+
+  /// Returns a descriptor of a new file, and frees the files that have been closed.
+  int open_file(int flags);
+  std::shared_ptr<File> find_file(uint64_t id) const;
+
+  Fence submit(Submission submission);
+  Fence submitted() const { return submitted_; }
+  Fence completed() const { return completed_; }
+  bool has_failed(Fence fence) const { return failed_.contains(fence); }
+  int export_sync_file(Fence fence);
+
+  /// False if the deadline came first. `is_done` is asked again after every `notify`.
+  bool wait(Lock& lock, const std::function<bool()>& is_done, Deadline deadline = Deadline::max());
+  bool wait(Lock& lock, Fence fence, Deadline deadline = Deadline::max());
+  void notify() { changed_.notify_all(); }
+
+ private:
+  Device();
+
+  void start_engine();
+  void run_engine();
+  void reset_after(const std::string& fault, Context& context);
+  void finish_at_exit();
+  void restart_in_child();
+
+  const Settings settings_;
+  Storage storage_;
+  Exports exports_;
+  std::unordered_map<uint64_t, std::shared_ptr<File>> files_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Submission> queue_;
+  Fence submitted_ = 0;
+  Fence completed_ = 0;
+  std::unordered_set<Fence> failed_;
+  bool engine_runs_ = false;
+  std::atomic<bool> is_exiting_ = false;
+};
+
+}  // namespace genvk::sim

@@ -1,0 +1,80 @@
+// How an ioctl reaches its handler. Each family of requests has a file and a table.
+#pragma once
+
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "hardware/commands/packet.h"
+#include "simulator/node/device.h"
+
+namespace genvk::sim {
+
+/// Gen7 has one address space for all contexts, a plain ring buffer and a command parser. Later
+/// GPUs have private address spaces and a scheduler.
+inline constexpr hw::cmd::ByGen<bool> kHasExeclists{false, true};
+inline constexpr hw::cmd::ByGen<bool> kHasPreemption{false, false, false, true};
+
+struct Call {
+  bool has_execlists() const { return kHasExeclists[device.gpu().traits.gen]; }
+  bool has_preemption() const { return kHasPreemption[device.gpu().traits.gen]; }
+  uint64_t address_space_bytes() const { return uint64_t{1} << device.gpu().traits.address_bits; }
+
+  Device& device;
+  Device::Lock& lock;
+  File& file;
+  int error = 0;  ///< For a failure that is no mistake, such as a wait that times out.
+};
+
+struct Ioctl {
+  unsigned number;
+  const char* name;
+  void (*serve)(Call& call, unsigned long request, void* argument);
+};
+
+/// Like the kernel, lets the caller's structure be shorter or longer than ours.
+template <typename Argument>
+void call_with_copy(void (*handler)(Call&, Argument&), Call& call, unsigned long request,
+                    void* user) {
+  require(user != nullptr, EFAULT, "the argument is null");
+  Argument argument{};
+  const size_t bytes = std::min<size_t>(_IOC_SIZE(request), sizeof argument);
+  if ((_IOC_DIR(request) & _IOC_WRITE) != 0) std::memcpy(&argument, user, bytes);
+  handler(call, argument);
+  if ((_IOC_DIR(request) & _IOC_READ) != 0) std::memcpy(user, &argument, bytes);
+}
+
+template <auto Handler>
+constexpr Ioctl serve(unsigned long request, const char* name) {
+  return {static_cast<unsigned>(_IOC_NR(request)), name,
+          [](Call& call, unsigned long actual, void* user) {
+            call_with_copy(Handler, call, actual, user);
+          }};
+}
+
+template <typename T>
+std::span<T> user_array(uint64_t pointer, size_t count) {
+  require(pointer != 0 || count == 0, EFAULT, "a pointer is null");
+  return {reinterpret_cast<T*>(pointer), count};
+}
+
+template <typename T>
+T& user_value(uint64_t pointer) {
+  return user_array<T>(pointer, 1)[0];
+}
+
+/// Calls `visit(name, pointer)` for each link of a chain of i915_user_extension.
+void for_each_extension(uint64_t first, const std::function<void(uint32_t, uint64_t)>& visit);
+
+std::span<const Ioctl> context_ioctls();
+std::span<const Ioctl> execbuffer_ioctls();
+std::span<const Ioctl> information_ioctls();
+std::span<const Ioctl> memory_ioctls();
+std::span<const Ioctl> sync_ioctls();
+
+/// Returns false if the descriptor is no sync file of ours.
+bool serve_sync_file(Device& device, int descriptor, unsigned long request, void* argument);
+
+}  // namespace genvk::sim

@@ -1,0 +1,105 @@
+#include "simulator/node/node.h"
+
+#include <fmt/core.h>
+#include <i915_drm.h>
+#include <linux/sync_file.h>
+
+#include <array>
+#include <cstdio>
+
+#include "simulator/node/ioctl.h"
+
+namespace genvk::sim {
+namespace {
+
+std::atomic<bool> has_device = false;
+
+const Ioctl* find_ioctl(unsigned long request) {
+  static const auto kByNumber = [] {
+    std::array<const Ioctl*, 1 << _IOC_NRBITS> table{};
+    for (const auto family : {context_ioctls(), execbuffer_ioctls(), information_ioctls(),
+                              memory_ioctls(), sync_ioctls()}) {
+      for (const Ioctl& ioctl : family) table[ioctl.number] = &ioctl;
+    }
+    return table;
+  }();
+  return kByNumber[_IOC_NR(request)];
+}
+
+void explain(std::string_view request, const Refusal& refusal) {
+  const std::string line = fmt::format("gensim: {} fails with {}: {}\n", request,
+                                       strerrorname_np(refusal.error), refusal.reason);
+  std::fputs(line.c_str(), stderr);
+}
+
+int fail(int error) {
+  errno = error;
+  return -1;
+}
+
+int serve_node(uint64_t file_id, unsigned long request, void* argument) {
+  Device& device = Device::instance();
+  const Ioctl* ioctl = find_ioctl(request);
+  try {
+    require(ioctl != nullptr, EINVAL, "the request is not simulated");
+    Device::Lock lock = device.lock();
+    const std::shared_ptr<File> file = device.find_file(file_id);
+    Call call{device, lock, *file};
+    ioctl->serve(call, request, argument);
+    return call.error == 0 ? 0 : fail(call.error);
+  } catch (const Refusal& refusal) {
+    // Drivers probe with the other requests, and expect many of them to fail.
+    const bool is_submission = _IOC_NR(request) == _IOC_NR(DRM_IOCTL_I915_GEM_EXECBUFFER2);
+    if (is_submission || device.settings().trace) {
+      explain(ioctl != nullptr ? ioctl->name : fmt::format("ioctl {:#x}", request), refusal);
+    }
+    return fail(refusal.error);
+  }
+}
+
+}  // namespace
+
+void for_each_extension(uint64_t first, const std::function<void(uint32_t, uint64_t)>& visit) {
+  constexpr int kLongestChain = 512;
+  int count = 0;
+  for (uint64_t pointer = first; pointer != 0;) {
+    require(++count <= kLongestChain, E2BIG, "the chain of extensions does not end");
+    const auto& extension = user_value<const i915_user_extension>(pointer);
+    require(extension.flags == 0, EINVAL, "an extension has flags");
+    visit(extension.name, pointer);
+    pointer = extension.next_extension;
+  }
+}
+
+int open_node(int flags) {
+  try {
+    Device& device = Device::instance();
+    has_device = true;
+    const Device::Lock lock = device.lock();
+    return device.open_file(flags);
+  } catch (const Refusal& refusal) {
+    explain("opening the node", refusal);
+    return fail(refusal.error);
+  }
+}
+
+bool is_node(int descriptor) { return has_device && Storage::id_of(descriptor); }
+
+std::optional<int> node_ioctl(int descriptor, unsigned long request, void* argument) {
+  if (!has_device) return std::nullopt;
+  try {
+    if (_IOC_TYPE(request) == DRM_IOCTL_BASE) {
+      if (const auto id = Storage::id_of(descriptor)) return serve_node(*id, request, argument);
+    } else if (_IOC_TYPE(request) == SYNC_IOC_MAGIC) {
+      if (serve_sync_file(Device::instance(), descriptor, request, argument)) return 0;
+    }
+  } catch (const Refusal& refusal) {
+    return fail(refusal.error);
+  } catch (const std::exception&) {
+    // Only an allocation or the start of a thread throws anything else.
+    return fail(ENOMEM);
+  }
+  return std::nullopt;
+}
+
+}  // namespace genvk::sim

@@ -1,0 +1,44 @@
+#include "simulator/node/settings.h"
+
+#include <cstdlib>
+
+namespace genvk::sim {
+namespace {
+
+void put(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+void put(const char* name, uint64_t value) { put(name, std::to_string(value)); }
+
+std::string text(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+uint64_t number(const char* name) { return std::strtoull(text(name).c_str(), nullptr, 10); }
+
+}  // namespace
+
+void Settings::export_to_environment() const {
+  put(kRootVariable, root);
+  put("GENSIM_PCI_ID", gpu->pci_id);
+  put("GENSIM_STATS", stats_path);
+  put("GENSIM_KERNELS", kernel_directory);
+  put("GENSIM_SEED", seed);
+  put("GENSIM_BUDGET", instruction_budget);
+  put("GENSIM_JOBS", jobs);
+  put("GENSIM_NULL", null);
+  put("GENSIM_TRACE", trace);
+}
+
+Settings Settings::from_environment() {
+  return {.root = text(kRootVariable),
+          .gpu = hw::find_gpu(static_cast<uint32_t>(number("GENSIM_PCI_ID"))),
+          .stats_path = text("GENSIM_STATS"),
+          .kernel_directory = text("GENSIM_KERNELS"),
+          .seed = number("GENSIM_SEED"),
+          .instruction_budget = number("GENSIM_BUDGET"),
+          .jobs = static_cast<unsigned>(number("GENSIM_JOBS")),
+          .null = number("GENSIM_NULL") != 0,
+          .trace = number("GENSIM_TRACE") != 0};
+}
+
+}  // namespace genvk::sim

@@ -1,0 +1,114 @@
+#include "simulator/node/submission.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <ctime>
+
+#include "hardware/commands/decode.h"
+#include "hardware/isa/encoding.h"
+#include "simulator/command_streamer/fault.h"
+
+namespace genvk::sim {
+namespace {
+
+/// One write, so that the lines of several processes do not mix.
+void write_file(const std::string& path, int mode, std::string_view bytes) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666);
+  if (file < 0 && errno == EEXIST) return;
+  const bool is_written = file >= 0 && write(file, bytes.data(), bytes.size()) == std::ssize(bytes);
+  const int error = errno;
+  if (file >= 0) close(file);
+  if (!is_written) throw BatchFault("cannot write {}: {}", path, std::strerror(error));
+}
+
+/// A kernel ends at the first end of thread that no jump leaps over.
+size_t kernel_size(std::span<const uint8_t> code, const hw::Traits& traits) {
+  int64_t furthest_target = 0;
+  int64_t at = 0;
+  while (true) {
+    const hw::Decoded decoded = hw::decode(code.subspan(at), traits);
+    if (!decoded.error.empty()) return at;
+    if (decoded.inst.send.end_of_thread && furthest_target <= at) return at + decoded.size;
+    furthest_target = std::max({furthest_target, at + decoded.inst.jip, at + decoded.inst.uip});
+    at += decoded.size;
+  }
+}
+
+/// Returns the file's name, which is a hash of its bytes.
+std::string save_kernel(const Settings& settings, const AddressSpace& memory,
+                        const Dispatch& dispatch) {
+  const uint64_t address = dispatch.bases.instruction + dispatch.kernel.kernel_offset;
+  const Mapping mapping = memory.find(address);
+  if (mapping.size == 0) return "";
+  const auto code = std::span(reinterpret_cast<const uint8_t*>(mapping.host), mapping.size)
+                        .subspan(address - mapping.address);
+  const std::string_view bytes(reinterpret_cast<const char*>(code.data()),
+                               kernel_size(code, settings.gpu->traits));
+  std::string name = fmt::format("{:016x}.bin", XXH64(bytes.data(), bytes.size(), 0));
+  write_file(settings.kernel_directory + "/" + name, O_EXCL, bytes);
+  return name;
+}
+
+/// With several host threads, this counts the program's own threads too.
+double cpu_seconds(const Settings& settings) {
+  timespec now{};
+  clock_gettime(settings.jobs == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+DispatchResult run_and_record(const Settings& settings, const Submission& submission,
+                              const Dispatch& dispatch) {
+  const std::string kernel =
+      settings.kernel_directory.empty() ? "" : save_kernel(settings, submission, dispatch);
+  if (settings.stats_path.empty()) return run_dispatch(*settings.gpu, submission, dispatch);
+
+  const double start = cpu_seconds(settings);
+  DispatchResult result = run_dispatch(*settings.gpu, submission, dispatch);
+  const double seconds = cpu_seconds(settings) - start;
+  const DispatchStatistics& counts = result.statistics;
+  std::string line = fmt::format(
+      R"({{"simd":{},"threads":{},"instructions":{},"sends":{},"scratch_bytes":{},)"
+      R"("shared_bytes":{},"cached_unsnooped_mappings":{},"cpu_seconds":{:.6f})",
+      counts.simd, counts.threads, counts.instructions, counts.sends, counts.scratch_bytes,
+      dispatch.kernel.shared_memory_bytes, submission.cached_unsnooped_mappings, seconds);
+  if (!kernel.empty()) line += fmt::format(R"(,"kernel":"{}")", kernel);
+  write_file(settings.stats_path, O_APPEND, line + "}\n");
+  return result;
+}
+
+}  // namespace
+
+Mapping Submission::find(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(mappings, address, {}, &Mapping::address);
+  if (after == mappings.begin()) return {};
+  const Mapping& mapping = *std::prev(after);
+  return address - mapping.address < mapping.size ? mapping : Mapping{};
+}
+
+std::optional<std::string> Submission::run(const Settings& settings,
+                                           const std::atomic<bool>& cancel) const {
+  Batch batch{.address = batch_address,
+              .unprivileged_because = unprivileged_because,
+              .options = {.seed = settings.seed,
+                          .host_threads = settings.jobs,
+                          .instruction_budget = settings.instruction_budget,
+                          .cancel = &cancel}};
+  batch.dispatch = [&](const Dispatch& dispatch) {
+    return run_and_record(settings, *this, dispatch);
+  };
+  if (settings.trace) {
+    batch.trace = [&](uint64_t address, std::span<const uint32_t> command) {
+      const std::string text = hw::cmd::command_to_text(settings.gpu->traits.gen, command);
+      std::fputs(fmt::format("gensim: {:012x}: {}\n", address, text).c_str(), stderr);
+    };
+  }
+  return run_batch(*settings.gpu, *this, context->image, batch);
+}
+
+}  // namespace genvk::sim

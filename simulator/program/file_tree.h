@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "hardware/gpu.h"
+
+namespace genvk::sim {
+
+/// A temporary directory with the /dev and /sys files through which drivers find a GPU.
+class FileTree {
+ public:
+  explicit FileTree(const hw::Gpu& gpu);
+  FileTree(const FileTree&) = delete;
+  FileTree& operator=(const FileTree&) = delete;
+  ~FileTree();
+
+  const std::string& root() const { return root_; }
+
+ private:
+  void write(const std::string& path, const std::string& text) const;
+  void link(const std::string& path, const std::string& target) const;
+
+  std::string root_;
+};
+
+}  // namespace genvk::sim

@@ -1,0 +1,144 @@
+// gensim: runs a command with a simulated Intel GPU in place of any real one.
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "simulator/node/settings.h"
+#include "simulator/program/file_tree.h"
+
+namespace genvk::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The last three follow the shell.
+constexpr int kGpuFaulted = 1;
+constexpr int kBadUsage = 2;
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+constexpr int kKilledBySignal = 128;
+
+volatile std::sig_atomic_t child = 0;
+
+void prepend_to_variable(const char* name, const std::string& item) {
+  const char* before = std::getenv(name);
+  setenv(name, (before == nullptr ? item : item + ":" + before).c_str(), 1);
+}
+
+void preload_library(const std::string& root) {
+  const fs::path library =
+      fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/libgensim.so";
+  if (!fs::exists(library)) throw std::runtime_error(library.string() + " is missing");
+  // LD_PRELOAD cannot hold a path with a space or a colon, which the build tree's may have.
+  const std::string link = root + "/libgensim.so";
+  fs::create_symlink(library, link);
+  prepend_to_variable("LD_PRELOAD", link);
+  // AddressSanitizer refuses to start when another library is loaded before it.
+  prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+/// The command may change its directory, and each of its processes appends to the statistics.
+void prepare_outputs(Settings& settings) {
+  if (!settings.stats_path.empty()) {
+    settings.stats_path = fs::absolute(settings.stats_path);
+    if (!std::ofstream(settings.stats_path))
+      throw std::system_error(errno, std::generic_category(),
+                              "cannot write " + settings.stats_path);
+  }
+  if (!settings.kernel_directory.empty()) {
+    settings.kernel_directory = fs::absolute(settings.kernel_directory);
+    fs::create_directories(settings.kernel_directory);
+  }
+}
+
+[[noreturn]] void become(char** command) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  execvp(command[0], command);
+  const int error = errno;
+  fmt::print(stderr, "gensim: cannot run {}: {}\n", command[0], std::strerror(error));
+  _exit(error == ENOENT ? kNotFound : kCannotExecute);
+}
+
+int run_command(char** command) {
+  child = fork();
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot fork");
+  if (child == 0) become(command);
+  // We stay to remove the file tree, so a signal is the command's to act on.
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM})
+    std::signal(number, [](int caught) { kill(child, caught); });
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  fmt::print(stderr, "gensim: {}: {}\n", command[0], strsignal(WTERMSIG(status)));
+  return kKilledBySignal + WTERMSIG(status);
+}
+
+int run(int argc, char** argv) {
+  Settings settings;
+  std::string gpu = "skl";
+  // The command's words are not parsed at all, so they reach it as they are.
+  char** const separator = std::find(argv, argv + argc, std::string_view("--"));
+  CLI::App app("Runs a command with a simulated Intel GPU.", "gensim");
+  app.add_option("--gpu", gpu, "ivb, byt, hsw, bdw, chv, skl, bxt, or a PCI id in hexadecimal")
+      ->capture_default_str();
+  app.add_option("--stats", settings.stats_path, "Write a line of JSON for each dispatch")
+      ->type_name("FILE");
+  app.add_option("--dump-kernels", settings.kernel_directory,
+                 "Save each distinct kernel that is dispatched")
+      ->type_name("DIR");
+  app.add_flag("--null", settings.null, "Accept batches and run nothing, to time a driver");
+  app.add_flag("--trace", settings.trace, "Print each command, and why an ioctl fails");
+  app.add_option("--seed", settings.seed,
+                 "Choose the garbage, the order of threads and where objects move");
+  app.add_option("--jobs", settings.jobs,
+                 "Host threads for a dispatch (default: one for each core)")
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--budget", settings.instruction_budget,
+                 "Instructions after which a workgroup has hung")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  app.footer("The command follows the options: gensim [OPTIONS] -- COMMAND...");
+  app.failure_message(CLI::FailureMessage::help);
+  try {
+    app.parse(separator - argv, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  if (separator + 1 >= argv + argc)
+    throw std::runtime_error("no command: gensim [OPTIONS] -- COMMAND...");
+  settings.gpu = hw::find_gpu(gpu);
+  if (settings.gpu == nullptr) {
+    throw std::runtime_error(
+        fmt::format("unknown GPU '{}': give ivb, byt, hsw, bdw, chv, skl, bxt, or the PCI id of a "
+                    "Gen7 to Gen9 GPU",
+                    gpu));
+  }
+
+  prepare_outputs(settings);
+  const FileTree tree(*settings.gpu);
+  settings.root = tree.root();
+  settings.export_to_environment();
+  preload_library(tree.root());
+  const int status = run_command(separator + 1);
+  return fs::exists(tree.root() + kFaultMarkerPath) ? kGpuFaulted : status;
+}
+
+}  // namespace
+}  // namespace genvk::sim
+
+int main(int argc, char** argv) {
+  try {
+    return genvk::sim::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "gensim: %s\n", error.what());
+    return genvk::sim::kBadUsage;
+  }
+}
