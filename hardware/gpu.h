@@ -35,9 +35,11 @@ struct Traits {
   /// A dword by dword `mul` gives the whole low dword at full rate. Otherwise, build it from
   /// dword by word products.
   bool full_dword_multiply = false;
-  /// The narrow factor of a dword by word `mul` is the second source on every generation; here
-  /// a dword second source is silently cut to its low word.
+  /// An integer `mul` silently cuts a dword second source to its low word.
   bool multiply_reads_low_word = true;
+  /// `cmp` and `cmpn` cannot write an architecture register, and with a null destination they
+  /// need ThreadControl::Switch.
+  bool restricted_compare = true;
 
   // Regions and execution sizes.
 
@@ -48,9 +50,14 @@ struct Traits {
   bool doubles_count_as_pairs = true;
   /// A three-source instruction may span two registers (SIMD16 floats).
   bool simd16_three_source = false;
-  /// A destination of two registers may be fed by a source of one, whatever its type.
+  /// A compare of 16 dwords may have a destination other than null.
+  bool simd16_compare_result = false;
+  /// `bfi1` and `bfi2` work on 16 lanes.
+  bool simd16_bit_field_insert = true;
+  /// An instruction that spans two registers is not simply run as two halves of eight channels, one
+  /// register further on. So each operand may have any span, and SIMD32 has 32 mask bits.
   bool free_source_span = false;
-  /// A destination of two registers may put more of its elements in one than in the other.
+  /// A destination may put more of its elements in one register or OWord than in the other.
   bool uneven_destination_span = false;
   /// Three-source instructions have a compact form.
   bool three_source_compaction = false;
@@ -66,6 +73,8 @@ struct Traits {
   bool split_send = false;
   /// Messages with 64-bit addresses.
   bool a64_messages = false;
+  /// A64 reads and writes take 16 lanes. A64 atomics never do.
+  bool simd16_a64_messages = false;
   /// Float minimum, maximum and compare-exchange in memory.
   bool float_atomics = false;
   /// A message can name a surface state by its offset instead of a binding table entry.
@@ -104,6 +113,8 @@ inline constexpr Traits kHaswell = [] {
   traits.gen = Gen::Gen75;
   traits.doubles_count_as_pairs = false;
   traits.simd16_three_source = true;
+  traits.simd16_compare_result = true;
+  traits.simd16_bit_field_insert = false;
   traits.second_data_port = true;
   traits.cross_thread_constants = true;
   traits.linear_scratch_sizes = false;
@@ -122,6 +133,8 @@ inline constexpr Traits kBroadwell = [] {
   traits.math_immediate = true;
   traits.full_dword_multiply = true;
   traits.multiply_reads_low_word = false;
+  traits.restricted_compare = false;
+  traits.simd16_bit_field_insert = true;
   traits.free_source_span = true;
   traits.three_source_compaction = true;
   traits.address_subregisters = 16;
@@ -150,6 +163,7 @@ inline constexpr Traits kSkylake = [] {
   traits.half_float_math = true;
   traits.uneven_destination_span = true;
   traits.split_send = true;
+  traits.simd16_a64_messages = true;
   traits.float_atomics = true;
   traits.bindless_surfaces = true;
   traits.headerless_typed_messages = true;

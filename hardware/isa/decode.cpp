@@ -1,0 +1,235 @@
+#include <cstring>
+
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/fields.h"
+
+namespace genvk::hw {
+namespace {
+
+using namespace fields;
+
+constexpr uint8_t stride_from(unsigned code) { return code == 0 ? 0 : 1 << (code - 1); }
+
+class Decoder {
+ public:
+  Decoder(const NativeInstruction& native, unsigned size, const Traits& traits)
+      : native_(native), traits_(traits), layout_(layout_of(traits)), size_(size) {}
+
+  Decoded decode() {
+    const OpcodeInfo* opcode = find_opcode(get(kOpcode), traits_.gen);
+    if (opcode == nullptr) return {{.opcode = Opcode::Illegal}, size_, "unknown opcode"};
+    inst_.opcode = opcode->opcode;
+    get_controls();
+    if (inst_.is_three_source()) {
+      get_three_source();
+    } else if (inst_.has(kSend)) {
+      get_send();
+    } else if (inst_.has(kJip)) {
+      get_branch();
+    } else {
+      if (inst_.has(kDestination)) inst_.dst = get_destination();
+      if (inst_.source_count() > 0) inst_.src[0] = get_source(kSrc0);
+      if (inst_.source_count() > 1) inst_.src[1] = get_source(kSrc1);
+    }
+    return {inst_, size_, error_};
+  }
+
+ private:
+  template <typename Value = uint32_t>
+  Value get(const Field& field) const {
+    return static_cast<Value>(field.in(layout_).get(native_));
+  }
+
+  int32_t get_signed(const Field& field) const {
+    const unsigned unused = 32 - field.in(layout_).width();
+    return static_cast<int32_t>(get(field) << unused) >> unused;
+  }
+
+  void require(bool holds, std::string_view error) {
+    if (!holds && error_.empty()) error_ = error;
+  }
+
+  Type get_type(const Field& field, std::span<const Type> types) {
+    const unsigned code = get(field);
+    require(code < types.size(), "reserved type");
+    return code < types.size() ? types[code] : Type::UD;
+  }
+
+  void get_controls() {
+    // These two have no options, and the compact `nop` that pads a kernel expands to nonsense.
+    if (inst_.opcode == Opcode::Nop || inst_.opcode == Opcode::Illegal) return;
+    inst_.align16 = get(kAlign16);
+    inst_.no_mask = get(kNoMask);
+    inst_.no_dependency_clear = get(kNoDepClear);
+    inst_.no_dependency_check = get(kNoDepCheck);
+    inst_.channel_offset = get(kQuarter) * 8 + get(kNibble) * 4;
+    inst_.thread_control = get<ThreadControl>(kThreadControl);
+    require(inst_.thread_control <= ThreadControl::Switch, "reserved thread control");
+    inst_.predicate = get<Predicate>(kPredicate);
+    require(inst_.predicate <= Predicate::All32H, "reserved predicate");
+    inst_.invert_predicate = get(kInvertPredicate);
+    require(get(kExecSize) <= 5, "reserved execution size");
+    inst_.exec_size = 1 << get(kExecSize);
+    (inst_.has(kJip) ? inst_.branch_control : inst_.accumulator_write) = get(kAccumulatorWrite);
+    inst_.breakpoint = get(kBreakpoint);
+    inst_.saturate = get(kSaturateResult);
+    // The double of a `dim` covers the flag's bits.
+    if (inst_.opcode != Opcode::Dim)
+      inst_.flag = get(inst_.is_three_source() ? kTernaryFlag : kFlag);
+
+    const unsigned function = get(kFunction);
+    if (inst_.has(kSend)) {
+      inst_.send.function = get<SharedFunction>(kFunction);
+    } else if (inst_.opcode == Opcode::Math) {
+      require(function != 0 && function != 8, "reserved math function");
+      inst_.math = get<MathFunction>(kFunction);
+    } else {
+      require(function <= 9 && function != 7, "reserved condition");
+      inst_.condition = get<Condition>(kFunction);
+    }
+  }
+
+  Operand get_register(const OperandFields& at, bool whole_owords) {
+    Operand operand{get<File>(at.file), get_type(at.type, kRegisterTypes)};
+    require(operand.file == File::Arf || operand.file == File::Grf, "reserved register file");
+    const unsigned kept = whole_owords ? ~0xfU : ~0U;
+    operand.indirect = get(at.indirect);
+    if (operand.indirect) {
+      operand.address_subreg = get(at.address_subreg);
+      operand.address_offset = (get(at.address_offset) & kept) - get(at.address_sign) * 512;
+    } else {
+      operand.reg = get(at.reg);
+      operand.subreg = get(at.subreg) & kept;
+    }
+    return operand;
+  }
+
+  Operand get_destination() {
+    Operand dst = get_register(kDst, inst_.align16);
+    dst.region = stride(inst_.align16 ? 1 : stride_from(get(kDst.horizontal)));
+    if (inst_.align16) dst.write_mask = get(kDst.select_low);
+    return dst;
+  }
+
+  Operand get_immediate(const OperandFields& at) {
+    const Type type = inst_.opcode == Opcode::Dim ? Type::DF : get_type(at.type, kImmediateTypes);
+    if (size_of(type) == 8) return immediate(type, native_[1]);
+    const bool is_word = size_of(type) == 2 && !is_packed_vector(type);
+    return immediate(type, is_word ? get<uint16_t>(kImmediate) : get(kImmediate));
+  }
+
+  Operand get_source(const OperandFields& at) {
+    if (get<File>(at.file) == File::Immediate) return get_immediate(at);
+    Operand src = get_register(at, inst_.align16);
+    src.absolute = get(at.absolute);
+    src.negate = get(at.negate);
+    const unsigned vertical = get(at.vertical);
+    const bool per_row = vertical == kAddressPerRowCode && src.indirect;
+    require(vertical <= 6 || per_row, "reserved vertical stride");
+    src.region.vertical = per_row ? Region::kAddressPerRow : stride_from(vertical);
+    if (inst_.align16) {
+      src.region = {src.region.vertical, 4, 1};
+      src.swizzle = get(at.select_low) | get(at.select_high) << 4;
+    } else {
+      require(get(at.width) <= 4, "reserved width");
+      src.region.width = 1 << get(at.width);
+      src.region.horizontal = stride_from(get(at.horizontal));
+    }
+    return src;
+  }
+
+  void get_three_source() {
+    require(inst_.align16, "three-source instruction in Align1 mode");
+    inst_.dst = grf(get(kTernaryDstReg), get(kTernaryDstSubreg) * 4,
+                    get_type(kTernaryDstType, kTernaryTypes), stride(1));
+    inst_.dst.write_mask = get(kTernaryWriteMask);
+    const Type first = get_type(kTernarySourceType, kTernaryTypes);
+    const bool may_mix = traits_.mixed_float && (first == Type::F || first == Type::HF);
+    for (size_t i = 0; i < kTernarySources.size(); ++i) {
+      const TernarySourceFields& at = kTernarySources[i];
+      Operand& src = inst_.src[i];
+      src = grf(get(at.reg), get(at.subreg) * 4 + get(at.odd_word) * 2, first,
+                get(at.replicate) ? kScalar : kAlign16Packed);
+      if (may_mix && i > 0) src.type = get(at.half) ? Type::HF : Type::F;
+      src.swizzle = get(at.swizzle);
+      src.absolute = get(at.absolute);
+      src.negate = get(at.negate);
+    }
+  }
+
+  void get_branch() {
+    const uint32_t unit = jump_unit(inst_.opcode, traits_.gen);
+    if (!jumps_by_immediate(inst_.opcode)) {
+      inst_.jip = get_signed(kJumpJip) * unit;
+      if (has_uip(inst_.opcode, layout_)) inst_.uip = get_signed(kJumpUip) * unit;
+      return;
+    }
+    if (inst_.has(kDestination)) inst_.dst = get_destination();
+    if (get<File>(kSrc1.file) == File::Immediate) {
+      inst_.jip = get(kImmediate) * unit + (inst_.opcode == Opcode::Jmpi ? size_ : 0);
+    } else {
+      inst_.src[0] = get_source(kSrc1);
+    }
+  }
+
+  void get_send() {
+    SendFields& send = inst_.send;
+    send.end_of_thread = get(kEndOfThread);
+    if (inst_.has(kSplitSend)) {
+      get_split_send();
+    } else {
+      inst_.dst = get_destination();
+      inst_.src[0] = get_register(kSrc0, /*whole_owords=*/true);
+      send.indirect_descriptor = get<File>(kSrc1.file) != File::Immediate;
+      for (size_t i = 0; traits_.split_send && i < kExtendedNibbles.size(); ++i) {
+        send.extended |= get(kExtendedNibbles[i]) << (16 + 4 * i);
+      }
+    }
+    if (!send.indirect_descriptor) send.descriptor = get(kDescriptor);
+  }
+
+  void get_split_send() {
+    require(!get(kDst.indirect) && !get(kSrc0.indirect), "indirect operand of a split send");
+    inst_.dst = {get<File>(kSplitDstFile), get_type(kDst.type, kRegisterTypes),
+                 get<uint8_t>(kDst.reg), 0, stride(1)};
+    inst_.src[0] = grf(get(kSrc0.reg), 0, Type::UD, kScalar);
+    inst_.src[1] = {get<File>(kSplitSrc1File), Type::UD, get<uint8_t>(kSplitSrc1Reg)};
+    SendFields& send = inst_.send;
+    send.indirect_descriptor = get(kSplitIndirectDescriptor);
+    send.indirect_extended = get(kSplitIndirectExtended);
+    if (send.indirect_extended) {
+      send.extended_subreg = get(kSplitExtendedSubreg);
+    } else {
+      send.extended = get(kSplitExtendedHigh) << 16 | get(kSplitSrc1Length) << 6;
+    }
+  }
+
+  NativeInstruction native_;
+  const Traits& traits_;
+  Layout layout_;
+  unsigned size_;
+  Instruction inst_;
+  std::string_view error_;
+};
+
+}  // namespace
+
+Decoded decode(std::span<const uint8_t> code, const Traits& traits) {
+  NativeInstruction native{};
+  if (code.size() >= kCompactInstructionBytes) {
+    std::memcpy(native.data(), code.data(), kCompactInstructionBytes);
+  }
+  const bool compacted = kCompacted.gen7.get(native) != 0;
+  const unsigned size = compacted ? kCompactInstructionBytes : kInstructionBytes;
+  const Instruction illegal{.opcode = Opcode::Illegal};
+  if (code.size() < size) return {illegal, size, "the code ends inside an instruction"};
+  if (!compacted) {
+    std::memcpy(native.data(), code.data(), size);
+    return Decoder(native, size, traits).decode();
+  }
+  const std::optional<NativeInstruction> expanded = expand(native[0], traits);
+  if (!expanded) return {illegal, size, "this opcode has no compact form"};
+  return Decoder(*expanded, size, traits).decode();
+}
+
+}  // namespace genvk::hw
