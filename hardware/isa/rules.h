@@ -20,10 +20,13 @@ std::optional<Violation> check(const Instruction& inst, const Traits& traits);
 /// The type that the ALU computes in: the widest source type, and at least a word.
 Type execution_type(const Instruction& inst);
 
+/// Whether F and HF operands meet, as sources or as source and destination.
+bool is_mixed_float(const Instruction& inst);
+
 /// The largest power of two, up to `inst.exec_size`, into which `inst` must be split for this GPU.
 /// Reads the opcode, math function, condition, and each operand's file, type, sub-register and
 /// strides, but no register number, so it can be asked before registers are assigned. Not for
-/// sends and branches.
+/// sends and branches. Counts real lanes, even where Traits::doubles_count_as_pairs.
 unsigned max_exec_size(const Instruction& inst, const Traits& traits);
 
 /// A legal source region for `exec_size` lanes that lie `element_stride` elements apart (0 for a

@@ -1,0 +1,141 @@
+// The rules of rules.cpp seen from a code generator: how to make an instruction that obeys them.
+
+#include <algorithm>
+#include <bit>
+
+#include "hardware/isa/rules.h"
+
+namespace genvk::hw {
+namespace {
+
+constexpr unsigned kMaxOperandBytes = 2 * kRegisterBytes;
+
+/// The distance between two lanes, or 0 for a scalar.
+unsigned step_bytes(const Operand& operand) {
+  if (operand.is_immediate() || operand.region.vertical == Region::kAddressPerRow) return 0;
+  const Region& region = operand.region;
+  return (region.horizontal != 0 ? region.horizontal : region.vertical) * size_of(operand.type);
+}
+
+/// The most lanes for which every piece of the operand lies within two registers. With
+/// `even_halves`, a piece that crosses from one to the next must do so in its middle.
+unsigned lanes_that_fit(const Operand& operand, unsigned lanes, bool even_halves) {
+  const unsigned step = step_bytes(operand);
+  const unsigned by_type = kMaxOperandBytes / size_of(operand.type);
+  if (step == 0) return by_type;
+  const unsigned lanes_before = operand.subreg / step;
+  if (lanes_before == 0) return std::max(kMaxOperandBytes / step, 1U);
+  if (even_halves) return 1U << std::countr_zero(lanes_before);
+  return (lanes_before + lanes) * step <= kMaxOperandBytes ? lanes : kRegisterBytes / step;
+}
+
+/// Before Gen8, a two-register destination is written in two passes. The second one moves each
+/// source a register on, and the execution mask by eight channels (four for 64-bit types).
+unsigned two_pass_limit(const Instruction& inst, const Traits& traits) {
+  const unsigned dst_step = std::max(step_bytes(inst.dst), size_of(inst.dst.type));
+  const unsigned per_register = std::max(kRegisterBytes / dst_step, 1U);
+  const bool wide = size_of(execution_type(inst)) == 8;
+  if (traits.doubles_count_as_pairs && (wide || size_of(inst.dst.type) == 8)) {
+    return std::min(per_register, 4U);
+  }
+  if (!inst.no_mask && per_register != (wide ? 4 : 8)) return std::min(per_register, 16U);
+  for (unsigned i = 0; i < inst.source_count(); ++i) {
+    const Operand& src = inst.src[i];
+    const unsigned step = step_bytes(src);
+    const bool widens_words =
+        step == 2 && size_of(src.type) == 2 && dst_step == 4 && size_of(inst.dst.type) == 4;
+    if (step != 0 && step != dst_step && !widens_words) return per_register;
+  }
+  return 2 * per_register;
+}
+
+unsigned opcode_limit(const Instruction& inst, const Traits& traits) {
+  const unsigned exec_bytes = size_of(execution_type(inst));
+  if (inst.is_three_source() && !traits.simd16_three_source) return kRegisterBytes / exec_bytes;
+  switch (inst.opcode) {
+    case Opcode::Math: return is_integer_division(inst.math) || inst.dst.type == Type::HF ? 8 : 16;
+    case Opcode::Mach:
+    case Opcode::Addc:
+    case Opcode::Subb: return 8;
+    case Opcode::Bfi1:
+    case Opcode::Bfi2: return traits.simd16_bit_field_insert ? 16 : 8;
+    case Opcode::Cmp:
+    case Opcode::Cmpn:
+      if (!traits.simd16_compare_result && !inst.dst.is_null()) return 8;
+      break;
+    default: break;
+  }
+  const bool narrow = !traits.free_source_span || inst.is_three_source();
+  return narrow && (inst.condition != Condition::None || inst.opcode == Opcode::Sel) ? 16 : 32;
+}
+
+}  // namespace
+
+Type execution_type(const Instruction& inst) {
+  if (is_mixed_float(inst)) return Type::F;
+  Type widest = inst.src[0].type;
+  for (unsigned i = 1; i < inst.source_count(); ++i) {
+    if (size_of(inst.src[i].type) > size_of(widest)) widest = inst.src[i].type;
+  }
+  switch (widest) {
+    case Type::UB:
+    case Type::UV: return Type::UW;
+    case Type::B:
+    case Type::V: return Type::W;
+    case Type::VF: return Type::F;
+    default: return widest;
+  }
+}
+
+bool is_mixed_float(const Instruction& inst) {
+  bool single = inst.dst.type == Type::F;
+  bool half = inst.dst.type == Type::HF;
+  for (unsigned i = 0; i < inst.source_count(); ++i) {
+    single = single || inst.src[i].type == Type::F;
+    half = half || inst.src[i].type == Type::HF;
+  }
+  return single && half;
+}
+
+unsigned max_exec_size(const Instruction& inst, const Traits& traits) {
+  const bool even_halves = !traits.uneven_destination_span || inst.opcode == Opcode::Math;
+  unsigned limit = std::min<unsigned>(inst.exec_size, opcode_limit(inst, traits));
+  limit = std::min(limit, lanes_that_fit(inst.dst, inst.exec_size, even_halves));
+  bool uses_accumulator =
+      inst.accumulator_write || inst.has(kReadsAccumulator) || inst.dst.is(Arf::Accumulator);
+  for (unsigned i = 0; i < inst.source_count(); ++i) {
+    const Operand& src = inst.src[i];
+    limit = std::min(limit, lanes_that_fit(src, inst.exec_size, !traits.free_source_span));
+    if (src.region.vertical == Region::kAddressPerRow) {
+      limit = std::min<unsigned>(limit, traits.address_subregisters * src.region.width);
+    }
+    uses_accumulator = uses_accumulator || src.is(Arf::Accumulator);
+  }
+  if (uses_accumulator) {
+    const Type type = execution_type(inst);
+    limit = std::min(limit, (type == Type::F ? kMaxOperandBytes : kRegisterBytes) / size_of(type));
+  }
+  const bool packed_halves = inst.dst.type == Type::HF && inst.dst.region.horizontal == 1;
+  if (is_mixed_float(inst) && (inst.dst.type == Type::F || packed_halves)) {
+    limit = std::min(limit, 8U);
+  }
+  if (!traits.free_source_span) limit = std::min(limit, two_pass_limit(inst, traits));
+  return std::bit_floor(std::max(limit, 1U));
+}
+
+Region source_region(Type type, unsigned element_stride, unsigned exec_size,
+                     unsigned subreg_bytes) {
+  if (element_stride == 0 || exec_size == 1) return kScalar;
+  const unsigned step = element_stride * size_of(type);
+  // Rows of eight are the widest that compact, and no row may cross into the next register.
+  unsigned width = std::min({exec_size, 8U, kRegisterBytes / step});
+  const unsigned lanes_before = subreg_bytes / step;
+  if (lanes_before != 0 && (lanes_before + exec_size) * step > kRegisterBytes) {
+    width = std::min(width, 1U << std::countr_zero(lanes_before));
+  }
+  const auto stride = static_cast<uint8_t>(element_stride);
+  if (width <= 1 || element_stride > 4) return {stride, 1, 0};
+  return {static_cast<uint8_t>(width * stride), static_cast<uint8_t>(width), stride};
+}
+
+}  // namespace genvk::hw
