@@ -1,0 +1,245 @@
+#include "tools/client/runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "tools/client/kernel.h"
+#include "tools/script/descriptor_kinds.h"
+#include "tools/script/expectations.h"
+
+namespace genvk::tools {
+namespace {
+
+/// The size to require of the device, or 0 for none.
+uint32_t choose_subgroup_size(const SubgroupControl& control, const RunOptions& options,
+                              const Features& features) {
+  using Size = SubgroupControl::Size;
+  const auto& sizes = features.subgroup_sizes();
+  if (control.size == Size::Smallest) return sizes.minSubgroupSize;
+  if (control.size == Size::Largest) return sizes.maxSubgroupSize;
+  uint32_t size = control.exact_size;
+  if (control.size == Size::Any && !control.varying_size) size = options.subgroup_size;
+
+  const bool can_choose = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  if (size == 0 || (!can_choose && size == features.subgroups().subgroupSize)) return 0;
+  if (!can_choose || size < sizes.minSubgroupSize || size > sizes.maxSubgroupSize) {
+    throw Unsupported(fmt::format("the device lacks subgroups of {}", size));
+  }
+  return size;
+}
+
+bool mirrors_once(const Sampler& sampler) {
+  const VkSamplerCreateInfo& info = sampler.info;
+  return std::ranges::count(std::array{info.addressModeU, info.addressModeV, info.addressModeW},
+                            VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE) != 0;
+}
+
+Features features_for(const PhysicalDevice& physical, const Script& script,
+                      const RunOptions& options) {
+  Features features(physical);
+  for (const std::string& name : script.requirements) features.require(name);
+  for (const std::string& name : options.requirements) features.require(name);
+  for (const Pipeline& pipeline : script.pipelines) {
+    features.require_for(pipeline.interface);
+    if (pipeline.subgroup.fully_populated) features.require("computeFullSubgroups");
+    if (pipeline.subgroup.varying_size ||
+        choose_subgroup_size(pipeline.subgroup, options, features) != 0) {
+      features.require("subgroupSizeControl");
+    }
+  }
+  if (std::ranges::any_of(script.samplers, mirrors_once)) {
+    features.require(features.request("VK_VERSION_1_2") ? "samplerMirrorClampToEdge"
+                                                        : "VK_KHR_sampler_mirror_clamp_to_edge");
+  }
+  return features;
+}
+
+std::vector<ResourceUsage> usages_of(const Script& script) {
+  std::vector<ResourceUsage> usages(script.buffers.size());
+  for (const Pipeline& pipeline : script.pipelines) {
+    for (const Binding& binding : pipeline.bindings) {
+      const DescriptorKind& kind = kind_of(binding.type);
+      if (binding.type == VK_DESCRIPTOR_TYPE_SAMPLER) continue;
+      for (const Descriptor& descriptor : binding.descriptors) {
+        ResourceUsage& usage = usages[descriptor.buffer];
+        usage.buffer |= kind.buffer_usage;
+        usage.image |= kind.image_usage;
+        (kind.image_usage ? usage.image_features : usage.buffer_features) |= kind.format_feature;
+      }
+    }
+  }
+  return usages;
+}
+
+/// The buffers that a pipeline binds as images with one of these usages.
+std::set<size_t> images_of(const Pipeline& pipeline, VkImageUsageFlags usages) {
+  std::set<size_t> images;
+  for (const Binding& binding : pipeline.bindings) {
+    if ((kind_of(binding.type).image_usage & usages) == 0) continue;
+    for (const Descriptor& descriptor : binding.descriptors) images.insert(descriptor.buffer);
+  }
+  return images;
+}
+
+class Runner {
+ public:
+  Runner(Device& device, const Features& features, const Script& script, const RunOptions& options)
+      : device_(device), features_(features), script_(script), options_(options) {}
+
+  /// A DeviceError gains the line that was running.
+  RunResult run() &&;
+
+ private:
+  void create_objects();
+  void execute(const std::vector<Command>& commands);
+  void execute(const Run& run);
+  void execute(const Copy& copy);
+  void execute(const Repeat& repeat);
+  void execute(const ExpectValues& expect);
+  void execute(const ExpectColor& expect);
+  void execute(const ExpectBuffer& expect);
+  void dispatch_timed(const Run& run);
+  void note(const Verdict& verdict);
+
+  std::span<uint8_t> contents(size_t buffer) { return bindables_.resources[buffer].contents(); }
+  std::string here() const { return Location{script_.path, line_}.text() + ": "; }
+
+  Device& device_;
+  const Features& features_;
+  const Script& script_;
+  const RunOptions& options_;
+  Bindables bindables_;
+  std::vector<Kernel> kernels_;
+  int line_ = 0;
+  RunResult result_;
+};
+
+RunResult Runner::run() && {
+  try {
+    create_objects();
+    execute(script_.commands);
+  } catch (const DeviceTimeout& error) {
+    throw DeviceTimeout(here() + error.what());
+  } catch (const DeviceError& error) {
+    throw DeviceError(here() + error.what());
+  }
+  result_.buffers = script_.buffers;
+  for (size_t i = 0; i < result_.buffers.size(); ++i) {
+    std::ranges::copy(contents(i), result_.buffers[i].bytes.begin());
+  }
+  return std::move(result_);
+}
+
+void Runner::create_objects() {
+  const std::vector<ResourceUsage> usages = usages_of(script_);
+  for (size_t i = 0; i < usages.size(); ++i) {
+    bindables_.resources.emplace_back(device_, script_.buffers[i], usages[i],
+                                      options_.prefer_linear_images);
+  }
+  for (const Sampler& sampler : script_.samplers) {
+    bindables_.samplers.push_back(
+        device_.create(vkCreateSampler, vkDestroySampler, sampler.info, "sampler " + sampler.name));
+  }
+  for (const Pipeline& pipeline : script_.pipelines) {
+    line_ = pipeline.line;
+    kernels_.emplace_back(device_, pipeline, bindables_, script_.shaders[*pipeline.shader].name,
+                          choose_subgroup_size(pipeline.subgroup, options_, features_));
+  }
+}
+
+void Runner::execute(const std::vector<Command>& commands) {
+  for (const Command& command : commands) {
+    line_ = command.line;
+    std::visit([this](const auto& action) { this->execute(action); }, command.action);
+  }
+}
+
+void Runner::execute(const Run& run) {
+  for (size_t i = 0; i < run.groups.size(); ++i) {
+    require_within(run.groups[i], device_.limits().maxComputeWorkGroupCount[i],
+                   "maxComputeWorkGroupCount");
+  }
+  const Pipeline& pipeline = script_.pipelines[run.pipeline];
+  for (const size_t image : images_of(pipeline, ~0U)) bindables_.resources[image].write_image();
+  if (run.is_timed) {
+    dispatch_timed(run);
+  } else {
+    device_.submit([&](VkCommandBuffer commands) {
+      kernels_[run.pipeline].record_dispatch(commands, run.groups);
+    });
+  }
+  for (const size_t image : images_of(pipeline, VK_IMAGE_USAGE_STORAGE_BIT)) {
+    bindables_.resources[image].read_image();
+  }
+}
+
+void Runner::dispatch_timed(const Run& run) {
+  if (device_.timestamp_bits() == 0) throw Unsupported("the device lacks timestamps");
+  const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                   .queryCount = 2};
+  VkQueryPool pool = device_.create(vkCreateQueryPool, vkDestroyQueryPool, info, "a query pool");
+  device_.submit([&](VkCommandBuffer commands) {
+    vkCmdResetQueryPool(commands, pool, 0, 2);
+    vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, pool, 0);
+    kernels_[run.pipeline].record_dispatch(commands, run.groups);
+    vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 1);
+  });
+  std::array<uint64_t, 2> ticks{};
+  check(vkGetQueryPoolResults(device_.handle(), pool, 0, 2, sizeof(ticks), ticks.data(),
+                              sizeof(uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+        "vkGetQueryPoolResults");
+  const uint64_t elapsed = (ticks[1] - ticks[0]) & (UINT64_MAX >> (64 - device_.timestamp_bits()));
+  const double milliseconds = static_cast<double>(elapsed) * device_.limits().timestampPeriod / 1e6;
+  result_.timings.push_back(fmt::format("{}{} took {:.3f} ms", here(),
+                                        script_.pipelines[run.pipeline].name, milliseconds));
+}
+
+void Runner::execute(const Copy& copy) {
+  std::ranges::copy(contents(copy.from), contents(copy.to).begin());
+}
+
+void Runner::execute(const Repeat& repeat) {
+  const size_t earlier_failures = result_.failures.size();
+  for (uint32_t i = 0; i < repeat.count && result_.failures.size() == earlier_failures; ++i) {
+    execute(repeat.commands);
+  }
+}
+
+void Runner::execute(const ExpectValues& expect) {
+  note(check(expect, script_.buffers[expect.buffer], contents(expect.buffer), options_.leeway));
+}
+
+void Runner::execute(const ExpectColor& expect) {
+  note(check(expect, script_.buffers[expect.buffer], contents(expect.buffer)));
+}
+
+void Runner::execute(const ExpectBuffer& expect) {
+  note(check(expect, script_.buffers[expect.buffer], contents(expect.buffer),
+             contents(expect.reference), options_.leeway));
+}
+
+void Runner::note(const Verdict& verdict) {
+  result_.values_checked += verdict.values_checked;
+  if (!verdict.failure.empty()) result_.failures.push_back(here() + verdict.failure);
+}
+
+}  // namespace
+
+RunResult run_script(const Instance& instance, const PhysicalDevice& physical, const Script& script,
+                     const RunOptions& options) {
+  if (physical.properties.apiVersion < VK_API_VERSION_1_1) {
+    throw Unsupported("the device lacks Vulkan 1.1");
+  }
+  for (const std::string& name : script.instance_extensions) {
+    if (!instance.offers(name)) throw Unsupported(fmt::format("the instance lacks {}", name));
+  }
+  Features features = features_for(physical, script, options);
+  const std::chrono::milliseconds script_timeout(script.fence_timeout_ms);
+  Device device(instance, physical, features, std::max(options.timeout, script_timeout));
+  return Runner(device, features, script, options).run();
+}
+
+}  // namespace genvk::tools

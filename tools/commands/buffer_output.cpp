@@ -1,0 +1,58 @@
+#include "tools/commands/buffer_output.h"
+
+#include <fmt/core.h>
+#include <png.h>
+
+#include "tools/support/files.h"
+
+namespace genvk::tools {
+namespace {
+
+std::string value_text(const Buffer& buffer, size_t index) {
+  const Scalar scalar = buffer.type.scalar;
+  return scalar.text(scalar.load(&buffer.bytes[buffer.type.offset_of(index)]));
+}
+
+std::string encode_png(const Buffer& buffer, const std::string& path) {
+  if (buffer.type.stride != 4 || buffer.type.scalar.kind == Scalar::Kind::Float ||
+      buffer.extent.width == 0 || buffer.extent.depth != 1) {
+    throw InputError({path}, "a picture needs a WIDTH, a HEIGHT and four 8-bit channels");
+  }
+  png_image image{.version = PNG_IMAGE_VERSION,
+                  .width = buffer.extent.width,
+                  .height = buffer.extent.height,
+                  .format = buffer.type.channels == "BGRA" ? PNG_FORMAT_BGRA : PNG_FORMAT_RGBA};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(size, '\0');
+  if (!png_image_write_to_memory(&image, file.data(), &size, 0, buffer.bytes.data(), 0, nullptr)) {
+    throw InputError({path}, image.message);
+  }
+  return file.substr(0, size);
+}
+
+}  // namespace
+
+std::string buffer_listing(const Buffer& buffer) {
+  constexpr size_t kValuesPerLine = 8;
+  const size_t count = buffer.type.value_count(buffer.bytes.size());
+  std::string text = fmt::format("{} ({} x {}):", buffer.name, count, buffer.type.scalar.name());
+  for (size_t i = 0; i < count; ++i) {
+    if (i % kValuesPerLine == 0) text += fmt::format("\n{:>6}:", i);
+    text += " " + value_text(buffer, i);
+  }
+  return text + "\n";
+}
+
+void save_buffer(const Buffer& buffer, const std::string& path) {
+  if (path.ends_with(".png")) return write_file(path, encode_png(buffer, path));
+  if (!path.ends_with(".txt")) {
+    return write_file(path, std::string(buffer.bytes.begin(), buffer.bytes.end()));
+  }
+  std::string text;
+  for (size_t i = 0; i < buffer.type.value_count(buffer.bytes.size()); ++i) {
+    text += value_text(buffer, i) + "\n";
+  }
+  write_file(path, text);
+}
+
+}  // namespace genvk::tools

@@ -1,0 +1,37 @@
+// Finds genvk's other parts beside this program, and starts programs with them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/client/instance.h"
+
+namespace genvk::tools {
+
+/// Which driver and GPU a command is to use.
+struct Target {
+  std::string simulated_gpu;  ///< Empty for the machine's own.
+  std::string driver;         ///< A manifest. Empty for ours.
+  bool validate = false;
+};
+
+/// A file or folder of ours, given relative to the folder that holds bin/ and share/.
+std::string installed_path(const std::string& relative);
+
+/// Selects the target's driver for this process and those that it starts.
+void select_driver(const Target& target);
+
+/// Replaces this process with the command, under the simulator unless `gpu` is empty.
+[[noreturn]] void replace_process(const std::string& gpu, std::vector<std::string> command);
+
+/// Starts this program again under the simulator if the target asks for that, or if our driver
+/// finds no GPU. Otherwise returns an instance with at least one device.
+std::unique_ptr<Instance> open_target(const Target& target);
+
+/// As open_target, but the instance may have no device.
+std::unique_ptr<Instance> open_target_as_given(const Target& target);
+
+bool is_simulated();
+
+}  // namespace genvk::tools

@@ -1,0 +1,100 @@
+// The genvk command line.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "tools/commands/run.h"
+
+namespace genvk::tools {
+namespace {
+
+/// An option that may be given many times, with one value each time.
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                      const std::string& value_name, const std::string& help) {
+  return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+void add_target_options(CLI::App& command, Target& target) {
+  command.add_option("--sim", target.simulated_gpu, "Run on a simulated GPU, such as skl")
+      ->type_name("GPU");
+  command.add_option("--driver", target.driver, "Use another Vulkan driver")->type_name("MANIFEST");
+}
+
+void add_shader_options(CLI::App& command, ShaderArguments& shader, BuildOptions& build) {
+  add_list(command, "--spec", shader.specializations, "ID=VALUE", "Set a specialization constant");
+  add_list(command, "-D,--define", shader.defines, "NAME[=VALUE]", "Define a GLSL macro");
+  command.add_option("--entry", shader.entry_point, "Choose the entry point")->type_name("NAME");
+  command.add_option("--target-env", build.target_env, "Build for spv1.3, vulkan1.2 or the like")
+      ->type_name("ENV");
+  command.add_flag_callback(
+      "--no-spirv-val", [&build] { build.validate = false; }, "Pass on modules unvalidated");
+}
+
+void add_subgroup_size(CLI::App& command, uint32_t& size) {
+  command.add_option("--subgroup-size", size, "Require a subgroup size")
+      ->check(CLI::IsMember({4, 8, 16, 32, 64, 128}));
+}
+
+CLI::App* add_run(CLI::App& app, RunArguments& run) {
+  CLI::App& command = *app.add_subcommand("run", "Run AmberScript files, or a shader");
+  command.add_option("FILE", run.files, "An .amber script, or a .comp, .spv or .spvasm shader")
+      ->required();
+  add_target_options(command, run.target);
+  command.add_option("--device", run.device, "Choose among the driver's devices, from 0");
+  command.add_flag("--validate", run.target.validate, "Fail on any validation layer message");
+  add_subgroup_size(command, run.subgroup_size);
+  add_list(command, "--feature", run.requirements, "NAME", "Require a feature or an extension");
+  add_list(command, "--tolerance", run.tolerances, "X[%]", "Let any float be this far off");
+  command.add_flag("--optimal-tiling", run.optimal_tiling, "Tile images, and copy to fill them");
+  command.add_option("--timeout", run.timeout_seconds, "Seconds to wait for one dispatch")
+      ->check(CLI::Range(0.001, 1e6))
+      ->capture_default_str();
+  add_list(command, "--print", run.printed, "BUFFER", "Print a buffer at the end");
+  add_list(command, "--save", run.saved, "BUFFER=FILE", "Write a buffer as .png, .txt or bytes");
+  command.add_option("--save-spirv", run.spirv_folder, "Write the modules, and run nothing")
+      ->type_name("DIR");
+  add_shader_options(command, run.shader, run.build);
+  add_list(command, "--buffer", run.dispatch.buffers, "NAME[:TYPE]=DATA",
+           "Fill a shader's buffer: 1,2,3 or zeros:N or range:N or @FILE");
+  command.add_option("--push", run.dispatch.push_constants, "Give push constants, such as 64,0.5")
+      ->type_name("NUMBERS");
+  command.add_option("--groups", run.dispatch.groups, "Count the workgroups; 1 by default")
+      ->type_name("X[,Y[,Z]]")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.footer(
+      "Examples:\n"
+      "  genvk run --sim skl examples/primes.amber\n"
+      "  genvk run examples/saxpy.comp --buffer x=range:8 --buffer y=zeros:8 --push 8,0.5\n\n"
+      "Exits with 0 on a pass, 1 on a failure, 2 on bad input, 77 if every file was skipped.");
+  return &command;
+}
+
+int run_program(int argc, char** argv) {
+  CLI::App app("Runs and compiles Vulkan compute shaders for Intel Gen graphics.", "genvk");
+  app.set_version_flag("--version", "genvk " GENVK_VERSION);
+  app.require_subcommand(1);
+  RunArguments run;
+  add_run(app, run);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see --help", error.what()));
+  }
+  return run_command(run);
+}
+
+}  // namespace
+}  // namespace genvk::tools
+
+int main(int argc, char** argv) {
+  using namespace genvk::tools;
+  try {
+    return run_program(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "genvk: %s\n", error.what());
+    return dynamic_cast<const InputError*>(&error) ? kExitBadInput : kExitFailure;
+  }
+}

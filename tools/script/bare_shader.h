@@ -1,0 +1,35 @@
+// Wraps a shader in a script, so that trying it needs only a command line.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tools/script/script.h"
+
+namespace genvk::tools {
+
+/// How a shader file is built and specialized, as the command line gives it.
+struct ShaderArguments {
+  std::string entry_point;
+  std::vector<std::string> defines;          ///< "NAME" or "NAME=VALUE".
+  std::vector<std::string> specializations;  ///< "ID=VALUE".
+};
+
+struct DispatchArguments {
+  /// "WHERE[:TYPE]=DATA". WHERE is a name, BINDING or SET.BINDING. DATA is numbers between commas,
+  /// "@FILE", "zeros:N" or "range:N".
+  std::vector<std::string> buffers;
+  std::string push_constants;  ///< 32-bit numbers between commas; a float has a point.
+  std::vector<uint32_t> groups;
+};
+
+/// A script of one pipeline with the shader built and specialized, and nothing bound.
+Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
+                   const BuildOptions& options);
+
+/// Binds a buffer to each of the shader's resources, and adds one dispatch. Returns the names of
+/// the buffers that the shader may write.
+std::vector<std::string> add_dispatch(Script& script, const DispatchArguments& arguments);
+
+}  // namespace genvk::tools

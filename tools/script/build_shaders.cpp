@@ -1,0 +1,74 @@
+// Builds a script's shaders, and refuses a pipeline that a driver could only crash on.
+#include <fmt/core.h>
+
+#include "tools/script/descriptor_kinds.h"
+#include "tools/script/script.h"
+
+namespace genvk::tools {
+namespace {
+
+Spirv build_module(ShaderSource source, const BuildOptions& options) {
+  if (source.target_env.empty()) source.target_env = options.target_env;
+  Spirv module = build_spirv(source);
+  if (options.validate) validate_spirv(module, source.start);
+  return module;
+}
+
+bool can_serve(VkDescriptorType bound, VkDescriptorType wanted) {
+  if (kind_of(bound).type_in_shader == wanted) return true;
+  if (bound == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER) {
+    return wanted == VK_DESCRIPTOR_TYPE_SAMPLER || wanted == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
+  }
+  // GLSL's samplerBuffer is a sampled image by type.
+  return bound == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER &&
+         wanted == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
+void check_resource(const Script& script, const Pipeline& pipeline, const ShaderResource& wanted) {
+  const std::string slot = fmt::format("DESCRIPTOR_SET {} BINDING {}", wanted.set, wanted.binding);
+  const Binding* bound = pipeline.find_binding(wanted.set, wanted.binding);
+  if (!bound) {
+    throw InputError({script.path, pipeline.line},
+                     fmt::format("the shader uses {}, but nothing is bound there", slot));
+  }
+  if (!can_serve(bound->type, wanted.type)) {
+    throw InputError({script.path, bound->line},
+                     fmt::format("the shader uses {} as {}, not {}", slot,
+                                 kind_of(wanted.type).name, kind_of(bound->type).name));
+  }
+  if (bound->descriptors.size() < wanted.count) {
+    throw InputError({script.path, bound->line},
+                     fmt::format("the shader has an array of {} at {}, but {} are bound",
+                                 wanted.count, slot, bound->descriptors.size()));
+  }
+}
+
+void check_bindings(const Script& script, const Pipeline& pipeline) {
+  const Location where{script.path, pipeline.line};
+  const EntryPoint& entry = pipeline.interface.entry_point(pipeline.entry_point, where);
+  for (const ShaderResource& wanted : entry.resources) check_resource(script, pipeline, wanted);
+  if (entry.uses_push_constants && !pipeline.push_constants) {
+    throw InputError(where, "the shader uses push constants, but no buffer is bound as them");
+  }
+}
+
+}  // namespace
+
+void build_shaders(Script& script, const BuildOptions& options) {
+  std::vector<Spirv> modules;
+  modules.reserve(script.shaders.size());
+  for (const Shader& shader : script.shaders)
+    modules.push_back(build_module(shader.source, options));
+
+  for (Pipeline& pipeline : script.pipelines) {
+    const Location where{script.path, pipeline.line};
+    pipeline.module = modules[*pipeline.shader];
+    if (!pipeline.optimizations.empty()) {
+      pipeline.module = optimize_spirv(pipeline.module, pipeline.optimizations, where);
+    }
+    pipeline.interface = read_interface(pipeline.module, where);
+    check_bindings(script, pipeline);
+  }
+}
+
+}  // namespace genvk::tools

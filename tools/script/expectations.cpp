@@ -1,0 +1,214 @@
+#include "tools/script/expectations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+namespace genvk::tools {
+namespace {
+
+// The defaults of Google's Amber, which the published scripts were written against.
+constexpr Tolerance kFloatTolerance{1e-6, true};
+constexpr Tolerance kColorTolerance{0.002, false};
+
+/// Counts the values checked, and keeps the description of the first that is wrong.
+class Tally {
+ public:
+  template <typename Describe>
+  void add(bool is_right, const Describe& describe) {
+    ++checked_;
+    if (!is_right && wrong_++ == 0) first_ = describe();
+  }
+
+  Verdict verdict() const {
+    if (wrong_ <= 1) return {checked_, first_};
+    return {checked_, fmt::format("{} ({} of {} values are wrong)", first_, wrong_, checked_)};
+  }
+
+ private:
+  size_t checked_ = 0;
+  size_t wrong_ = 0;
+  std::string first_;
+};
+
+bool is_within(Number actual, Number expected, Tolerance tolerance) {
+  if (std::isnan(actual) || std::isnan(expected)) return std::isnan(actual) && std::isnan(expected);
+  if (std::isinf(actual) || std::isinf(expected)) return actual == expected;
+  const Number scale = tolerance.is_percent ? std::fabs(expected) / 100 : 1;
+  return std::fabs(actual - expected) <= tolerance.amount * scale;
+}
+
+bool is_in_leeway(Scalar type, Number actual, Number expected, std::span<const Tolerance> leeway) {
+  return type.kind == Scalar::Kind::Float && std::ranges::any_of(leeway, [&](Tolerance tolerance) {
+           return is_within(actual, expected, tolerance);
+         });
+}
+
+Tolerance tolerance_for(size_t component, const std::vector<Tolerance>& given, Tolerance usual) {
+  if (given.size() == 1) return given[0];
+  return component < given.size() ? given[component] : usual;
+}
+
+bool holds(Comparison comparison, Number actual, Number expected, Tolerance tolerance) {
+  switch (comparison) {
+    case Comparison::Equal: return is_within(actual, expected, tolerance);
+    case Comparison::NotEqual: return !is_within(actual, expected, tolerance);
+    case Comparison::Less: return actual < expected;
+    case Comparison::LessOrEqual: return actual <= expected;
+    case Comparison::Greater: return actual > expected;
+    case Comparison::GreaterOrEqual: return actual >= expected;
+  }
+  return false;
+}
+
+std::string describe(const Buffer& buffer, size_t offset, const std::string& expected,
+                     Number actual) {
+  const Scalar scalar = buffer.type.scalar;
+  return fmt::format("{}[{}] (IDX {}): expected {}, actual {}", buffer.name, offset / scalar.bytes,
+                     offset, expected, scalar.text(actual));
+}
+
+Verdict check_bytes(const Buffer& buffer, Bytes contents, Bytes reference,
+                    std::span<const Tolerance> leeway) {
+  const Scalar scalar = buffer.type.scalar;
+  Tally tally;
+  for (size_t i = 0; i < buffer.type.value_count(contents.size()); ++i) {
+    const size_t offset = buffer.type.offset_of(i);
+    const uint8_t* actual = &contents[offset];
+    const uint8_t* expected = &reference[offset];
+    tally.add(std::memcmp(actual, expected, scalar.bytes) == 0 ||
+                  is_in_leeway(scalar, scalar.load(actual), scalar.load(expected), leeway),
+              [&] {
+                return describe(buffer, offset, scalar.text(scalar.load(expected)),
+                                scalar.load(actual));
+              });
+  }
+  return tally.verdict();
+}
+
+double root_mean_square_error(const DataType& type, Bytes a, Bytes b) {
+  const size_t count = type.value_count(a.size());
+  Number sum = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const size_t offset = type.offset_of(i);
+    const Number difference = type.scalar.load(&a[offset]) - type.scalar.load(&b[offset]);
+    sum += difference * difference;
+  }
+  return static_cast<double>(std::sqrt(sum / count));
+}
+
+/// The earth mover's distance between the histograms of the channel that differs most, from 0 to 1.
+double histogram_distance(const DataType& type, Bytes a, Bytes b) {
+  const size_t texels = a.size() / type.stride;
+  double largest = 0;
+  for (const uint32_t channel : type.offsets) {
+    std::array<int64_t, 256> surplus{};
+    for (size_t at = channel; at < a.size(); at += type.stride) {
+      ++surplus[a[at]];
+      --surplus[b[at]];
+    }
+    int64_t carried = 0;
+    double work = 0;
+    for (const int64_t in_bin : surplus) {
+      carried += in_bin;
+      work += static_cast<double>(std::abs(carried));
+    }
+    largest = std::max(largest, work / static_cast<double>(texels * surplus.size()));
+  }
+  return largest;
+}
+
+/// A channel as a shader would see it, with integers scaled as a script's colours are.
+Number channel_value(const DataType& type, const uint8_t* memory) {
+  const Number value = type.scalar.load(memory);
+  const Number range = std::ldexp(Number{1}, static_cast<int>(type.scalar.bytes) * 8);
+  if (type.numeric == "SFLOAT") return value;
+  if (type.numeric == "UNORM") return value / (range - 1);
+  if (type.numeric == "SNORM") return std::max<Number>(value / (range / 2 - 1), -1);
+  const Number scaled = value / 255;
+  if (type.numeric != "SRGB") return scaled;
+  return scaled <= 0.04045 ? scaled / 12.92 : std::pow((scaled + 0.055) / 1.055, 2.4);
+}
+
+}  // namespace
+
+std::optional<Tolerance> parse_tolerance(std::string_view text) {
+  const bool is_percent = text.ends_with('%');
+  if (is_percent) text.remove_suffix(1);
+  const std::optional<Number> amount = Scalar{Scalar::Kind::Float, 8}.parse(text);
+  if (!amount || std::isnan(*amount) || *amount < 0) return std::nullopt;
+  return Tolerance{static_cast<double>(*amount), is_percent};
+}
+
+Verdict check(const ExpectValues& expect, const Buffer& buffer, Bytes contents,
+              std::span<const Tolerance> leeway) {
+  constexpr std::array kRelations{"", "not ", "below ", "at most ", "above ", "at least "};
+  const Scalar scalar = buffer.type.scalar;
+  const bool is_float = scalar.kind == Scalar::Kind::Float;
+  const bool is_equality = expect.comparison == Comparison::Equal;
+  Tally tally;
+  for (size_t i = 0; i < expect.values.size(); ++i) {
+    const size_t offset = expect.offset + buffer.type.offset_of(i);
+    const Number actual = scalar.load(&contents[offset]);
+    const Number written = expect.values[i];
+    const Number expected = is_float && scalar.bytes < 8 ? static_cast<float>(written) : written;
+    const Tolerance tolerance = tolerance_for(i % buffer.type.offsets.size(), expect.tolerances,
+                                              is_float ? kFloatTolerance : Tolerance{});
+    const bool is_right = holds(expect.comparison, actual, expected, tolerance) ||
+                          (is_equality && is_in_leeway(scalar, actual, expected, leeway));
+    tally.add(is_right, [&] {
+      std::string wanted = kRelations[static_cast<int>(expect.comparison)] + scalar.text(expected);
+      if (!expect.tolerances.empty()) {
+        wanted += fmt::format(" within {}{}", tolerance.amount, tolerance.is_percent ? "%" : "");
+      }
+      return describe(buffer, offset, wanted, actual);
+    });
+  }
+  return tally.verdict();
+}
+
+Verdict check(const ExpectBuffer& expect, const Buffer& buffer, Bytes contents, Bytes reference,
+              std::span<const Tolerance> leeway) {
+  using Measure = ExpectBuffer::Measure;
+  if (expect.measure == Measure::Bytes) return check_bytes(buffer, contents, reference, leeway);
+  const bool is_rms = expect.measure == Measure::RootMeanSquare;
+  const double distance = is_rms ? root_mean_square_error(buffer.type, contents, reference)
+                                 : histogram_distance(buffer.type, contents, reference);
+  Verdict verdict{buffer.type.value_count(contents.size())};
+  if (std::isnan(distance) || distance > expect.tolerance) {
+    verdict.failure = fmt::format("{}: expected a {} of at most {}, actual {}", buffer.name,
+                                  is_rms ? "root mean square error" : "histogram distance",
+                                  expect.tolerance, distance);
+  }
+  return verdict;
+}
+
+Verdict check(const ExpectColor& expect, const Buffer& image, Bytes contents) {
+  const DataType& type = image.type;
+  const auto [corner, size] = expect.area;
+  Tally tally;
+  for (size_t texel = 0; texel < size_t{size.width} * size.height; ++texel) {
+    const size_t x = corner.x + texel % size.width;
+    const size_t y = corner.y + texel / size.width;
+    for (size_t channel = 0; channel < expect.color.size(); ++channel) {
+      const char letter = "RGBA"[channel];
+      const size_t stored_as = type.channels.find(letter);
+      Number actual = letter == 'A' ? 1 : 0;  // What a shader reads from a missing channel.
+      if (stored_as != type.channels.npos) {
+        const size_t offset = (y * image.extent.width + x) * type.stride + type.offsets[stored_as];
+        actual = channel_value(type, &contents[offset]);
+      }
+      const Tolerance tolerance = tolerance_for(channel, expect.tolerances, kColorTolerance);
+      tally.add(is_within(actual, expect.color[channel] / Number{255}, tolerance), [&] {
+        return fmt::format("{} at {}, {}: expected {} {}, actual {:.4g}", image.name, x, y, letter,
+                           expect.color[channel], static_cast<double>(actual * 255));
+      });
+    }
+  }
+  return tally.verdict();
+}
+
+}  // namespace genvk::tools

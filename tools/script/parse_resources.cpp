@@ -1,0 +1,274 @@
+// BUFFER, IMAGE and SAMPLER.
+#include <fmt/core.h>
+#include <png.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "tools/script/statements.h"
+#include "tools/support/files.h"
+
+namespace genvk::tools {
+namespace {
+
+DataType parse_type(Reader& reader) {
+  const std::string_view name = reader.word("a data type");
+  Layout layout = Layout::Std430;
+  if (!reader.accept("STD430") && reader.accept("STD140")) layout = Layout::Std140;
+  const std::optional<DataType> type = parse_data_type(name, layout);
+  if (!type) {
+    reader.fail(fmt::format(
+        "unknown data type '{}'; use int8 to int64, uint8 to uint64, float16, float, double, "
+        "vecN<T>, matCxR<T> or a format such as R8G8B8A8_UNORM",
+        name));
+  }
+  return *type;
+}
+
+void resize(Reader& reader, Buffer& buffer, Number elements) {
+  if (elements * buffer.type.stride > kMaxInputBytes) {
+    reader.fail(fmt::format("the limit on a buffer is {} MiB", kMaxInputBytes >> 20));
+  }
+  buffer.bytes.resize(static_cast<size_t>(elements) * buffer.type.stride);
+}
+
+/// Stores the next number as value `index`, and grows the buffer by whole elements.
+void parse_value(Reader& reader, Buffer& buffer, size_t index) {
+  const size_t offset = buffer.type.offset_of(index);
+  if (offset >= buffer.bytes.size()) buffer.bytes.resize(buffer.bytes.size() + buffer.type.stride);
+  buffer.type.scalar.store(reader.number(buffer.type.scalar), &buffer.bytes[offset]);
+}
+
+void parse_data(Reader& reader, Buffer& buffer) {
+  const int first_line = reader.where().line;
+  buffer.bytes.clear();
+  for (size_t i = 0; reader.continue_block("DATA", first_line); ++i) parse_value(reader, buffer, i);
+}
+
+void parse_fill(Reader& reader, Buffer& buffer) {
+  const DataType& type = buffer.type;
+  const Number value = reader.number(type.scalar);
+  std::vector<uint8_t> element(type.stride);
+  for (const uint32_t offset : type.offsets) type.scalar.store(value, &element[offset]);
+  for (size_t at = 0; at < buffer.bytes.size(); at += type.stride) {
+    std::memcpy(&buffer.bytes[at], element.data(), type.stride);
+  }
+}
+
+void parse_series(Reader& reader, Buffer& buffer) {
+  const DataType& type = buffer.type;
+  Number value = reader.number(type.scalar);
+  reader.expect("INC_BY");
+  // A signed step keeps the sums of a falling unsigned series small enough to be exact.
+  const bool is_float = type.scalar.kind == Scalar::Kind::Float;
+  const Number step = reader.number({is_float ? Scalar::Kind::Float : Scalar::Kind::Signed, 8});
+  for (size_t i = 0; i < type.value_count(buffer.bytes.size()); ++i) {
+    uint8_t* memory = &buffer.bytes[type.offset_of(i)];
+    type.scalar.store(value, memory);
+    value = is_float ? static_cast<double>(value + step) : type.scalar.load(memory) + step;
+  }
+}
+
+void load_png(Reader& reader, Buffer& buffer, const std::string& path) {
+  const bool is_bgra = buffer.type.channels == "BGRA";
+  if (buffer.type.stride != 4 || (!is_bgra && buffer.type.channels != "RGBA")) {
+    reader.fail("a PNG file needs a format with four 8-bit channels");
+  }
+  const std::string file = read_file(path);
+  png_image image{.version = PNG_IMAGE_VERSION};
+  if (png_image_begin_read_from_memory(&image, file.data(), file.size())) {
+    image.format = is_bgra ? PNG_FORMAT_BGRA : PNG_FORMAT_RGBA;
+    buffer.extent = {image.width, image.height, 1};
+    resize(reader, buffer, Number{1} * image.width * image.height);
+    if (png_image_finish_read(&image, nullptr, buffer.bytes.data(), 0, nullptr)) return;
+  }
+  throw InputError({path}, image.message);
+}
+
+void parse_file(Reader& reader, Buffer& buffer) {
+  const bool is_text = reader.accept("TEXT");
+  const bool is_binary = !is_text && reader.accept("BINARY");
+  if (!is_text && !is_binary) reader.accept("PNG");
+  const std::string path = path_beside(reader.where().file, reader.file_name());
+  try {
+    if (is_text) {
+      const std::string text = read_text(path);
+      Reader numbers({path, 1}, text);
+      buffer.bytes.clear();
+      for (size_t i = 0; numbers.skip_blank_lines(); ++i) parse_value(numbers, buffer, i);
+    } else if (is_binary) {
+      const std::string bytes = read_file(path);
+      if (bytes.size() % buffer.type.stride != 0) {
+        throw InputError({path}, fmt::format("its {} bytes are not whole elements of {} bytes",
+                                             bytes.size(), buffer.type.stride));
+      }
+      buffer.bytes.assign(bytes.begin(), bytes.end());
+    } else {
+      load_png(reader, buffer, path);
+    }
+  } catch (const InputError& error) {
+    reader.fail(error.what());
+  }
+}
+
+Number texel_count(const Buffer& buffer) {
+  return Number{1} * buffer.extent.width * buffer.extent.height * buffer.extent.depth;
+}
+
+/// Takes one word of an image's shape, if there is one.
+bool parse_shape_option(Reader& reader, Buffer& buffer) {
+  if (reader.peek().starts_with("DIM_")) {
+    buffer.image_type = reader.choice<VkImageType>(
+        {{"DIM_1D", VK_IMAGE_TYPE_1D}, {"DIM_2D", VK_IMAGE_TYPE_2D}, {"DIM_3D", VK_IMAGE_TYPE_3D}});
+  } else if (reader.accept("WIDTH")) {
+    buffer.extent.width = reader.count();
+  } else if (reader.accept("HEIGHT")) {
+    buffer.extent.height = reader.count();
+  } else if (reader.accept("DEPTH")) {
+    buffer.extent.depth = reader.count();
+  } else if (reader.accept("MIP_LEVELS")) {
+    buffer.mip_levels = reader.count();
+  } else if (reader.accept("SAMPLES")) {
+    if (reader.count() != 1) reader.fail("a multisampled image needs a graphics pipeline");
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void check_shape(Reader& reader, const Buffer& buffer) {
+  const auto [width, height, depth] = buffer.extent;
+  if ((buffer.image_type == VK_IMAGE_TYPE_1D && height != 1) ||
+      (buffer.image_type != VK_IMAGE_TYPE_3D && depth != 1)) {
+    reader.fail("HEIGHT needs DIM_2D or DIM_3D, and DEPTH needs DIM_3D");
+  }
+  const uint32_t most_levels = std::bit_width(std::max({width, height, depth}));
+  if (buffer.mip_levels == 0 || buffer.mip_levels > most_levels) {
+    reader.fail(fmt::format("MIP_LEVELS must be from 1 to {} for this size", most_levels));
+  }
+  if (texel_count(buffer) * buffer.type.stride != buffer.bytes.size()) {
+    reader.fail(fmt::format("the image is {} x {} x {}, but there is data for {} texels", width,
+                            height, depth, buffer.bytes.size() / buffer.type.stride));
+  }
+}
+
+VkFilter parse_filter(Reader& reader) {
+  return reader.choice<VkFilter>({{"nearest", VK_FILTER_NEAREST}, {"linear", VK_FILTER_LINEAR}});
+}
+
+VkSamplerAddressMode parse_address_mode(Reader& reader) {
+  return reader.choice<VkSamplerAddressMode>({
+      {"repeat", VK_SAMPLER_ADDRESS_MODE_REPEAT},
+      {"mirrored_repeat", VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT},
+      {"clamp_to_edge", VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE},
+      {"clamp_to_border", VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER},
+      {"mirror_clamp_to_edge", VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE},
+      {"mirrored_clamp_to_edge", VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE},
+  });
+}
+
+VkBorderColor parse_border_color(Reader& reader) {
+  return reader.choice<VkBorderColor>({
+      {"float_transparent_black", VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK},
+      {"int_transparent_black", VK_BORDER_COLOR_INT_TRANSPARENT_BLACK},
+      {"float_opaque_black", VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK},
+      {"int_opaque_black", VK_BORDER_COLOR_INT_OPAQUE_BLACK},
+      {"float_opaque_white", VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE},
+      {"int_opaque_white", VK_BORDER_COLOR_INT_OPAQUE_WHITE},
+  });
+}
+
+VkCompareOp parse_compare_op(Reader& reader) {
+  return reader.choice<VkCompareOp>({
+      {"never", VK_COMPARE_OP_NEVER},
+      {"less", VK_COMPARE_OP_LESS},
+      {"equal", VK_COMPARE_OP_EQUAL},
+      {"less_or_equal", VK_COMPARE_OP_LESS_OR_EQUAL},
+      {"greater", VK_COMPARE_OP_GREATER},
+      {"not_equal", VK_COMPARE_OP_NOT_EQUAL},
+      {"greater_or_equal", VK_COMPARE_OP_GREATER_OR_EQUAL},
+      {"always", VK_COMPARE_OP_ALWAYS},
+  });
+}
+
+void parse_sampler_option(Reader& reader, VkSamplerCreateInfo& info) {
+  if (reader.accept("MAG_FILTER")) {
+    info.magFilter = parse_filter(reader);
+  } else if (reader.accept("MIN_FILTER")) {
+    info.minFilter = parse_filter(reader);
+  } else if (reader.accept("ADDRESS_MODE_U")) {
+    info.addressModeU = parse_address_mode(reader);
+  } else if (reader.accept("ADDRESS_MODE_V")) {
+    info.addressModeV = parse_address_mode(reader);
+  } else if (reader.accept("ADDRESS_MODE_W")) {
+    info.addressModeW = parse_address_mode(reader);
+  } else if (reader.accept("BORDER_COLOR")) {
+    info.borderColor = parse_border_color(reader);
+  } else if (reader.accept("MIN_LOD")) {
+    info.minLod = static_cast<float>(reader.real());
+  } else if (reader.accept("MAX_LOD")) {
+    info.maxLod = static_cast<float>(reader.real());
+  } else if (reader.accept("NORMALIZED_COORDS")) {
+    info.unnormalizedCoordinates = VK_FALSE;
+  } else if (reader.accept("UNNORMALIZED_COORDS")) {
+    info.unnormalizedCoordinates = VK_TRUE;
+  } else if (reader.accept("COMPARE")) {
+    info.compareEnable = reader.on_or_off();
+  } else if (reader.accept("COMPARE_OP")) {
+    info.compareOp = parse_compare_op(reader);
+  } else {
+    reader.fail_expecting("a sampler option such as MIN_FILTER or ADDRESS_MODE_U");
+  }
+}
+
+}  // namespace
+
+void parse_contents(Reader& reader, Buffer& buffer) {
+  resize(reader, buffer, reader.accept("SIZE") ? reader.count() : texel_count(buffer));
+  const bool has_size = !buffer.bytes.empty();
+  if (reader.accept("DATA")) {
+    parse_data(reader, buffer);
+  } else if (reader.accept("FILE")) {
+    parse_file(reader, buffer);
+  } else if (!has_size) {
+    reader.fail_expecting("DATA, FILE, or a SIZE or WIDTH above 0");
+  } else if (reader.accept("FILL")) {
+    parse_fill(reader, buffer);
+  } else if (reader.accept("SERIES_FROM")) {
+    parse_series(reader, buffer);
+  } else if (!reader.peek().empty()) {
+    reader.fail_expecting("DATA, FILE, FILL or SERIES_FROM");
+  }
+  if (buffer.bytes.empty()) reader.fail(fmt::format("buffer '{}' has no data", buffer.name));
+}
+
+Buffer parse_buffer(Reader& reader, const Script& script) {
+  Buffer buffer{.name = reader.new_name(script.buffers, "buffer")};
+  if (!reader.accept("DATA_TYPE") && !reader.accept("FORMAT")) {
+    reader.fail_expecting("DATA_TYPE or FORMAT");
+  }
+  buffer.type = parse_type(reader);
+  while (parse_shape_option(reader, buffer)) {
+  }
+  parse_contents(reader, buffer);
+  if (buffer.extent.width != 0) check_shape(reader, buffer);
+  return buffer;
+}
+
+Buffer parse_image(Reader& reader, const Script& script) {
+  Buffer image = parse_buffer(reader, script);
+  if (image.extent.width == 0) reader.fail("an image needs a WIDTH");
+  return image;
+}
+
+Sampler parse_sampler(Reader& reader, const Script& script) {
+  Sampler sampler{.name = reader.new_name(script.samplers, "sampler")};
+  VkSamplerCreateInfo& info = sampler.info;
+  while (!reader.peek().empty()) parse_sampler_option(reader, info);
+  if (info.unnormalizedCoordinates) info.minLod = info.maxLod = 0;
+  if (info.maxLod < info.minLod) reader.fail("MAX_LOD is below MIN_LOD");
+  return sampler;
+}
+
+}  // namespace genvk::tools

@@ -1,0 +1,146 @@
+// The top level of a script: requirements, shaders, and the choice of statement.
+#include <fmt/core.h>
+
+#include "tools/script/requirement_names.h"
+#include "tools/script/statements.h"
+#include "tools/shader/target_env.h"
+#include "tools/support/files.h"
+
+namespace genvk::tools {
+namespace {
+
+struct VirtualFile {
+  std::string name;
+  std::string_view text;
+  Location start;
+};
+
+class Parser {
+ public:
+  Parser(const std::string& path, std::string_view text)
+      : reader_({path, 1}, text), script_{.path = path} {}
+
+  Script parse() && {
+    while (reader_.skip_blank_lines()) {
+      parse_statement();
+      reader_.end_statement();
+    }
+    return std::move(script_);
+  }
+
+ private:
+  void parse_statement();
+  void parse_requirement();
+  void parse_virtual_file();
+  void parse_shader();
+  void parse_shader_text(ShaderSource& source);
+  Location next_line() const { return {script_.path, reader_.where().line + 1}; }
+
+  Reader reader_;
+  Script script_;
+  std::vector<VirtualFile> virtual_files_;
+};
+
+void Parser::parse_statement() {
+  if (std::optional<Command> command = parse_command(reader_, script_)) {
+    script_.commands.push_back(std::move(*command));
+  } else if (reader_.accept("SHADER")) {
+    parse_shader();
+  } else if (reader_.accept("BUFFER")) {
+    script_.buffers.push_back(parse_buffer(reader_, script_));
+  } else if (reader_.accept("IMAGE")) {
+    script_.buffers.push_back(parse_image(reader_, script_));
+  } else if (reader_.accept("SAMPLER")) {
+    script_.samplers.push_back(parse_sampler(reader_, script_));
+  } else if (reader_.accept("PIPELINE")) {
+    script_.pipelines.push_back(parse_pipeline(reader_, script_));
+  } else if (reader_.accept("DERIVE_PIPELINE")) {
+    script_.pipelines.push_back(parse_derived_pipeline(reader_, script_));
+  } else if (reader_.accept("DEVICE_FEATURE") || reader_.accept("DEVICE_PROPERTY") ||
+             reader_.accept("DEVICE_EXTENSION")) {
+    parse_requirement();
+  } else if (reader_.accept("INSTANCE_EXTENSION")) {
+    script_.instance_extensions.emplace_back(reader_.word("the name of an extension"));
+  } else if (reader_.accept("VIRTUAL_FILE")) {
+    parse_virtual_file();
+  } else if (reader_.accept("SET")) {
+    reader_.expect("ENGINE_DATA");
+    reader_.expect("fence_timeout_ms");
+    script_.fence_timeout_ms = reader_.count();
+  } else {
+    reader_.fail_expecting("a statement such as SHADER, BUFFER, PIPELINE, RUN or EXPECT");
+  }
+}
+
+void Parser::parse_requirement() {
+  constexpr std::string_view kWhat = "the name of a Vulkan feature, property or extension";
+  if (!is_requirement_name(reader_.peek())) reader_.fail_expecting(kWhat);
+  script_.requirements.emplace_back(reader_.word(kWhat));
+}
+
+void Parser::parse_virtual_file() {
+  VirtualFile file{.name = reader_.new_name(virtual_files_, "virtual file"), .start = next_line()};
+  file.text = reader_.raw_block("VIRTUAL_FILE");
+  virtual_files_.push_back(std::move(file));
+}
+
+void Parser::parse_shader() {
+  if (!reader_.accept("compute") && !reader_.accept("multi")) {
+    reader_.fail_expecting("'compute', the one shader stage here");
+  }
+  Shader shader{.name = reader_.new_name(script_.shaders, "shader")};
+  shader.source.format = reader_.choice<ShaderFormat>({
+      {"GLSL", ShaderFormat::Glsl},
+      {"SPIRV-ASM", ShaderFormat::Assembly},
+      {"SPIRV-HEX", ShaderFormat::Hex},
+      {"SPIRV-BIN", ShaderFormat::Binary},
+  });
+  if (reader_.accept("TARGET_ENV")) {
+    const std::string_view name = reader_.word("a target environment");
+    shader.source.target_env = find_target_env(name, reader_.where()).name;
+  }
+  parse_shader_text(shader.source);
+  script_.shaders.push_back(std::move(shader));
+}
+
+void Parser::parse_shader_text(ShaderSource& source) {
+  const bool is_binary = source.format == ShaderFormat::Binary;
+  if (reader_.accept("FILE")) {
+    source.start = {path_beside(script_.path, reader_.file_name())};
+    try {
+      source.text = is_binary ? read_file(source.start.file) : read_text(source.start.file);
+    } catch (const InputError& error) {
+      reader_.fail(error.what());
+    }
+  } else if (is_binary) {
+    reader_.fail_expecting("FILE");
+  } else if (reader_.accept("VIRTUAL_FILE")) {
+    const VirtualFile& file = virtual_files_[reader_.reference(virtual_files_, "virtual file")];
+    source.start = file.start;
+    source.text = file.text;
+  } else {
+    source.start = next_line();
+    source.text = reader_.raw_block("SHADER");
+  }
+}
+
+}  // namespace
+
+Script parse_script(const std::string& path, std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t\n");
+  if (first == text.npos) throw InputError({path}, "the file is empty");
+  if (!text.substr(first).starts_with("#!amber")) {
+    throw InputError({path, 1},
+                     "expected a script that starts with '#!amber', or a shader in a "
+                     ".comp, .glsl, .spv or .spvasm file");
+  }
+  return Parser(path, text).parse();
+}
+
+Script load_script(const std::string& path, const BuildOptions& options) {
+  Script script = parse_script(path, read_text(path));
+  build_shaders(script, options);
+  return script;
+}
+
+}  // namespace genvk::tools

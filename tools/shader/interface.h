@@ -1,0 +1,49 @@
+// What a SPIR-V module asks of the program that runs it.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tools/shader/build.h"
+
+namespace genvk::tools {
+
+struct ShaderResource {
+  std::string name;  ///< The variable's, or else its block's first member's. May be empty.
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  uint32_t count = 1;       ///< The length of an array of descriptors; 1 where it is not fixed.
+  std::string scalar_type;  ///< Of the block's last member, as a script spells it: "uint32".
+  bool is_read_only = false;
+};
+
+struct EntryPoint {
+  std::string name;
+  std::vector<ShaderResource> resources;  ///< Those that it, or a function that it calls, uses.
+  bool uses_push_constants = false;
+};
+
+struct SpecConstant {
+  uint32_t id = 0;
+  std::string scalar_type;  ///< As a script spells it, or "bool".
+};
+
+struct ShaderInterface {
+  uint32_t spirv_minor = 0;
+  std::vector<uint32_t> capabilities;
+  std::vector<std::string> extensions;
+  std::vector<EntryPoint> entry_points;  ///< The compute ones.
+  std::vector<SpecConstant> spec_constants;
+
+  /// An empty name means the only entry point, or else "main". Throws an InputError.
+  const EntryPoint& entry_point(const std::string& name, const Location& where) const;
+};
+
+/// Throws an InputError if the words do not parse.
+ShaderInterface read_interface(const Spirv& module, const Location& where);
+
+}  // namespace genvk::tools

@@ -1,0 +1,106 @@
+#include "tools/support/files.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+
+#include "tools/support/errors.h"
+
+namespace genvk::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Returns 0, or the errno of the step that failed.
+int write_in_place(const std::string& path, std::string_view contents) {
+  std::FILE* file = std::fopen(path.c_str(), "wb");
+  if (!file) return errno;
+  const bool whole = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
+  const int write_error = whole ? 0 : errno;
+  return std::fclose(file) == 0 ? write_error : errno;
+}
+
+int write_and_rename(const std::string& path, std::string_view contents) {
+  const std::string partial = fmt::format("{}.{}.partial", path, getpid());
+  int error = write_in_place(partial, contents);
+  if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
+  if (error != 0) std::remove(partial.c_str());
+  return error;
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  const std::string too_large = fmt::format("the limit on a file is {} MiB", kMaxInputBytes >> 20);
+  std::error_code no_size;
+  if (fs::file_size(path, no_size) > kMaxInputBytes && !no_size) {
+    throw InputError({path}, too_large);
+  }
+  std::FILE* file = std::fopen(path.c_str(), "rb");
+  if (!file) throw InputError({path}, fmt::format("cannot read: {}", std::strerror(errno)));
+
+  std::string contents;
+  std::array<char, 65536> block;
+  while (!std::feof(file) && !std::ferror(file) && contents.size() <= kMaxInputBytes) {
+    contents.append(block.data(), std::fread(block.data(), 1, block.size(), file));
+  }
+  const int error = std::ferror(file) ? errno : 0;
+  std::fclose(file);
+  if (error != 0) throw InputError({path}, fmt::format("cannot read: {}", std::strerror(error)));
+  if (contents.size() > kMaxInputBytes) throw InputError({path}, too_large);
+  return contents;
+}
+
+std::string read_text(const std::string& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  const std::string raw = read_file(path);
+  if (raw.find('\0') != std::string::npos) {
+    throw InputError({path}, "expected UTF-8 text, but the file is binary or UTF-16");
+  }
+  std::string text;
+  text.reserve(raw.size());
+  for (size_t i = raw.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; i < raw.size();
+       ++i) {
+    if (raw[i] != '\r') {
+      text += raw[i];
+    } else if (raw[i + 1] != '\n') {
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+void write_file(const std::string& path, std::string_view contents) {
+  std::error_code missing;
+  const fs::file_status status = fs::status(path, missing);
+  int error = 0;
+  if (!fs::exists(status)) {
+    error = write_and_rename(path, contents);
+  } else if (!fs::is_regular_file(status)) {
+    error = write_in_place(path, contents);  // A pipe or a device must not be replaced.
+  } else if (access(path.c_str(), W_OK) != 0) {
+    error = errno;
+  } else {
+    error = write_and_rename(fs::canonical(path), contents);
+  }
+  if (error != 0) throw InputError({path}, fmt::format("cannot write: {}", std::strerror(error)));
+}
+
+void create_folder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw InputError({path}, "cannot create the folder: " + error.message());
+}
+
+std::string path_beside(const std::string& file, const std::string& path) {
+  return fs::path(file).parent_path() / path;
+}
+
+std::string stem_of(const std::string& path) { return fs::path(path).stem(); }
+
+}  // namespace genvk::tools
