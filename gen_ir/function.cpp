@@ -33,9 +33,7 @@ Value Function::constant(Type type, uint64_t bits) {
 Value Function::undef(Type type) { return literal(Op::Undef, type, 0); }
 
 Value& Function::find_literal(const Instruction& literal) {
-  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  const uint64_t key = literal.immediate ^ (literal.immediate >> 32);
-  for (size_t probe = key * kGoldenRatio >> 32;; ++probe) {
+  for (size_t probe = mix_hash(0, literal.immediate);; ++probe) {
     Value& entry = literals_[probe & (literals_.size() - 1)];
     const Instruction& found = (*this)[entry];
     const bool matches = found.immediate == literal.immediate && found.type == literal.type &&

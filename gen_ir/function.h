@@ -35,6 +35,13 @@ struct Instruction {
   uint64_t immediate = 0;
 };
 
+/// One step of Fibonacci hashing, for keys of a word or two. The low bits are the well mixed ones.
+constexpr uint64_t mix_hash(uint64_t hash, uint64_t word) {
+  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  const uint64_t product = (hash ^ word ^ (word >> 32)) * kGoldenRatio;
+  return product >> 32 | product << 32;
+}
+
 /// Operand number `index` of `user`.
 struct Use {
   Value user;

@@ -16,6 +16,8 @@ struct Target {
   uint32_t subgroup_size = 0;
   /// Whether WorkgroupId must add the dispatch's base.
   bool dispatch_base = false;
+  /// Whether an access in bounds must stay right when a neighbouring one is out of bounds.
+  bool robust_access = false;
   /// Whether there is arithmetic on 64-bit integers, and on 16-bit floats.
   bool native_int64 = true;
   bool native_half = true;
@@ -50,6 +52,8 @@ void hoist_invariants(Shader& shader, const Target& target);
 void lower_built_ins(Shader& shader, const Target& target);
 /// Forms the hardware's compound operations, which would hide their parts from simplify.
 void fuse_operations(Shader& shader, const Target& target);
+/// Wraps each access whose descriptor varies between lanes in a loop over its distinct values.
+void lower_varying_descriptors(Shader& shader, const Target& target);
 /// Gives an exit phi to each uniform value that is used outside a loop that lanes leave at
 /// different times. It runs last, because simplify would remove those phis.
 void close_loops(Shader& shader, const Target& target);

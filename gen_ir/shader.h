@@ -43,7 +43,12 @@ struct Surface {
   uint32_t set = 0;
   uint32_t binding = 0;
   uint32_t element = 0;
+
+  bool operator==(const Surface&) const = default;
 };
+
+/// The binding table's indices above these have special meanings.
+inline constexpr uint32_t kMaxSurfaces = 240;
 
 /// What LoadArgument reads: byte offsets in one struct of all that a dispatch passes by value.
 namespace argument {
@@ -61,6 +66,8 @@ struct Interface {
   std::vector<Surface> binding_table;
   /// For each dword of the pushed registers, the argument offset that it comes from.
   std::vector<uint16_t> pushed_words;
+
+  uint32_t invocations() const { return local_size[0] * local_size[1] * local_size[2]; }
 };
 
 struct Shader {

@@ -1,0 +1,120 @@
+#include "gen_ir/analysis/linear_form.h"
+
+#include <algorithm>
+
+namespace genvk::ir {
+
+namespace {
+
+constexpr uint32_t kMostSteps = 24;
+
+class Expansion {
+ public:
+  Expansion(const Function& function, const Ranges& ranges, Type type)
+      : function_(function), ranges_(ranges), type_(type) {}
+
+  /// Adds `value * factor`. Returns false if the terms do not fit.
+  bool add(Value value, uint64_t factor) {
+    if (const auto constant = function_.as_constant(value)) {
+      offset_ += *constant * factor;
+      return true;
+    }
+    const auto operands = function_.operands(value);
+    if (operands.empty() || ++steps_ > kMostSteps || !is_exact(value)) {
+      return add_term(value, factor);
+    }
+    const auto constant = function_.as_constant(operands.back());
+    switch (function_.op(value)) {
+      case Op::Or:
+        if ((ranges_[operands[0]].bits & ranges_[operands[1]].bits) != 0) break;
+        [[fallthrough]];
+      case Op::IAdd: return add(operands[0], factor) && add(operands[1], factor);
+      case Op::ISub: return add(operands[0], factor) && add(operands[1], -factor);
+      case Op::INeg: return add(operands[0], -factor);
+      case Op::ZeroExtend: return add(operands[0], factor);
+      case Op::IMul:
+        if (!constant) break;
+        return add(operands[0], factor * *constant);
+      case Op::Shl:
+        if (!constant || *constant >= size_in_bits(function_.type(value))) break;
+        return add(operands[0], factor << *constant);
+      default: break;
+    }
+    return add_term(value, factor);
+  }
+
+  bool add_term(Value value, uint64_t factor) {
+    for (uint32_t i = 0; i < count_; ++i) {
+      if (terms_[i].value != value.index) continue;
+      terms_[i].factor += factor;
+      return true;
+    }
+    if (count_ == terms_.size()) return false;
+    // Insertion keeps the terms sorted.
+    uint32_t at = count_++;
+    for (; at > 0 && terms_[at - 1].value > value.index; --at) terms_[at] = terms_[at - 1];
+    terms_[at] = {value.index, factor};
+    return true;
+  }
+
+  LinearForm result() const {
+    LinearForm form{.offset = sign_extend(type_, offset_ & all_ones(type_))};
+    for (uint32_t i = 0; i < count_; ++i) {
+      const uint64_t factor = terms_[i].factor & all_ones(type_);
+      if (factor == 0) continue;
+      form.base.terms[form.base.count++] = {terms_[i].value, factor};
+      const uint32_t zeros =
+          std::countr_zero(factor) + ranges_[Value{terms_[i].value}].trailing_zeros();
+      form.base_trailing_zeros = std::min(form.base_trailing_zeros, zeros);
+    }
+    return form;
+  }
+
+ private:
+  /// Below an extension, arithmetic wraps at a narrower size, so it must be known not to wrap.
+  bool is_exact(Value value) const {
+    const Type type = function_.type(value);
+    if (type == type_) return true;
+    const auto operands = function_.operands(value);
+    const __uint128_t a = ranges_[operands.front()].max;
+    const uint64_t b = ranges_[operands.back()].max;
+    switch (function_.op(value)) {
+      case Op::Or:
+      case Op::ZeroExtend: return true;
+      case Op::IAdd: return a + b <= all_ones(type);
+      case Op::IMul: return a * b <= all_ones(type);
+      case Op::Shl: return b < size_in_bits(type) && a << b <= all_ones(type);
+      default: return false;
+    }
+  }
+
+  const Function& function_;
+  const Ranges& ranges_;
+  Type type_;
+  std::array<Terms::Term, Terms::kCapacity> terms_;
+  uint32_t count_ = 0;
+  uint32_t steps_ = 0;
+  uint64_t offset_ = 0;
+};
+
+}  // namespace
+
+uint64_t Terms::hash() const {
+  uint64_t hash = 0;
+  for (uint32_t i = 0; i < count; ++i) hash = mix_hash(hash, terms[i].factor << 24 ^ terms[i].value);
+  return hash;
+}
+
+LinearForm linear_form(const Function& function, const Ranges& ranges, Value value) {
+  Expansion whole(function, ranges, function.type(value));
+  if (whole.add(value, 1)) return whole.result();
+
+  Expansion shallow(function, ranges, function.type(value));
+  const bool has_offset =
+      function.op(value) == Op::IAdd && function.is_constant(function.operand(value, 1));
+  if (has_offset) shallow.add(function.operand(value, 1), 1);
+  shallow.add_term(has_offset ? function.operand(value, 0) : value, 1);
+  return shallow.result();
+}
+
+}  // namespace genvk::ir

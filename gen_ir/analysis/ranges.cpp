@@ -1,0 +1,157 @@
+#include "gen_ir/analysis/ranges.h"
+
+#include <algorithm>
+
+#include "gen_ir/op_info.h"
+
+namespace genvk::ir {
+
+namespace {
+
+constexpr uint64_t kAll = ~uint64_t{0};
+constexpr uint32_t kNarrowestThread = 8;
+constexpr uint32_t kWidestThread = 32;
+
+uint64_t bits_up_to(uint64_t max) { return max == 0 ? 0 : kAll >> std::countl_zero(max); }
+uint64_t bits_from(uint32_t lowest) { return lowest >= 64 ? 0 : kAll << lowest; }
+
+Range either(const Range& a, const Range& b) {
+  return {std::min(a.min, b.min), std::max(a.max, b.max), a.bits | b.bits};
+}
+
+Range sum(Type type, const Range& a, const Range& b) {
+  const bool carries = (a.bits & b.bits) != 0;
+  const uint64_t bits =
+      carries ? bits_from(std::min(a.trailing_zeros(), b.trailing_zeros())) : a.bits | b.bits;
+  if (a.max > all_ones(type) - b.max) return {.bits = bits};
+  return {a.min + b.min, a.max + b.max, bits};
+}
+
+Range difference(const Range& a, const Range& b) {
+  const uint64_t bits = bits_from(std::min(a.trailing_zeros(), b.trailing_zeros()));
+  if (a.min < b.max) return {.bits = bits};
+  return {a.min - b.max, a.max - b.min, bits};
+}
+
+Range product(Type type, const Range& a, const Range& b) {
+  const bool is_shift = std::has_single_bit(b.bits);
+  const uint64_t bits =
+      is_shift ? a.bits * b.bits : bits_from(a.trailing_zeros() + b.trailing_zeros());
+  if (__uint128_t{a.max} * b.max > all_ones(type)) return {.bits = bits};
+  return {a.min * b.min, a.max * b.max, bits};
+}
+
+Range shifted(Op op, Type type, const Range& a, const Range& count) {
+  const bool is_fixed = count.min == count.max && count.max < size_in_bits(type);
+  if (op == Op::Shl) {
+    if (!is_fixed) return {.bits = bits_from(a.trailing_zeros())};
+    const uint64_t factor = uint64_t{1} << count.max;
+    return product(type, a, {factor, factor, factor});
+  }
+  if (op == Op::SShr && a.max >= sign_bit(type)) return {};
+  if (!is_fixed) return {.max = a.max};
+  return {a.min >> count.max, a.max >> count.max, a.bits >> count.max};
+}
+
+}  // namespace
+
+Ranges::Ranges(const Shader& shader, const Target& target)
+    : function_(shader.function),
+      interface_(shader.interface),
+      target_(target),
+      ranges_(shader.function) {}
+
+Ranges& Ranges::update_all() {
+  for (Value value : function_) update(value);
+  return *this;
+}
+
+void Ranges::update(Value value) {
+  const Instruction& instruction = function_[value];
+  if (instruction.type <= Type::Bool || has(instruction.op, kFloat | kLoad)) return;
+  const bool is_binary = instruction.op <= Op::SShr && info(instruction.op).operand_count == 2;
+  Range range = is_binary ? of_arithmetic(value) : of_other(value);
+  range.bits &= bits_up_to(range.max) & all_ones(instruction.type);
+  range.max = std::min(range.max, range.bits);
+  ranges_[value] = range;
+}
+
+Range Ranges::of_arithmetic(Value value) const {
+  const Op op = function_.op(value);
+  const Type type = function_.type(value);
+  const Range a = (*this)[function_.operand(value, 0)];
+  const Range b = (*this)[function_.operand(value, 1)];
+  const bool non_negative = (a.max | b.max) < sign_bit(type);
+  const Range lesser{std::min(a.min, b.min), std::min(a.max, b.max), a.bits | b.bits};
+  const Range greater{std::max(a.min, b.min), std::max(a.max, b.max), a.bits | b.bits};
+  switch (op) {
+    case Op::IAdd: return sum(type, a, b);
+    case Op::ISub: return difference(a, b);
+    case Op::IMul: return product(type, a, b);
+    case Op::UMin: return lesser;
+    case Op::UMax: return greater;
+    case Op::SMin: return non_negative ? lesser : Range{};
+    case Op::SMax:
+      if (non_negative) return greater;
+      return lesser.max < sign_bit(type) ? Range{.max = sign_bit(type) - 1} : Range{};
+    case Op::UMulHigh:
+      return {.max = static_cast<uint64_t>(__uint128_t{a.max} * b.max >> size_in_bits(type))};
+    case Op::UDiv: return b.min == 0 ? Range{} : Range{a.min / b.max, a.max / b.min};
+    case Op::URem: return b.min == 0 ? Range{} : Range{.max = std::min(a.max, b.max - 1)};
+    case Op::And: return {.max = lesser.max, .bits = a.bits & b.bits};
+    case Op::Or: return {greater.min, sum(type, a, b).max, a.bits | b.bits};
+    case Op::Xor: return {.bits = a.bits | b.bits};
+    case Op::Shl:
+    case Op::UShr:
+    case Op::SShr: return shifted(op, type, a, b);
+    default: return {};
+  }
+}
+
+Range Ranges::of_phi(Value phi) const {
+  const auto operands = function_.operands(phi);
+  if (operands.empty()) return {};
+  // A counter keeps the alignment that its start and its step share.
+  const Value last = operands.back();
+  if (operands.size() == 2 && function_.op(last) == Op::IAdd && function_.operand(last, 0) == phi) {
+    const uint64_t bits = (*this)[operands[0]].bits | (*this)[function_.operand(last, 1)].bits;
+    return {.bits = bits_from(std::countr_zero(bits))};
+  }
+  Range range = (*this)[last];
+  for (Value operand : operands) range = either(range, (*this)[operand]);
+  return range;
+}
+
+Range Ranges::of_other(Value value) const {
+  const Instruction& instruction = function_[value];
+  const auto operand = [&](uint32_t index) { return (*this)[function_.operand(value, index)]; };
+  const uint32_t invocations = interface_.invocations();
+  const uint32_t widest = target_.simd_width != 0 ? target_.simd_width : kWidestThread;
+  const uint32_t narrowest = target_.simd_width != 0 ? target_.simd_width : kNarrowestThread;
+  switch (instruction.op) {
+    case Op::Phi: return of_phi(value);
+    case Op::Select: return either(operand(1), operand(2));
+    case Op::ZeroExtend: return operand(0);
+    case Op::SignExtend: return is_non_negative(function_.operand(value, 0)) ? operand(0) : Range{};
+    case Op::Truncate:
+      return operand(0).max <= all_ones(instruction.type) ? operand(0)
+                                                          : Range{.bits = operand(0).bits};
+    case Op::Unpack:
+      return {.bits = operand(0).bits >> instruction.immediate * size_in_bits(instruction.type)};
+    case Op::BitCount: return {.max = 64};
+    case Op::LocalId: return {.max = interface_.local_size[instruction.immediate] - 1};
+    case Op::LocalIndex: return {.max = invocations - 1};
+    case Op::LaneId:
+    case Op::FirstLane: return {.max = std::min(widest, invocations) - 1};
+    case Op::SubgroupId: return {.max = (invocations - 1) / narrowest};
+    case Op::NumSubgroups:
+      return {(invocations - 1) / widest + 1, (invocations - 1) / narrowest + 1};
+    case Op::SubgroupSize:
+      if (target_.subgroup_size == 0) return {narrowest, widest};
+      return {target_.subgroup_size, target_.subgroup_size};
+    case Op::Ballot: return {.max = (uint64_t{1} << widest) - 1};
+    default: return {};
+  }
+}
+
+}  // namespace genvk::ir

@@ -1,0 +1,198 @@
+// Rewrites each operation that selection lacks in terms of simpler ones. What a rewrite makes is
+// visited next, so it may itself need lowering.
+
+#include "gen_ir/lowering/dwords.h"
+#include "gen_ir/lowering/wide.h"
+#include "gen_ir/op_info.h"
+#include "gen_ir/optimize/edits.h"
+#include "gen_ir/passes.h"
+
+namespace genvk::ir {
+
+namespace {
+
+class OperationLowering {
+ public:
+  explicit OperationLowering(Shader& shader) : function_(shader.function), b_(function_) {}
+
+  void run() {
+    for (Value value = function_.first(); value;) {
+      const Value before = function_.previous(value);
+      b_.stand_in_for(value);
+      if (const Value lowered = lower(value)) function_.replace(value, lowered);
+      value = function_.next(function_.is_erased(value) ? before : value);
+    }
+  }
+
+ private:
+  /// Gives the value's replacement, if it needs one and has not been erased already.
+  Value lower(Value value) {
+    instruction_ = function_[value];
+    const auto operands = function_.operands(value);
+    for (size_t i = 0; i < x_.size(); ++i) x_[i] = i < operands.size() ? operands[i] : Value{};
+    source_ = function_.type(x_[0]);
+
+    const Op op = instruction_.op;
+    if (has(op, kAtomic)) return lower_atomic(value);
+    if (has(op, kLoad | kStore)) return lower_access(value);
+    if (has(op, kConvergent)) return lower_subgroup_operation();
+    if (has(op, kDwordOnly)) return lower_to_dwords();
+    if (op >= Op::ZeroExtend && op <= Op::FToF) return lower_conversion();
+    switch (op) {
+      case Op::FSub: return b_(Op::FAdd, x_[0], b_(Op::FNeg, x_[1]));
+      case Op::FCeil: return b_(Op::FNeg, b_(Op::FFloor, b_(Op::FNeg, x_[0])));
+      case Op::FDiv: return lower_division();
+      case Op::INe: return source_ == Type::Bool ? b_(Op::Xor, x_[0], x_[1]) : Value{};
+      case Op::IEq: return source_ == Type::Bool ? b_(Op::Not, b_(Op::Xor, x_[0], x_[1])) : Value{};
+      default: return {};
+    }
+  }
+
+  Value convert(Op op, Type type, Value value) { return b_.emit(op, type, {value}); }
+  Value to_float(Value half) { return half ? convert(Op::FToF, Type::B32, half) : half; }
+  Value through_floats() {
+    const Value a = to_float(x_[0]);
+    return convert(Op::FToF, Type::B16, b_(instruction_.op, a, to_float(x_[1])));
+  }
+
+  Value lower_division() {
+    if (source_ == Type::B64) return expand_double(b_, Op::FDiv, x_[0], x_[1]);
+    if (source_ == Type::B16) return through_floats();
+    return b_(Op::FMul, x_[0], b_(Op::FRcp, x_[1]));
+  }
+
+  Value lower_to_dwords() {
+    const Op op = instruction_.op;
+    if (source_ == Type::B32 && instruction_.type == Type::B32) return {};
+    if (has(op, kFloat)) {
+      return source_ == Type::B64 ? expand_double(b_, op, x_[0], {}) : through_floats();
+    }
+    const Value result =
+        source_ == Type::B64 ? expand_wide_integer(b_, op, x_[0], x_[1], x_[2]) : widen_integer();
+    return b_.resize(instruction_.type, result, true);
+  }
+
+  Value widen_integer() {
+    const Op op = instruction_.op;
+    const bool is_signed = op == Op::SMulHigh || op == Op::SDiv || op == Op::SRem ||
+                           op == Op::SFindMsb || op == Op::SBitExtract;
+    const Value a = b_.resize(Type::B32, x_[0], is_signed);
+    const Value b = x_[1] ? b_.resize(Type::B32, x_[1], is_signed) : Value{};
+    const uint32_t bits = size_in_bits(source_);
+    switch (op) {
+      case Op::UMulHigh:
+      case Op::SMulHigh: return b_(Op::UShr, b_(Op::IMul, a, b), b_.u32(bits));
+      case Op::BitReverse: return b_(Op::UShr, b_(op, a), b_.u32(32 - bits));
+      default: return b_(op, a, b, x_[2]);
+    }
+  }
+
+  /// No move goes between a byte and a quadword or a half, or between a half and a quadword.
+  Value lower_conversion() {
+    const Op op = instruction_.op;
+    const Type from = source_;
+    const Type to = instruction_.type;
+    if (from == Type::B32 || to == Type::B32) return {};
+    const bool skips_sizes = from == Type::B8 ? to == Type::B64 : from == Type::B64 && to == Type::B8;
+    switch (op) {
+      case Op::FToF:
+        return convert(op, to, to == Type::B16 ? round_to_odd_float(b_, x_[0]) : to_float(x_[0]));
+      case Op::SToF:
+      case Op::UToF:
+        // An integer that a float must round is infinite as a half, and a byte is never rounded.
+        if (to != Type::B16 && from != Type::B8) return {};
+        return convert(Op::FToF, to, convert(op, Type::B32, x_[0]));
+      case Op::FToS:
+      case Op::FToU:
+        if (from == Type::B16) return convert(op, to, to_float(x_[0]));
+        return to == Type::B8 ? b_.resize(to, convert(op, Type::B32, x_[0])) : Value{};
+      default: return skips_sizes ? convert(op, to, convert(op, Type::B32, x_[0])) : Value{};
+    }
+  }
+
+  /// The access with its own address, and with other values to write.
+  Value reissue(Instruction instruction, Value first = {}, Value second = {}) {
+    const uint32_t address_size = address_operand(instruction.op) + 1;
+    std::array<Value, 4> operands{x_[0], x_[1]};
+    operands[address_size] = first;
+    operands[address_size + 1] = second;
+    return b_.emit(instruction, std::span(operands).first(address_size + (second ? 2 : first ? 1 : 0)));
+  }
+
+  Value lower_access(Value access) {
+    const Type type = moved_type(function_, access);
+    if (type != Type::B64 && type != Type::Bool) return {};
+    if (info(instruction_.op).space == Space::Private) return {};
+    if (has(instruction_.op, kStore)) {
+      const Value value = function_.operands(access).back();
+      const auto parts = type == Type::B64 ? halves(b_, value) : std::array{bool_to_dword(b_, value), Value{}};
+      return reissue(instruction_, parts[0], parts[1]);
+    }
+    instruction_.type = Type::B32;
+    if (type == Type::Bool) return dword_to_bool(b_, reissue(instruction_));
+    instruction_.components = 2;
+    const Value pair = reissue(instruction_);
+    const Value low = component(b_, pair, 0);
+    return join(b_, low, component(b_, pair, 1));
+  }
+
+  /// A float addition is tried until no other invocation has come between the read and the write.
+  /// The first try expects zero, and if that is wrong it has served as the read.
+  Value lower_atomic(Value atomic) {
+    if (static_cast<AtomicOp>(instruction_.immediate) != AtomicOp::FAdd) return {};
+    const Value addend = function_.operands(atomic).back();
+    const Type type = function_.type(addend);
+    b_.emit(Op::Loop, Type::Void, {}, static_cast<uint64_t>(UnrollHint::DontUnroll));
+    const Value expected = b_.emit(Op::Phi, type, {b_.constant(type, 0), {}});
+    const Value sum = b_.emit({.op = Op::FAdd, .type = type, .flags = kExact}, std::array{expected, addend});
+    instruction_.type = type;
+    instruction_.immediate = static_cast<uint64_t>(AtomicOp::CompareExchange);
+    const Value found = reissue(instruction_, expected, sum);
+    function_.set_operand(expected, 1, found);
+    b_.emit(Op::BreakIf, Type::Void, {b_(Op::IEq, found, expected)});
+    b_.emit(Op::EndLoop, Type::Void);
+    return found;
+  }
+
+  Value ballot(Value condition) { return convert(Op::Ballot, Type::B32, condition); }
+
+  Value lower_subgroup_operation() {
+    const Op op = instruction_.op;
+    if (op == Op::FirstLane) return b_(Op::FindLsb, ballot(b_.boolean(true)));
+    if (instruction_.type != Type::Bool) return {};
+    if (op == Op::Shuffle) {
+      return dword_to_bool(b_, b_(Op::And, b_(Op::UShr, ballot(x_[0]), x_[1]), b_.u32(1)));
+    }
+    const Op combine = reduction_op(instruction_.immediate);
+    const Value votes = ballot(combine == Op::And ? b_(Op::Not, x_[0]) : x_[0]);
+    const Value counted = b_(Op::And, votes, lanes_combined());
+    if (combine == Op::And) return b_(Op::IEq, counted, b_.u32(0));
+    if (combine == Op::Or) return dword_to_bool(b_, counted);
+    return dword_to_bool(b_, b_(Op::And, b_(Op::BitCount, counted), b_.u32(1)));
+  }
+
+  /// The lanes whose values a lane's reduction or scan takes in.
+  Value lanes_combined() {
+    const uint32_t cluster = cluster_size(instruction_.immediate);
+    if (instruction_.op == Op::Reduce && (cluster == 0 || cluster >= 32)) return b_.u32(~0U);
+    const Value lane = b_.emit(Op::LaneId, Type::B32);
+    if (instruction_.op == Op::Reduce) {
+      return b_(Op::Shl, b_.u32((1U << cluster) - 1), b_(Op::And, lane, b_.u32(-cluster)));
+    }
+    const uint32_t excluded = instruction_.op == Op::InclusiveScan ? ~1U : ~0U;
+    return b_(Op::Not, b_(Op::Shl, b_.u32(excluded), lane));
+  }
+
+  Function& function_;
+  Builder b_;
+  // The instruction being lowered, its first operands, and the type of the very first.
+  Instruction instruction_;
+  std::array<Value, 3> x_;
+  Type source_ = Type::Void;
+};
+
+}  // namespace
+
+void lower_operations(Shader& shader, const Target& /*target*/) { OperationLowering(shader).run(); }
+
+}  // namespace genvk::ir

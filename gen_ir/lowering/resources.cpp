@@ -1,0 +1,158 @@
+// A descriptor becomes an index into the binding table. Only what the shader can reach gets an
+// entry: one for a constant index, and the whole array, in order, for a run-time index.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "gen_ir/analysis/uniformity.h"
+#include "gen_ir/op_info.h"
+#include "gen_ir/optimize/edits.h"
+#include "gen_ir/passes.h"
+
+namespace genvk::ir {
+
+namespace {
+
+class ResourceLowering {
+ public:
+  explicit ResourceLowering(Shader& shader)
+      : shader_(shader),
+        function_(shader.function),
+        table_(shader.interface.binding_table),
+        builder_(function_) {}
+
+  void run() {
+    std::vector<Value> pending;
+    for (Value value : function_) {
+      const Op op = function_.op(value);
+      if (op == Op::Descriptor && !function_.is_constant(function_.operand(value, 0))) {
+        lower_indexed_descriptor(value);
+      } else if (op == Op::Descriptor || op == Op::LoadConstant || op == Op::BufferSize) {
+        pending.push_back(value);
+      }
+    }
+    bool reads_constant_data = false;
+    for (Value value : pending) {
+      if (function_.op(value) == Op::Descriptor) lower_fixed_descriptor(value);
+      if (function_.op(value) != Op::LoadConstant) continue;
+      lower_constant_load(value);
+      reads_constant_data = true;
+    }
+    for (Value value : pending) {
+      if (function_.op(value) == Op::BufferSize) lower_size(value);
+    }
+    if (!reads_constant_data) shader_.interface.constant_data.clear();
+  }
+
+ private:
+  const Resource& resource_of(Value descriptor) const {
+    const uint64_t key = function_[descriptor].immediate;
+    for (const Resource& resource : shader_.resources) {
+      if ((uint64_t{resource.set} << 32 | resource.binding) == key) return resource;
+    }
+    throw CompileError(
+        fmt::format("set {}, binding {} is used but not declared", key >> 32, key & 0xffffffff));
+  }
+
+  uint32_t entry_for(const Surface& surface) {
+    const auto found = std::find(table_.begin(), table_.end(), surface);
+    if (found != table_.end()) return static_cast<uint32_t>(found - table_.begin());
+    if (table_.size() == kMaxSurfaces) {
+      throw CompileError(fmt::format(
+          "the shader uses more than {} descriptors (at set {}, binding {}, element {})",
+          kMaxSurfaces, surface.set, surface.binding, surface.element));
+    }
+    table_.push_back(surface);
+    return static_cast<uint32_t>(table_.size() - 1);
+  }
+
+  uint32_t entry_for(const Resource& resource, uint32_t element) {
+    return entry_for({resource.kind, resource.set, resource.binding, element});
+  }
+
+  void lower_indexed_descriptor(Value descriptor) {
+    const Resource& resource = resource_of(descriptor);
+    if (resource.count == 0) {
+      throw CompileError(fmt::format("the descriptor array at set {}, binding {} has no known length",
+                                     resource.set, resource.binding));
+    }
+    const uint32_t first = entry_for(resource, 0);
+    for (uint32_t element = 1; element < resource.count; ++element) entry_for(resource, element);
+    Builder& b = builder_;
+    b.stand_in_for(descriptor);
+    // Indices past the table name shared and stateless memory, so a wild one must not get there.
+    const Value index = b(Op::UMin, function_.operand(descriptor, 0), b.u32(resource.count - 1));
+    function_.replace(descriptor, b(Op::IAdd, index, b.u32(first)));
+  }
+
+  void lower_fixed_descriptor(Value descriptor) {
+    const Resource& resource = resource_of(descriptor);
+    const auto element = static_cast<uint32_t>(function_[function_.operand(descriptor, 0)].immediate);
+    const uint32_t entry = entry_for(resource, std::min(element, resource.count - 1));
+    function_.replace(descriptor, builder_.u32(entry));
+  }
+
+  void lower_constant_load(Value load) {
+    const std::array operands{builder_.u32(entry_for({.kind = ResourceKind::ConstantData})),
+                              function_.operand(load, 0)};
+    function_[load].op = Op::LoadBuffer;
+    function_[load].flags |= kReadOnly;
+    function_.set_operands(load, operands);
+  }
+
+  void lower_size(Value size) {
+    Builder& b = builder_;
+    b.stand_in_for(size);
+    const Value relative = b(Op::Shl, function_.operand(size, 0), b.u32(2));
+    const Value offset = b(Op::IAdd, relative, b.u32(argument::kSurfaceSizes));
+    const uint64_t reach = uint64_t{argument::kSurfaceSizes} << 32 | 4 * table_.size();
+    function_.replace(size, b.emit(Op::LoadArgument, Type::B32, {offset}, reach));
+  }
+
+  Shader& shader_;
+  Function& function_;
+  std::vector<Surface>& table_;
+  Builder builder_;
+};
+
+/// Each iteration serves the lanes that agree with the first one still waiting.
+void loop_over_descriptors(Function& function, Value access) {
+  Builder b(function);
+  b.stand_in_for(access);
+  const Value descriptor = function.operand(access, 0);
+  b.emit(Op::Loop, Type::Void, {}, static_cast<uint64_t>(UnrollHint::DontUnroll));
+  const Value lane = b(Op::FindLsb, b.emit(Op::Ballot, Type::B32, {b.boolean(true)}));
+  const Value chosen = b(Op::Shuffle, descriptor, lane);
+  b.emit(Op::If, Type::Void, {b(Op::IEq, descriptor, chosen)});
+  function.set_operand(access, 0, chosen);
+
+  b.set_position(function.next(access));
+  const Value leave = b.emit(Op::BreakIf, Type::Void, {b.boolean(true)});
+  for (Op marker : {Op::Else, Op::EndIf, Op::EndLoop}) b.emit(marker, Type::Void);
+  if (function[access].components == 1) return;
+  for (Use use : function.uses(access)) function.move_before(use.user, leave);
+}
+
+}  // namespace
+
+void lower_resources(Shader& shader, const Target& /*target*/) { ResourceLowering(shader).run(); }
+
+void lower_varying_descriptors(Shader& shader, const Target& /*target*/) {
+  Function& function = shader.function;
+  std::vector<Value> accesses;
+  for (Value value : function) {
+    if (is_buffer_access(function.op(value)) && !function.is_constant(function.operand(value, 0))) {
+      accesses.push_back(value);
+    }
+  }
+  if (accesses.empty()) return;
+  const Uniformity uniformity(function);
+  for (Value access : accesses) {
+    if (!uniformity.is_uniform_at(function.operand(access, 0), access)) {
+      loop_over_descriptors(function, access);
+    }
+  }
+}
+
+}  // namespace genvk::ir

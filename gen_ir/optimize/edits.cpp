@@ -1,0 +1,100 @@
+#include "gen_ir/optimize/edits.h"
+
+#include "gen_ir/op_info.h"
+
+namespace genvk::ir {
+
+namespace {
+
+/// With a NaN, FLt and FGe are both false, so neither is the other's inverse.
+std::optional<Op> inverse_comparison(Op op) {
+  switch (op) {
+    case Op::IEq: return Op::INe;
+    case Op::INe: return Op::IEq;
+    case Op::SLt: return Op::SGe;
+    case Op::SGe: return Op::SLt;
+    case Op::ULt: return Op::UGe;
+    case Op::UGe: return Op::ULt;
+    case Op::FEq: return Op::FNe;
+    case Op::FNe: return Op::FEq;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Type moved_type(const Function& function, Value access) {
+  return function.type(has(function.op(access), kStore) ? function.operands(access).back() : access);
+}
+
+Value sole_value_of_phi(Function& function, Value phi) {
+  Value sole;
+  bool has_undef = false;
+  for (Value operand : function.operands(phi)) {
+    if (operand == phi || operand == sole) continue;
+    if (function.op(operand) == Op::Undef) {
+      has_undef = true;
+    } else if (sole) {
+      return {};
+    } else {
+      sole = operand;
+    }
+  }
+  if (!sole) return function.undef(function.type(phi));
+  // A value that comes by one way in alone need not dominate the phi.
+  return has_undef && !function.is_constant(sole) ? Value{} : sole;
+}
+
+Value negate_condition(Builder& builder, Value condition) {
+  const Function& function = builder.function();
+  if (const Value positive = match(function, condition, Op::Not)) return positive;
+  const auto inverse = inverse_comparison(function.op(condition));
+  const bool is_shared = function.has_uses(condition) && !function.has_one_use(condition);
+  if (!inverse || is_shared) return builder(Op::Not, condition);
+  return builder(*inverse, function.operand(condition, 0), function.operand(condition, 1));
+}
+
+void erase_range(Function& function, Value first, Value end) {
+  const Value before = function.previous(first);
+  for (Value value = function.previous(end); value != before; value = function.previous(end)) {
+    if (function.has_uses(value)) function.replace_uses(value, function.undef(function.type(value)));
+    function.erase(value);
+  }
+}
+
+void replace_components(Function& function, Value load, std::span<const Value> components) {
+  if (function[load].components == 1) {
+    function.replace(load, components[0]);
+    return;
+  }
+  for (Use use : function.uses(load)) {
+    function.replace(use.user, components[function[use.user].immediate]);
+  }
+  function.erase(load);
+}
+
+Value component(Builder& builder, Value load, uint32_t index) {
+  if (builder.function()[load].components == 1) return load;
+  return builder.emit(Op::Extract, Type::B32, {load}, index);
+}
+
+void keep_beside_vector(Function& function, Value extract) {
+  const Value vector = function.operand(extract, 0);
+  const Value before = function.previous(extract);
+  if (before == vector || match(function, before, Op::Extract) == vector) return;
+  function.move_before(extract, function.next(vector));
+}
+
+std::vector<Value> breaks_of(const Function& function, Value loop) {
+  std::vector<Value> breaks;
+  uint32_t depth = 1;
+  for (Value value = function.next(loop); depth > 0; value = function.next(value)) {
+    const Op op = function.op(value);
+    if (op == Op::Loop) ++depth;
+    if (op == Op::EndLoop) --depth;
+    if (op == Op::BreakIf && depth == 1) breaks.push_back(value);
+  }
+  return breaks;
+}
+
+}  // namespace genvk::ir
