@@ -138,6 +138,7 @@ std::span<const Description> all_states() {
         &surface::kWidth,
         &surface::kHeight,
         &surface::kPitch,
+        &surface::kIsInteger,
         &surface::kDepth,
         &surface::kSamplesLog2,
         &surface::kViewExtent,

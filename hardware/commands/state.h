@@ -65,11 +65,12 @@ inline constexpr Field kAddress{"address", {whole(1), bits(8, 47, 0)}, Kind::Add
 inline constexpr Field kWidth{"width", bits(2, 13, 0)};
 inline constexpr Field kHeight{"height", bits(2, 29, 16)};
 inline constexpr Field kPitch{"pitch", bits(3, 17, 0)};
+inline constexpr Field kIsInteger{"is_integer", {kAbsent, bits(3, 20, 18), kAbsent, kAbsent}};
 inline constexpr Field kDepth{"depth", bits(3, 31, 21)};
 inline constexpr Field kSamplesLog2{"samples_log2", bits(4, 5, 3)};
 inline constexpr Field kViewExtent{"view_extent", bits(4, 17, 7)};
 inline constexpr Field kFirstLayer{"first_layer", bits(4, 28, 18)};
-/// For the sampler, the levels after the first. For a typed message, the level that it uses.
+/// The levels after the first.
 inline constexpr Field kMipCount{"mip_count", bits(5, 3, 0)};
 inline constexpr Field kFirstLevel{"first_level", bits(5, 7, 4)};
 /// 15 means no mip tail.

@@ -1,0 +1,37 @@
+// Between a view of an image and its surface state.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "hardware/image/format.h"
+#include "hardware/image/layout.h"
+
+namespace genvk::hw {
+
+struct ImageSurface {
+  using Channel = cmd::surface_state::Channel;
+
+  /// For a cube view, set the shape's type to Cube. A state does not say how many levels and
+  /// layers the whole image has, so an unpacked shape ends where the view does.
+  ImageLayout layout;
+  Format format = Format::R8G8B8A8Unorm;
+  uint64_t address = 0;
+  uint32_t mocs = 0;
+  uint32_t first_level = 0;
+  uint32_t levels = 1;
+  uint32_t first_layer = 0;
+  uint32_t layers = 1;   ///< Six for each cube; 1 for a 3D image.
+  bool is_array = true;  ///< Otherwise a message's layer is ignored.
+  /// Ivy Bridge cannot swizzle, and always unpacks as this default.
+  std::array<Channel, 4> swizzle{Channel::Red, Channel::Green, Channel::Blue, Channel::Alpha};
+  /// Where on the plane the image starts.
+  ImageLayout::Point start;
+};
+
+cmd::Packet pack_image_surface(const ImageSurface& surface);
+
+/// Takes a state of an image type. `layout.shape.texel_bytes` is zero if the format is unknown.
+ImageSurface unpack_image_surface(Gen gen, const cmd::View& state);
+
+}  // namespace genvk::hw

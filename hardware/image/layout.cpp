@@ -1,0 +1,141 @@
+#include "hardware/image/layout.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace genvk::hw {
+namespace {
+
+using Point = ImageLayout::Point;
+
+enum class Arrangement : uint8_t {
+  /// Level 1 lies below level 0 and the rest go down on its right. Slices repeat that downwards.
+  Stacked,
+  /// Levels go downwards, and level n puts 2^n slices side by side: 3D images before Gen9.
+  Volume,
+  /// Levels, then layers, follow each other in one row: linear 1D images on Gen9.
+  Row,
+};
+
+constexpr cmd::ByGen<bool> kHasUnifiedLayouts{false, false, false, true};
+constexpr uint32_t kRowLevelAlignment = 64;
+constexpr uint32_t kCacheLineBytes = 64;
+
+constexpr uint64_t align(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
+
+Arrangement arrangement_of(const ImageLayout& layout) {
+  const ImageShape& shape = layout.shape;
+  if (!kHasUnifiedLayouts[layout.gen])
+    return shape.type == SurfaceType::Image3D ? Arrangement::Volume : Arrangement::Stacked;
+  const bool is_row = shape.type == SurfaceType::Image1D && shape.tiling == Tiling::Linear;
+  return is_row ? Arrangement::Row : Arrangement::Stacked;
+}
+
+uint32_t padded_width(const ImageLayout& layout, uint32_t level) {
+  return align(extent_at_level(layout.shape.width, level),
+               layout.is_one_row() ? kRowLevelAlignment : layout.horizontal_alignment);
+}
+
+uint32_t padded_height(const ImageLayout& layout, uint32_t level) {
+  if (layout.is_one_row()) return 1;
+  return align(extent_at_level(layout.shape.height, level), layout.vertical_alignment);
+}
+
+Point stacked_origin(const ImageLayout& layout, uint32_t level, uint32_t slice) {
+  Point origin{level < 2 ? 0 : padded_width(layout, 1), slice * layout.layer_pitch};
+  for (uint32_t above = 0; above < level; ++above) {
+    if (above != 1) origin.y += padded_height(layout, above);
+  }
+  return origin;
+}
+
+Point volume_origin(const ImageLayout& layout, uint32_t level, uint32_t slice) {
+  Point origin{slice % (1U << level) * padded_width(layout, level),
+               (slice >> level) * padded_height(layout, level)};
+  for (uint32_t above = 0; above < level; ++above) {
+    const uint32_t rows_of_slices = ((extent_at_level(layout.shape.depth, above) - 1) >> above) + 1;
+    origin.y += rows_of_slices * padded_height(layout, above);
+  }
+  return origin;
+}
+
+Point row_origin(const ImageLayout& layout, uint32_t level, uint32_t slice) {
+  Point origin{slice * layout.layer_pitch, 0};
+  for (uint32_t before = 0; before < level; ++before) origin.x += padded_width(layout, before);
+  return origin;
+}
+
+/// The far corner of every level's slices, or of only its first.
+Point plane_extent(const ImageLayout& layout, bool all_slices) {
+  Point extent;
+  for (uint32_t level = 0; level < layout.shape.levels; ++level) {
+    const uint32_t last =
+        all_slices ? extent_at_level(layout.shape.depth, level) * layout.shape.layers - 1 : 0;
+    const uint32_t rightmost = std::min(last, (1U << level) - 1);
+    extent.x = std::max(extent.x, layout.origin(level, rightmost).x + padded_width(layout, level));
+    extent.y = std::max(extent.y, layout.origin(level, last).y + padded_height(layout, level));
+  }
+  return extent;
+}
+
+/// In bytes and rows.
+Point tile_extent(Tiling tiling) {
+  if (tiling == Tiling::Linear) return {kCacheLineBytes, 1};
+  return tiling == Tiling::X ? Point{512, 8} : Point{128, 32};
+}
+
+uint32_t choose_layer_pitch(const ImageLayout& layout) {
+  const Arrangement arrangement = arrangement_of(layout);
+  if (arrangement == Arrangement::Volume) return 0;
+  if (!cmd::surface_state::kLayerPitch.exists(layout.gen))
+    return implied_layer_pitch(layout, layout.shape.levels == 1);
+  const Point slice = plane_extent(layout, false);
+  if (arrangement == Arrangement::Row) return slice.x;
+  // The slices of a tiled 3D image must start on a row of tiles.
+  return layout.shape.type == SurfaceType::Image3D
+             ? align(slice.y, tile_extent(layout.shape.tiling).y)
+             : slice.y;
+}
+
+}  // namespace
+
+bool ImageLayout::is_one_row() const { return arrangement_of(*this) == Arrangement::Row; }
+
+Point ImageLayout::origin(uint32_t level, uint32_t slice) const {
+  switch (arrangement_of(*this)) {
+    case Arrangement::Volume: return volume_origin(*this, level, slice);
+    case Arrangement::Row: return row_origin(*this, level, slice);
+    default: return stacked_origin(*this, level, slice);
+  }
+}
+
+uint32_t implied_layer_pitch(const ImageLayout& layout, bool is_compact) {
+  if (is_compact) return padded_height(layout, 0);
+  return padded_height(layout, 0) + padded_height(layout, 1) + 12 * layout.vertical_alignment;
+}
+
+ImageLayout lay_out_image(Gen gen, const ImageShape& shape) {
+  ImageLayout layout{.gen = gen, .shape = shape};
+  if (!std::has_single_bit(shape.texel_bytes) || shape.type == SurfaceType::Image1D)
+    layout.shape.tiling = Tiling::Linear;
+  // Ivy Bridge cannot align texels of 12 bytes to four rows.
+  if (shape.texel_bytes == 12) layout.vertical_alignment = cmd::ByGen<uint32_t>{2, 4, 4, 4}[gen];
+  layout.layer_pitch = choose_layer_pitch(layout);
+
+  const Point tile = tile_extent(layout.shape.tiling);
+  const Point plane = plane_extent(layout, true);
+  if (layout.is_one_row()) {
+    layout.row_pitch = layout.layer_pitch * shape.texel_bytes;
+    layout.bytes = uint64_t{layout.row_pitch} * shape.layers;
+  } else {
+    // A pitch is a whole number of texels too.
+    layout.row_pitch =
+        align(uint64_t{plane.x} * shape.texel_bytes, std::lcm(tile.x, shape.texel_bytes));
+    layout.bytes = align(plane.y, tile.y) * layout.row_pitch;
+  }
+  layout.alignment = tile.x * tile.y;
+  return layout;
+}
+
+}  // namespace genvk::hw
