@@ -88,6 +88,8 @@ struct Traits {
 
   /// Constants common to a workgroup are stored once, ahead of each thread's own.
   bool cross_thread_constants = false;
+  /// A kernel that uses shared memory must copy its index from r0.0[27:24] to sr0.1[11:8].
+  bool kernel_sets_shared_memory_index = false;
   /// CPU and GPU share the last-level cache, so cached mappings are coherent.
   bool llc = true;
   /// The driver chooses GPU addresses. Otherwise the kernel does, and applies relocations.
@@ -117,6 +119,7 @@ inline constexpr Traits kHaswell = [] {
   traits.simd16_bit_field_insert = false;
   traits.second_data_port = true;
   traits.cross_thread_constants = true;
+  traits.kernel_sets_shared_memory_index = true;
   traits.linear_scratch_sizes = false;
   traits.min_scratch_bytes = 2048;
   traits.max_scratch_bytes = 2 * 1024 * 1024;
@@ -139,6 +142,7 @@ inline constexpr Traits kBroadwell = [] {
   traits.three_source_compaction = true;
   traits.address_subregisters = 16;
   traits.a64_messages = true;
+  traits.kernel_sets_shared_memory_index = false;
   traits.softpin = true;
   traits.address_bits = 48;
   traits.min_scratch_bytes = 1024;

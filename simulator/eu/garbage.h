@@ -1,0 +1,20 @@
+// What storage holds before anything is written to it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace genvk::sim::eu {
+
+/// Unrelated bits for every key.
+constexpr uint64_t garbage(uint64_t key) {
+  uint64_t bits = (key + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
+  return bits ^ bits >> 32;
+}
+
+/// The same bytes for the same key, at the speed of a copy.
+void fill_with_garbage(std::span<std::byte> bytes, uint64_t key);
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,159 @@
+#include "simulator/eu/kernel.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+
+#include "hardware/isa/disassemble.h"
+#include "hardware/isa/encoding.h"
+#include "simulator/eu/fault.h"
+
+namespace genvk::sim::eu {
+namespace {
+
+using hw::Opcode;
+
+constexpr size_t kCachedKernels = 32;
+
+bool ends_block(const hw::Instruction& inst) {
+  return inst.has(hw::kJip) || inst.opcode == Opcode::Ret || inst.opcode == Opcode::Wait ||
+         inst.send.end_of_thread;
+}
+
+bool falls_through(const hw::Instruction& inst) {
+  const bool jumps = inst.opcode == Opcode::Jmpi || inst.opcode == Opcode::Ret;
+  return !inst.send.end_of_thread && !(jumps && inst.predicate == hw::Predicate::None);
+}
+
+/// The UIP of `if` and `else` matters only with branch control.
+bool uses_uip(const hw::Instruction& inst) {
+  const bool is_if_else = inst.opcode == Opcode::If || inst.opcode == Opcode::Else;
+  return inst.has(hw::kUip) && (!is_if_else || inst.branch_control);
+}
+
+std::vector<uint32_t> targets_of(const Operation& op) {
+  if (!op.inst.has(hw::kJip)) return {};
+  if (!uses_uip(op.inst)) return {op.offset + op.inst.jip};
+  return {op.offset + op.inst.jip, op.offset + op.inst.uip};
+}
+
+Operation decode_at(std::span<const uint8_t> code, uint32_t offset, const hw::Traits& traits) {
+  if (offset >= code.size()) {
+    fail("the kernel runs to byte {}, outside its object", static_cast<int32_t>(offset));
+  }
+  const hw::Decoded decoded = hw::decode(code.subspan(offset), traits);
+  if (!decoded.error.empty()) fail("instruction at {:#x}: {}", offset, decoded.error);
+  const hw::Instruction& inst = decoded.inst;
+  try {
+    if (inst.opcode == Opcode::Calla || (inst.has(hw::kJip) && inst.src[0].is_grf())) {
+      fail("jumps to absolute or computed addresses are not supported");
+    }
+    Operation op = resolve(inst, traits);
+    op.offset = offset;
+    op.size = decoded.size;
+    return op;
+  } catch (const Fault& fault) {
+    fail("{}: {}", describe({.inst = inst, .traits = &traits, .offset = offset}), fault.what());
+  }
+}
+
+std::vector<Operation> decode_reachable(std::span<const uint8_t> code, const hw::Traits& traits) {
+  std::map<uint32_t, Operation> found;
+  std::vector<uint32_t> pending{0};
+  while (!pending.empty()) {
+    const uint32_t offset = pending.back();
+    pending.pop_back();
+    if (found.contains(offset)) continue;
+    const Operation& op = found.emplace(offset, decode_at(code, offset, traits)).first->second;
+    for (const uint32_t target : targets_of(op)) pending.push_back(target);
+    if (falls_through(op.inst)) pending.push_back(offset + op.size);
+  }
+  std::vector<Operation> operations;
+  operations.reserve(found.size());
+  for (const auto& [offset, op] : found) {
+    if (!operations.empty() && offset < operations.back().offset + operations.back().size) {
+      fail("{}: a jump lands inside this instruction", describe(operations.back()));
+    }
+    operations.push_back(op);
+  }
+  return operations;
+}
+
+}  // namespace
+
+Kernel::Kernel(std::span<const uint8_t> code, const hw::Traits& traits, Engine engine)
+    : traits_(traits), operations_(decode_reachable(code, traits_)) {
+  code_.assign(code.begin(), code.begin() + operations_.back().offset + operations_.back().size);
+  form_blocks(engine);
+  for (Block& block : blocks_) link(block);
+}
+
+void Kernel::form_blocks(Engine engine) {
+  std::set<uint32_t> starts;
+  for (const Operation& op : operations_) {
+    for (const uint32_t target : targets_of(op)) starts.insert(target);
+    // A thread that has to wait runs the block again.
+    if (op.inst.opcode == Opcode::Wait) starts.insert(op.offset);
+  }
+  std::vector<size_t> first_steps{0};
+  size_t first = 0;
+  uint32_t sends = 0;
+  for (size_t i = 0; i < operations_.size(); ++i) {
+    const Operation& op = operations_[i];
+    append_steps(op, engine, steps_);
+    if (op.inst.has(hw::kSend)) ++sends;
+    if (!ends_block(op.inst) && !starts.contains(op.offset + op.size)) continue;
+    blocks_.push_back({std::span(operations_).subspan(first, i + 1 - first), {}, sends});
+    first_steps.push_back(steps_.size());
+    first = i + 1;
+    sends = 0;
+  }
+  for (size_t i = 0; i < blocks_.size(); ++i) {
+    blocks_[i].steps = {steps_.data() + first_steps[i], steps_.data() + first_steps[i + 1]};
+  }
+}
+
+void Kernel::link(Block& block) const {
+  const Operation& op = block.operations.back();
+  if (!op.inst.has(hw::kJip)) return;
+  block.jip = block_at(op.offset + op.inst.jip);
+  block.uip = uses_uip(op.inst) ? block_at(op.offset + op.inst.uip) : block.jip;
+  const bool leaves_iteration = op.inst.opcode == Opcode::Break || op.inst.opcode == Opcode::Cont;
+  if (leaves_iteration && blocks_[block.uip].operations[0].inst.opcode != Opcode::While) {
+    fail("{}: its UIP must point at the loop's `while`", describe(op));
+  }
+}
+
+uint32_t Kernel::block_at(uint32_t offset) const {
+  const auto start = [](const Block& block) { return block.operations[0].offset; };
+  const auto found = std::ranges::lower_bound(blocks_, offset, {}, start);
+  if (found == blocks_.end() || start(*found) != offset) fail("no branch leads to {:#x}", offset);
+  return found - blocks_.begin();
+}
+
+std::shared_ptr<const Kernel> Kernel::cached(std::span<const uint8_t> code,
+                                             const hw::Traits& traits) {
+  struct Entry {
+    const hw::Traits* traits;
+    std::shared_ptr<const Kernel> kernel;
+  };
+  thread_local std::deque<Entry> recent;
+  for (const Entry& entry : recent) {
+    const std::vector<uint8_t>& known = entry.kernel->code_;
+    if (entry.traits == &traits && known.size() <= code.size() &&
+        std::equal(known.begin(), known.end(), code.begin())) {
+      return entry.kernel;
+    }
+  }
+  recent.push_front({&traits, std::make_shared<Kernel>(code, traits, fastest_engine())});
+  if (recent.size() > kCachedKernels) recent.pop_back();
+  return recent.front().kernel;
+}
+
+std::string describe(const Operation& op) {
+  return fmt::format("instruction at {:#x} `{}`", op.offset,
+                     hw::disassemble(op.inst, *op.traits, op.offset));
+}
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,268 @@
+#include "simulator/eu/operation.h"
+
+#include <algorithm>
+#include <span>
+
+#include "hardware/isa/rules.h"
+#include "simulator/eu/fault.h"
+
+namespace genvk::sim::eu {
+namespace {
+
+using hw::Arf;
+using hw::Opcode;
+using hw::Type;
+
+void refuse_graphics_opcodes(const hw::Instruction& inst) {
+  constexpr Opcode kRefused[] = {Opcode::Illegal, Opcode::Smov,  Opcode::Brd,  Opcode::Brc,
+                                 Opcode::Sad2,    Opcode::Sada2, Opcode::Dp4,  Opcode::Dph,
+                                 Opcode::Dp3,     Opcode::Dp2,   Opcode::Line, Opcode::Pln};
+  if (std::ranges::count(kRefused, inst.opcode) != 0) {
+    fail("`{}` is not an instruction of compute kernels", hw::info(inst.opcode).name);
+  }
+}
+
+bool counts_pairs(const hw::Instruction& inst, const hw::Traits& traits) {
+  if (!traits.doubles_count_as_pairs || inst.has(hw::kJip | hw::kSend)) return false;
+  const auto sources = std::span(inst.src).first(inst.source_count());
+  return inst.dst.type == Type::DF ||
+         std::ranges::count(sources, Type::DF, &hw::Operand::type) != 0;
+}
+
+/// VF: a sign, three bits of exponent biased by 3, and four of fraction.
+uint32_t expand_restricted_float(uint32_t bits) {
+  const uint32_t sign = (bits & 0x80) << 24;
+  return (bits & 0x7f) == 0 ? sign : sign | (((bits & 0x7f) << 19) + ((127 - 3) << 23));
+}
+
+void resolve_immediate(const hw::Operand& operand, Place& place) {
+  place.kind = Place::Kind::Immediate;
+  for (unsigned lane = 0; lane < place.constants.size(); ++lane) {
+    const uint64_t nibble = operand.immediate >> 4 * lane & 0xf;
+    uint64_t& constant = place.constants[lane];
+    switch (operand.type) {
+      case Type::UV: constant = nibble; break;
+      case Type::V: constant = sign_extend(nibble, 4) & 0xffff; break;
+      case Type::VF: constant = expand_restricted_float(operand.immediate >> 8 * (lane % 4)); break;
+      default: constant = operand.immediate;
+    }
+  }
+}
+
+Type element_type(Type type) {
+  switch (type) {
+    case Type::UV: return Type::UW;
+    case Type::V: return Type::W;
+    case Type::VF: return Type::F;
+    default: return type;
+  }
+}
+
+struct Extent {
+  unsigned start;
+  unsigned end;
+};
+
+Extent extent_of(const hw::Operand& operand) {
+  if (operand.is_grf()) return {operand.byte_address(), file::kGeneralBytes};
+  const auto at = [&](unsigned start, unsigned bytes) {
+    return Extent{start + operand.subreg, start + bytes};
+  };
+  if (operand.is(Arf::Flag) && (operand.reg & 0xf) < 2) {
+    return at(file::kFlags + 4 * (operand.reg & 0xf), 4);
+  }
+  switch (Arf(operand.reg)) {
+    case Arf::Address: return at(file::kAddress, 32);
+    case Arf::ChannelEnable: return at(file::kChannelEnable, 4);
+    case Arf::State: return at(file::kState, 16);
+    case Arf::Control: return at(file::kControl, 16);
+    case Arf::Notification: return at(file::kNotification, 12);
+    case Arf::InstructionPointer: return at(file::kInstructionPointer, 4);
+    case Arf::Timestamp: return at(file::kTimestamp, 20);
+    default: fail("architecture register {:#x} is not one that compute kernels use", operand.reg);
+  }
+}
+
+class Resolver {
+ public:
+  Resolver(const hw::Instruction& inst, const hw::Traits& traits)
+      : inst_(inst),
+        traits_(traits),
+        pairs_(counts_pairs(inst, traits)),
+        align16_(inst.align16 || inst.is_three_source()),
+        lanes_(pairs_ ? std::max(inst.exec_size / 2, 1) : inst.exec_size) {}
+
+  unsigned lanes() const { return lanes_; }
+
+  Place destination() const {
+    // Counted in pairs, each lane writes two dwords even when it produces only one.
+    const unsigned step = pairs_ && inst_.dst.type != Type::DF ? 2 : 1;
+    const unsigned stride = align16_ ? 1 : inst_.dst.region.horizontal * step;
+    if (inst_.dst.is(Arf::InstructionPointer)) fail("only a branch may write ip");
+    return place(inst_.dst, [&](unsigned lane) { return lane * stride; });
+  }
+
+  Place source(const hw::Operand& operand) const {
+    Place result = place(operand, [&](unsigned lane) { return source_element(operand, lane); });
+    const bool logical = inst_.has(hw::kLogic) && traits_.logical_source_modifiers;
+    result.invert = operand.negate && logical;
+    result.negate = operand.negate && !logical;
+    result.absolute = operand.absolute && !logical;
+    if (operand.indirect && operand.region.vertical == hw::Region::kAddressPerRow) {
+      result.lanes_per_address = source_region(operand).width;
+    }
+    return result;
+  }
+
+  /// Only floats reach acc1 through the channel offset.
+  Place implicit_accumulator(Type type) const {
+    const unsigned first = type == Type::F ? inst_.channel_offset & 8 : 0;
+    return place(
+        hw::arf(Arf::Accumulator, 0, 0, type, {}), [](unsigned lane) { return lane; }, first);
+  }
+
+  LaneMask mask() const {
+    LaneMask mask{.lanes = static_cast<uint32_t>(low_bits(lanes_)),
+                  .forced = inst_.no_mask ? ~0U : 0,
+                  .inverted = inst_.invert_predicate ? ~0U : 0,
+                  .channel = inst_.channel_offset};
+    if (align16_ && inst_.has(hw::kDestination) && !inst_.uses_special_accumulators()) {
+      mask.lanes &= inst_.dst.write_mask * 0x11111111U;
+    }
+    const bool predicated = inst_.predicate != hw::Predicate::None;
+    // The predicate of a `sel` chooses between its sources instead.
+    if (predicated && inst_.opcode != Opcode::Sel) mask.unpredicated = 0;
+    mask.flag_register = file::kFlags + 4 * (inst_.flag / 2);
+    mask.flag_bit = 16 * (inst_.flag % 2) | inst_.channel_offset;
+    mask.predicate_register =
+        inst_.predicate > hw::Predicate::Normal ? file::kCombinedFlag : mask.flag_register;
+    return mask;
+  }
+
+ private:
+  hw::Region source_region(const hw::Operand& operand) const {
+    hw::Region region = operand.region;
+    if (region.vertical == hw::Region::kAddressPerRow) region.vertical = 0;
+    if (pairs_ && operand.type == Type::DF && !align16_) {
+      region.vertical /= 2;
+      region.width = std::max(region.width / 2, 1);
+    }
+    return region;
+  }
+
+  unsigned source_element(const hw::Operand& operand, unsigned lane) const {
+    if (!align16_) return source_region(operand).element(lane);
+    if (operand.region.is_scalar()) return 0;
+    if (inst_.uses_special_accumulators()) return lane;
+    if (operand.type == Type::DF) {
+      // A swizzle picks dwords, so that a row is two doubles.
+      const unsigned row = operand.region.vertical == 0 ? 0 : lane / 2;
+      return 2 * row + (operand.swizzle >> 4 * (lane % 2) & 3) / 2;
+    }
+    return lane / 4 * operand.region.vertical + (operand.swizzle >> 2 * (lane % 4) & 3);
+  }
+
+  template <typename ElementOfLane>
+  Place place(const hw::Operand& operand, ElementOfLane element, unsigned first_channel = 0) const {
+    Place result{.type = element_type(operand.type)};
+    result.bytes = hw::size_of(operand.type);
+    if (operand.is_immediate()) {
+      resolve_immediate(operand, result);
+    } else if (operand.is(Arf::Accumulator)) {
+      result.kind = Place::Kind::Accumulator;
+      first_channel += ((operand.reg & 0xf) * hw::kRegisterBytes + operand.subreg) / result.bytes;
+      const unsigned step = lanes_ > 1 && element(lanes_ - 1) != element(0) ? 1 : 0;
+      const unsigned channels = result.type == Type::F || result.bytes == 2 ? 16 : 8;
+      if (first_channel + step * (lanes_ - 1) >= channels) {
+        fail("the accumulator has only {} channels of this type", channels);
+      }
+      for (unsigned i = 0; i < lanes_; ++i) result.offsets[i] = first_channel + step * i;
+    } else if (operand.indirect) {
+      result.kind = Place::Kind::Indirect;
+      result.address_word = operand.address_subreg;
+      for (unsigned i = 0; i < lanes_; ++i) {
+        result.offsets[i] = operand.address_offset + element(i) * result.bytes;
+      }
+    } else if (!operand.is_null()) {
+      result.kind = Place::Kind::Register;
+      const Extent extent = extent_of(operand);
+      for (unsigned i = 0; i < lanes_; ++i) {
+        const unsigned offset = extent.start + element(i) * result.bytes;
+        if (offset + result.bytes > extent.end) fail("an operand runs past its register file");
+        result.offsets[i] = offset;
+      }
+    }
+    return result;
+  }
+
+  const hw::Instruction& inst_;
+  const hw::Traits& traits_;
+  bool pairs_;
+  bool align16_;
+  unsigned lanes_;
+};
+
+/// An instruction that writes two registers runs as two halves, one after the other.
+void check_halves_are_independent(const Operation& op) {
+  const auto register_of = [&](unsigned lane) { return op.dst.offsets[lane] / hw::kRegisterBytes; };
+  if (!op.inst.dst.is_grf() || op.dst.kind != Place::Kind::Register) return;
+  if (register_of(0) == register_of(op.lanes - 1)) return;
+  for (const Place& source : std::span(op.src).first(op.sources)) {
+    if (source.kind != Place::Kind::Register) continue;
+    for (unsigned reader = op.lanes / 2; reader < op.lanes; ++reader) {
+      for (unsigned writer = 0; writer < op.lanes / 2U; ++writer) {
+        const int distance = source.offsets[reader] - op.dst.offsets[writer];
+        if (distance < op.dst.bytes && -distance < source.bytes) {
+          fail("the first half of the instruction overwrites a source of the second");
+        }
+      }
+    }
+  }
+}
+
+bool is_thread_state(const Place& place) {
+  return place.kind == Place::Kind::Register && place.offsets[0] >= file::kState;
+}
+
+}  // namespace
+
+bool Operation::is_raw_copy() const {
+  const bool selects = inst.opcode == Opcode::Csel ||
+                       (inst.opcode == Opcode::Sel && inst.condition == hw::Condition::None);
+  const bool moves = inst.opcode == Opcode::Mov || inst.opcode == Opcode::Movi;
+  const auto is_raw = [&](const Place& place) {
+    return place.type == dst.type && !place.is_modified();
+  };
+  return (moves || selects) && !inst.saturate && is_raw(src[0]) && (moves || is_raw(src[1]));
+}
+
+bool Operation::touches_thread_state() const {
+  return is_thread_state(dst) || std::ranges::any_of(src, is_thread_state);
+}
+
+Operation resolve(const hw::Instruction& inst, const hw::Traits& traits) {
+  if (const auto violation = hw::check(inst, traits)) {
+    fail("{} (rule {})", violation->explanation, violation->rule);
+  }
+  refuse_graphics_opcodes(inst);
+  const Resolver resolver(inst, traits);
+  Operation op{.inst = inst, .traits = &traits, .mask = resolver.mask()};
+  op.lanes = resolver.lanes();
+  if (inst.has(hw::kSend)) {
+    if (!inst.send.indirect_descriptor && !inst.send.indirect_extended) {
+      op.request = make_request(inst, inst.send, traits);
+    }
+  } else if (inst.has(hw::kDestination) && !inst.has(hw::kJip)) {
+    op.sources = inst.source_count();
+    op.execution_type = hw::execution_type(inst);
+    op.dst = resolver.destination();
+    for (unsigned i = 0; i < op.sources; ++i) op.src[i] = resolver.source(inst.src[i]);
+    if (inst.accumulator_write || inst.has(hw::kReadsAccumulator)) {
+      op.accumulator = resolver.implicit_accumulator(op.execution_type);
+    }
+    check_halves_are_independent(op);
+  }
+  return op;
+}
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,59 @@
+// An instruction with its operands resolved to bytes of a thread.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "hardware/gpu.h"
+#include "hardware/isa/instruction.h"
+#include "simulator/eu/thread.h"
+#include "simulator/shared_functions/request.h"
+
+namespace genvk::sim::eu {
+
+struct Place {
+  enum class Kind : uint8_t { Null, Register, Indirect, Accumulator, Immediate };
+
+  Kind kind = Kind::Null;
+  hw::Type type = hw::Type::UD;  ///< Of one element, so never a packed vector.
+  uint8_t bytes = 4;
+  bool negate = false;
+  bool absolute = false;
+  bool invert = false;  ///< A logical negation.
+  /// Indirect: the first word of a0, and how many lanes share each word.
+  uint8_t address_word = 0;
+  uint8_t lanes_per_address = kMaxLanes;
+  /// For each lane: its offset in `Thread::file`, its distance from the address in a0, or its
+  /// channel of the accumulator.
+  std::array<int16_t, kMaxLanes> offsets{};
+  /// Immediate: the lanes' bits, repeating.
+  std::array<uint64_t, 8> constants{};
+
+  bool is_modified() const { return negate || absolute || invert; }
+};
+
+struct Operation {
+  hw::Instruction inst;
+  const hw::Traits* traits = nullptr;
+  uint32_t offset = 0;  ///< In the kernel.
+  uint32_t size = 0;
+  uint8_t lanes = 0;
+  uint8_t sources = 0;
+  hw::Type execution_type = hw::Type::UD;
+  LaneMask mask;
+  Place dst;
+  std::array<Place, 3> src;
+  Place accumulator;               ///< Where an unnamed use of the accumulator goes.
+  std::optional<Request> request;  ///< For a send whose descriptors are immediate.
+
+  /// The bits are copied: there is no conversion, and no flush of denormals.
+  bool is_raw_copy() const;
+  /// It names a register that the thread itself changes or obeys, such as ce0 or cr0.
+  bool touches_thread_state() const;
+};
+
+/// Throws a Fault if the instruction breaks a rule or is not one that compute kernels use.
+Operation resolve(const hw::Instruction& inst, const hw::Traits& traits);
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,195 @@
+// The steps that are not vector code: predicates, sends, and arithmetic a lane at a time.
+#include "simulator/eu/step.h"
+
+#include "simulator/eu/alu.h"
+#include "simulator/eu/fault.h"
+#include "simulator/eu/garbage.h"
+#include "simulator/eu/vector_plan.h"
+#include "simulator/shared_functions/shared_functions.h"
+
+namespace genvk::sim::eu {
+namespace {
+
+using hw::Opcode;
+using hw::Predicate;
+
+// Predicates.
+
+/// Each group of `size` flags becomes all ones if all of them are set, or if any is.
+uint32_t combine_groups(uint32_t flags, unsigned size, bool all) {
+  uint32_t combined = 0;
+  for (unsigned first = 0; first < kMaxLanes; first += size) {
+    const uint32_t group = low_bits(size) << first;
+    if (all ? (flags & group) == group : (flags & group) != 0) combined |= group;
+  }
+  return combined;
+}
+
+/// Any and all look at the flags alone, including those of disabled channels.
+uint32_t combined_flags(const Thread& thread, const Operation& op) {
+  const uint32_t flags = thread.dword(op.mask.flag_register);
+  const Predicate predicate = op.inst.predicate;
+  const auto code = static_cast<unsigned>(predicate);
+  if ((op.inst.align16 || op.inst.is_three_source()) && predicate < Predicate::Any4H) {
+    const unsigned component = code - static_cast<unsigned>(Predicate::AnyV);
+    return (flags >> component & 0x11111111) * 0xf;
+  }
+  const uint32_t f0 = thread.dword(file::kFlags);
+  const uint32_t f1 = thread.dword(file::kFlags + 4);
+  if (predicate == Predicate::AnyV) return f0 | f1;
+  if (predicate == Predicate::AllV) return f0 & f1;
+  const unsigned above_pairs = code - static_cast<unsigned>(Predicate::Any2H);
+  return combine_groups(flags, 2U << above_pairs / 2, above_pairs % 2 != 0);
+}
+
+void combine_flags(Thread& thread, const Step& step) {
+  thread.set_dword(file::kCombinedFlag, combined_flags(thread, *step.operation));
+}
+
+// Operands.
+
+uint8_t accumulator_kind(const Place& place) {
+  return place.bytes | (hw::is_float(place.type) ? 0x10 : 0);
+}
+
+int indirect_offset(const Thread& thread, const Place& place, unsigned lane) {
+  const unsigned word = place.address_word + lane / place.lanes_per_address;
+  const int offset = load<uint16_t>(thread.at(file::kAddress + 2 * word)) + place.offsets[lane];
+  return static_cast<uint16_t>(offset);
+}
+
+bool is_general_element(int offset, const Place& place) {
+  return offset + place.bytes <= file::kGeneralBytes && offset % place.bytes == 0;
+}
+
+uint64_t read(const Thread& thread, const Place& place, unsigned lane) {
+  const int offset = place.offsets[lane];
+  switch (place.kind) {
+    case Place::Kind::Register: return load_element(thread.at(offset), place.bytes);
+    case Place::Kind::Immediate: return place.constants[lane % place.constants.size()];
+    case Place::Kind::Accumulator:
+      if (thread.accumulator.kinds[offset] != accumulator_kind(place)) break;
+      return thread.accumulator.values[offset];
+    case Place::Kind::Indirect: {
+      // A shuffle may ask for a lane that does not exist, as long as it ignores the answer.
+      const int target = indirect_offset(thread, place, lane);
+      if (!is_general_element(target, place)) break;
+      return load_element(thread.at(target), place.bytes);
+    }
+    case Place::Kind::Null: break;
+  }
+  return garbage(thread.instructions + lane);
+}
+
+void write(Thread& thread, const Place& place, unsigned lane, uint64_t bits) {
+  const int offset = place.offsets[lane];
+  switch (place.kind) {
+    case Place::Kind::Register: return store_element(thread.at(offset), place.bytes, bits);
+    case Place::Kind::Accumulator:
+      thread.accumulator.values[offset] = bits;
+      thread.accumulator.kinds[offset] = accumulator_kind(place);
+      return;
+    case Place::Kind::Indirect: {
+      const int target = indirect_offset(thread, place, lane);
+      if (!is_general_element(target, place)) {
+        fail("lane {} writes through a0 to byte {}, which is misaligned or past r127", lane,
+             target);
+      }
+      return store_element(thread.at(target), place.bytes, bits);
+    }
+    default: return;
+  }
+}
+
+// Arithmetic.
+
+bool writes_flags(const hw::Instruction& inst) {
+  if (inst.opcode == Opcode::Math) return inst.uses_special_accumulators();
+  return inst.condition != hw::Condition::None && inst.opcode != Opcode::Sel &&
+         inst.opcode != Opcode::Csel;
+}
+
+void run_lanes(Thread& thread, const Step& step) {
+  const Operation& op = *step.operation;
+  const uint32_t enabled = op.mask.enabled(thread);
+  const uint32_t predicate = op.mask.predicate(thread);
+  const LaneFunction compute = lane_function(op);
+  const bool reads_accumulator = op.inst.has(hw::kReadsAccumulator);
+  const bool writes_accumulator =
+      op.inst.accumulator_write && (thread.control() & cr0::kAccumulatorDisable) == 0;
+  const ScopedFloatMode mode(host_float_mode_for(op, thread), thread.float_mode);
+
+  // Every source is read before any result is written.
+  std::array<uint64_t, kMaxLanes> results;
+  std::array<uint64_t, kMaxLanes> second_results;
+  uint32_t flags = 0;
+  for (const unsigned lane : EachBit(enabled)) {
+    LaneInputs in{.predicate = (predicate >> lane & 1) != 0};
+    for (unsigned i = 0; i < op.sources; ++i) in.src[i] = read(thread, op.src[i], lane);
+    if (reads_accumulator) in.accumulator = read(thread, op.accumulator, lane);
+    const LaneResult result = compute(op, thread, in);
+    results[lane] = result.dst;
+    second_results[lane] = result.second;
+    flags |= uint32_t{result.flag} << lane;
+  }
+  for (const unsigned lane : EachBit(enabled)) {
+    if (writes_accumulator) write(thread, op.accumulator, lane, second_results[lane]);
+    write(thread, op.dst, lane, results[lane]);
+    if (op.inst.math == hw::MathFunction::IntDivBoth) {
+      thread.set_dword(op.dst.offsets[lane] + hw::kRegisterBytes, second_results[lane]);
+    }
+  }
+  if (writes_flags(op.inst)) op.mask.write_flags(thread, enabled, flags);
+}
+
+void run_lanes_on_thread_state(Thread& thread, const Step& step) {
+  const Operation& op = *step.operation;
+  // ce0 knows nothing of the dispatch mask, and starts at the instruction's own first channel.
+  const uint32_t undispatched = ~thread.dword(file::kDispatchMask);
+  thread.set_dword(file::kChannelEnable, (thread.active | undispatched) >> op.mask.channel);
+  thread.set_dword(file::kInstructionPointer, op.offset);
+  store<uint64_t>(thread.at(file::kTimestamp), 2 * thread.instructions);
+  run_lanes(thread, step);
+  if ((thread.control() & cr0::kAlternateFloatMode) != 0) {
+    fail("the alternate float mode is not one that compute kernels use");
+  }
+  thread.update_float_mode();
+  _mm_setcsr(thread.float_mode);
+}
+
+// Sends.
+
+void send(Thread& thread, const Step& step) {
+  thread.shared_functions->serve(*step.operation->request, thread, step.mask.enabled(thread));
+}
+
+void send_with_indirect_descriptor(Thread& thread, const Step& step) {
+  const Operation& op = *step.operation;
+  const uint32_t enabled = step.mask.enabled(thread);
+  if (enabled == 0) return;
+  hw::SendFields fields = op.inst.send;
+  if (fields.indirect_descriptor) fields.descriptor = thread.dword(file::kAddress);
+  if (fields.indirect_extended) {
+    fields.extended = thread.dword(file::kAddress + 4 * fields.extended_subreg);
+  }
+  thread.shared_functions->serve(make_request(op.inst, fields, *op.traits), thread, enabled);
+}
+
+}  // namespace
+
+Engine fastest_engine() {
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        __builtin_cpu_supports("bmi2");
+  return has_avx2 ? Engine::Avx2 : Engine::Sse2;
+}
+
+void append_steps(const Operation& op, Engine engine, std::vector<Step>& steps) {
+  const auto append = [&](Handler handler) { steps.push_back({handler, &op, op.mask}); };
+  if (op.inst.predicate > Predicate::Normal) append(combine_flags);
+  if (op.inst.has(hw::kSend)) return append(op.request ? send : send_with_indirect_descriptor);
+  if (op.sources == 0) return;
+  if (op.touches_thread_state()) return append(run_lanes_on_thread_state);
+  if (engine == Engine::Plain || !append_vector_steps(op, engine, steps)) append(run_lanes);
+}
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,106 @@
+// The state of one hardware thread.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "hardware/isa/instruction.h"
+#include "simulator/eu/bytes.h"
+#include "simulator/eu/float_mode.h"
+
+namespace genvk::sim::eu {
+
+class SharedFunctions;
+
+inline constexpr unsigned kMaxLanes = 32;
+
+/// Where each register lies in `Thread::file`. General registers come first.
+namespace file {
+inline constexpr uint16_t kGeneralBytes = hw::kRegisterCount * hw::kRegisterBytes;
+inline constexpr uint16_t kAddress = kGeneralBytes;
+inline constexpr uint16_t kFlags = kAddress + 32;
+/// Not architectural: the result of an any or all predicate.
+inline constexpr uint16_t kCombinedFlag = kFlags + 8;
+inline constexpr uint16_t kState = kFlags + 32;
+inline constexpr uint16_t kDispatchMask = kState + 8;
+inline constexpr uint16_t kControl = kState + 32;
+inline constexpr uint16_t kNotification = kControl + 32;
+inline constexpr uint16_t kChannelEnable = kNotification + 32;
+inline constexpr uint16_t kInstructionPointer = kChannelEnable + 32;
+inline constexpr uint16_t kTimestamp = kInstructionPointer + 32;
+/// Not architectural: sixteen dwords each, for the values between the steps of one instruction.
+inline constexpr uint16_t kStaging = kTimestamp + 32;
+inline constexpr uint16_t kStagingBytes = 64;
+inline constexpr uint16_t kStagingCount = 5;
+inline constexpr uint16_t kBytes = kStaging + kStagingCount * kStagingBytes;
+}  // namespace file
+
+/// Channels of acc0 and acc1. An integer keeps more bits there than its type has, and a value can
+/// be read back only as the kind of type that wrote it.
+struct Accumulator {
+  static constexpr uint8_t kUnwritten = 0;
+  std::array<uint64_t, kMaxLanes> values{};
+  std::array<uint8_t, kMaxLanes> kinds{};
+};
+
+enum class ThreadStatus : uint8_t { Running, Waiting, Ended };
+
+struct Thread {
+  alignas(64) std::array<std::byte, file::kBytes> file{};
+
+  // Every channel has an instruction pointer of its own. Those equal to the thread's are `active`,
+  // and the others are `parked` at the start of the block where they will resume.
+  uint32_t block = 0;
+  uint32_t active = 0;
+  std::vector<uint32_t> parked;
+  uint32_t call_mask = 0;  ///< The channels inside the current subroutine.
+  ThreadStatus status = ThreadStatus::Running;
+
+  uint32_t float_mode = kIeeeFloatMode;  ///< The host's mode for F arithmetic under cr0.
+  double math_error = 1;                 ///< The share of its allowed error that `math` makes.
+  Accumulator accumulator;
+  uint64_t instructions = 0;
+  uint64_t sends = 0;
+
+  uint64_t scratch_offset = 0;  ///< From the general state base.
+  SharedFunctions* shared_functions = nullptr;
+
+  std::byte* at(unsigned offset) { return file.data() + offset; }
+  const std::byte* at(unsigned offset) const { return file.data() + offset; }
+  uint32_t dword(unsigned offset) const { return load<uint32_t>(at(offset)); }
+  void set_dword(unsigned offset, uint32_t value) { store(at(offset), value); }
+  uint32_t control() const { return dword(file::kControl); }
+
+  /// Must follow each write of cr0.
+  void update_float_mode() {
+    float_mode =
+        host_float_mode(cr0::rounding(control()), (control() & cr0::kKeepFloatDenormals) != 0);
+  }
+};
+
+/// Which lanes of an instruction are enabled. Lane 0 is the instruction's first channel.
+struct LaneMask {
+  uint32_t lanes = 0;           ///< Those that the instruction has.
+  uint32_t forced = ~0U;        ///< All ones for NoMask.
+  uint32_t unpredicated = ~0U;  ///< All ones without a predicate.
+  uint32_t inverted = 0;
+  uint16_t predicate_register = file::kFlags;
+  uint16_t flag_register = file::kFlags;
+  uint8_t flag_bit = 0;
+  uint8_t channel = 0;
+
+  uint32_t predicate(const Thread& thread) const {
+    return (thread.dword(predicate_register) >> flag_bit) ^ inverted;
+  }
+  uint32_t enabled(const Thread& thread) const {
+    return (thread.active >> channel | forced) & (predicate(thread) | unpredicated) & lanes;
+  }
+  void write_flags(Thread& thread, uint32_t enabled_lanes, uint32_t values) const {
+    const uint32_t kept = thread.dword(flag_register) & ~(enabled_lanes << flag_bit);
+    thread.set_dword(flag_register, kept | (values & enabled_lanes) << flag_bit);
+  }
+};
+
+}  // namespace genvk::sim::eu

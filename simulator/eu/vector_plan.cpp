@@ -1,0 +1,352 @@
+// A plan brings the sources into dword lanes, computes, converts, stores, and tests the condition.
+// For packed or scalar dwords, which are most operands, all but the computing falls away.
+#include "simulator/eu/vector_plan.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "simulator/eu/vector_steps.h"
+
+namespace genvk::sim::eu {
+namespace {
+
+using hw::Condition;
+using hw::Opcode;
+using hw::Type;
+using enum VectorOp;
+
+constexpr uint32_t kSign = 0x80000000;
+// Staging registers 0 to 2 belong to the sources.
+constexpr unsigned kResult = 3;
+constexpr unsigned kSpare = 4;
+
+constexpr uint16_t staging(unsigned index) { return file::kStaging + index * file::kStagingBytes; }
+constexpr Source constant(uint32_t value) { return {.flip = value}; }
+constexpr Source packed(uint16_t offset) { return {offset, false, ~0U}; }
+
+Source flipped(Source source, uint32_t bits) {
+  source.flip ^= bits;
+  return source;
+}
+
+Source masked(Source source, uint32_t bits) {
+  source.keep &= bits;
+  source.flip &= bits;
+  return source;
+}
+
+bool is_uniform_constant(const Place& place) {
+  return place.kind == Place::Kind::Immediate &&
+         std::ranges::count(place.constants, place.constants[0]) == std::ssize(place.constants);
+}
+
+/// Whether every value that the operand can have is also the value of its dword, read as signed.
+bool fits_signed(const Place& place) {
+  if (place.bytes < 4) return true;
+  if (place.negate || place.absolute) return false;
+  return place.type == Type::D || (is_uniform_constant(place) && place.constants[0] < kSign);
+}
+
+bool fits_unsigned(const Place& place) {
+  if (place.negate) return false;
+  if (is_uniform_constant(place) && place.constants[0] >> (8 * place.bytes - 1) == 0) return true;
+  return !hw::is_signed(place.type) || place.absolute;
+}
+
+bool has_dword_lanes(const Place& place) {
+  const bool reachable =
+      place.kind == Place::Kind::Register || place.kind == Place::Kind::Immediate;
+  return reachable && place.bytes <= 4 && place.type != Type::HF;
+}
+
+/// A step that has not been given its destination yet.
+struct Value {
+  VectorOp op;
+  std::array<Source, 3> src;
+};
+
+/// Comparisons are signed and look one way, so the others flip the sign bits or swap.
+std::optional<Value> comparison(Condition condition, Type type, Source a, Source b) {
+  const bool is_float = hw::is_float(type);
+  if (!hw::is_signed(type)) {
+    a = flipped(a, kSign);
+    b = flipped(b, kSign);
+  }
+  switch (condition) {
+    case Condition::Equal: return Value{is_float ? FloatEqual : Equal, {a, b}};
+    case Condition::NotEqual: return Value{is_float ? FloatNotEqual : NotEqual, {a, b}};
+    case Condition::Less: return Value{is_float ? FloatLess : Less, {a, b}};
+    case Condition::Greater: return Value{is_float ? FloatLess : Less, {b, a}};
+    case Condition::LessEqual: return Value{is_float ? FloatLessEqual : LessEqual, {a, b}};
+    case Condition::GreaterEqual: return Value{is_float ? FloatLessEqual : LessEqual, {b, a}};
+    default: return std::nullopt;
+  }
+}
+
+VectorOp math_op(hw::MathFunction function) {
+  switch (function) {
+    case hw::MathFunction::Inv: return Reciprocal;
+    case hw::MathFunction::Sqrt: return SquareRoot;
+    case hw::MathFunction::Rsq: return ReciprocalRoot;
+    default: return Math;
+  }
+}
+
+class Planner {
+ public:
+  Planner(const Operation& op, Engine engine, std::vector<Step>& steps)
+      : op_(op), inst_(op.inst), engine_(engine), steps_(steps) {}
+
+  bool plan() {
+    if (!is_eligible()) return false;
+    std::optional<Value> value = hw::is_float(op_.execution_type) ? float_value() : integer_value();
+    if (!value) return false;
+    if (inst_.opcode == Opcode::Cmp) return finish_comparison(*value);
+    if (inst_.saturate) value = Value{FloatSaturate, {stage(*value, kResult)}};
+    if (inst_.condition == Condition::None || inst_.opcode == Opcode::Sel) {
+      store(*value);
+      return true;
+    }
+    return finish_with_condition(stage(*value, kResult));
+  }
+
+ private:
+  std::span<const Place> sources() const { return std::span(op_.src).first(op_.sources); }
+
+  bool is_eligible() const {
+    const bool is_float = hw::is_float(op_.execution_type);
+    const auto is_usable = [&](const Place& place) {
+      return has_dword_lanes(place) && hw::is_float(place.type) == is_float;
+    };
+    Place dst = op_.dst;
+    if (dst.kind == Place::Kind::Null) dst.kind = Place::Kind::Register;
+    return op_.lanes <= 16 && !inst_.accumulator_write && !inst_.uses_special_accumulators() &&
+           has_dword_lanes(dst) && (!inst_.saturate || dst.type == Type::F) &&
+           std::ranges::all_of(sources(), is_usable);
+  }
+
+  /// Whether each lane lies `pitch` bytes after the one before.
+  bool has_pitch(const Place& place, int pitch) const {
+    for (unsigned lane = 1; lane < op_.lanes; ++lane) {
+      if (place.offsets[lane] != place.offsets[lane - 1] + pitch) return false;
+    }
+    return true;
+  }
+
+  // Steps.
+
+  void emit(const Value& value, uint16_t dst, const LaneMask& mask) {
+    steps_.push_back({vector_handler(value.op, op_.lanes, engine_), &op_, mask, dst, 0, value.src});
+  }
+
+  Source stage(const Value& value, unsigned index) {
+    LaneMask all = op_.mask;
+    all.forced = all.unpredicated = ~0U;
+    all.lanes = low_bits(op_.lanes == 1 ? 1 : std::max<unsigned>(op_.lanes, 8));
+    emit(value, staging(index), all);
+    return packed(staging(index));
+  }
+
+  /// The element that starts `shift` bits into each dword, extended to the whole dword.
+  Source extend(Source dwords, unsigned shift, Type type, unsigned index) {
+    const unsigned width = 8 * hw::size_of(type);
+    if (width == 32) return dwords;
+    if (hw::is_signed(type)) {
+      return stage({SignExtendField, {dwords, constant(32 - width - shift), constant(32 - width)}},
+                   index);
+    }
+    if (shift != 0) dwords = stage({ShiftRight, {dwords, constant(shift)}}, index);
+    return masked(dwords, low_bits(width));
+  }
+
+  Source unmodified_source(unsigned index) {
+    const Place& place = op_.src[index];
+    if (is_uniform_constant(place)) {
+      const uint64_t bits = place.constants[0];
+      return constant(hw::is_signed(place.type) ? sign_extend(bits, 8 * place.bytes) : bits);
+    }
+    if (place.kind == Place::Kind::Register && (has_pitch(place, 0) || has_pitch(place, 4))) {
+      const Source dwords{static_cast<uint16_t>(place.offsets[0] & ~3), has_pitch(place, 0), ~0U};
+      return extend(dwords, 8 * (place.offsets[0] & 3), place.type, index);
+    }
+    steps_.push_back({gather_handler(place, engine_), &op_, op_.mask, staging(index),
+                      static_cast<uint8_t>(index)});
+    return packed(staging(index));
+  }
+
+  Source source(unsigned index) {
+    const Place& place = op_.src[index];
+    Source value = unmodified_source(index);
+    if (hw::is_float(place.type)) {
+      return flipped(masked(value, place.absolute ? ~kSign : ~0U), place.negate ? kSign : 0);
+    }
+    if (place.absolute && hw::is_signed(place.type)) value = stage({Absolute, {value}}, index);
+    if (place.negate) value = stage({Subtract, {constant(0), value}}, index);
+    return flipped(value, place.invert ? ~0U : 0);
+  }
+
+  Value apply(VectorOp vector_op) {
+    Value value{vector_op, {}};
+    for (unsigned i = 0; i < op_.sources; ++i) value.src[i] = source(i);
+    return value;
+  }
+
+  // Floats.
+
+  std::optional<Value> float_value() {
+    if (inst_.opcode == Opcode::Cmp) return compare_sources(Type::F);
+    if (op_.dst.type == Type::F) return float_arithmetic();
+    if (inst_.opcode != Opcode::Mov || op_.dst.bytes != 4) return std::nullopt;
+    return apply(op_.dst.type == Type::D ? FloatToSigned : FloatToUnsigned);
+  }
+
+  std::optional<Value> float_arithmetic() {
+    switch (inst_.opcode) {
+      case Opcode::Mov: return apply(op_.is_raw_copy() ? Move : FloatFlush);
+      case Opcode::Sel:
+        if (inst_.condition != Condition::None) return extremum(FloatMin, FloatMax);
+        if (op_.is_raw_copy()) return apply(Select);
+        return Value{FloatFlush, {stage(apply(Select), kResult)}};
+      case Opcode::Add: return apply(FloatAdd);
+      case Opcode::Mul: return apply(FloatMultiply);
+      case Opcode::Mad: return apply(FloatMad);
+      case Opcode::Lrp: return apply(FloatLerp);
+      case Opcode::Frc: return apply(Fraction);
+      case Opcode::Rndd: return apply(Floor);
+      case Opcode::Rndu: return apply(Ceiling);
+      case Opcode::Rndz: return apply(Truncate);
+      case Opcode::Rnde: return apply(RoundEven);
+      case Opcode::Math: return apply(math_op(inst_.math));
+      default: return std::nullopt;
+    }
+  }
+
+  std::optional<Value> extremum(VectorOp minimum, VectorOp maximum) {
+    if (inst_.condition == Condition::Less) return apply(minimum);
+    if (inst_.condition == Condition::GreaterEqual) return apply(maximum);
+    return std::nullopt;
+  }
+
+  std::optional<Value> compare_sources(Type type) {
+    const Value both = apply(Move);
+    return comparison(inst_.condition, type, both.src[0], both.src[1]);
+  }
+
+  // Integers.
+
+  std::optional<Value> integer_value() {
+    const bool all_signed = std::ranges::all_of(sources(), fits_signed);
+    const bool all_unsigned = std::ranges::all_of(sources(), fits_unsigned);
+    const bool orders = inst_.opcode == Opcode::Cmp ||
+                        (inst_.opcode == Opcode::Sel && inst_.condition != Condition::None);
+    if (orders && !all_signed && !all_unsigned) return std::nullopt;
+    if (inst_.opcode == Opcode::Cmp) return compare_sources(all_signed ? Type::D : Type::UD);
+    if (op_.dst.type == Type::F) return conversion_to_float();
+    if (!orders) return integer_arithmetic();
+    return all_signed ? extremum(MinSigned, MaxSigned) : extremum(MinUnsigned, MaxUnsigned);
+  }
+
+  std::optional<Value> conversion_to_float() {
+    const Place& from = op_.src[0];
+    if (inst_.opcode != Opcode::Mov) return std::nullopt;
+    if (fits_signed(from)) return apply(SignedToFloat);
+    if (fits_unsigned(from)) return apply(UnsignedToFloat);
+    if (from.type != Type::D || from.absolute) return std::nullopt;
+    return Value{NegatedToFloat, {unmodified_source(0)}};
+  }
+
+  std::optional<Value> integer_arithmetic() {
+    switch (inst_.opcode) {
+      case Opcode::Mov: return apply(Move);
+      case Opcode::Not: return Value{Move, {flipped(source(0), ~0U)}};
+      case Opcode::Sel: return apply(Select);
+      case Opcode::And: return apply(And);
+      case Opcode::Or: return apply(Or);
+      case Opcode::Xor: return apply(Xor);
+      case Opcode::Shl: return apply(ShiftLeft);
+      case Opcode::Shr: return with_masked(apply(ShiftRight), 0, hw::size_of(op_.execution_type));
+      case Opcode::Asr:
+        if (fits_signed(op_.src[0])) return apply(ShiftRightSigned);
+        return std::nullopt;
+      case Opcode::Add: return sum();
+      case Opcode::Mul: {
+        const bool cut =
+            op_.traits->multiply_reads_low_word && op_.src[0].bytes == 4 && op_.src[1].bytes == 4;
+        return with_masked(apply(Multiply), 1, cut ? 2 : 4);
+      }
+      default: return std::nullopt;
+    }
+  }
+
+  static Value with_masked(Value value, unsigned index, unsigned bytes) {
+    value.src[index] = masked(value.src[index], low_bits(8 * bytes));
+    return value;
+  }
+
+  Value sum() {
+    for (const unsigned i : {0, 1}) {
+      if (op_.src[i].negate && !op_.src[i].absolute) {
+        return {Subtract, {source(1 - i), unmodified_source(i)}};
+      }
+    }
+    return apply(Add);
+  }
+
+  // Results.
+
+  bool has_packed_destination() const { return op_.dst.bytes == 4 && has_pitch(op_.dst, 4); }
+
+  void store(const Value& value) {
+    const Place& dst = op_.dst;
+    if (dst.kind == Place::Kind::Null) return;
+    if (has_packed_destination()) return emit(value, dst.offsets[0], op_.mask);
+    if (!has_pitch(dst, 4)) {
+      steps_.push_back({scatter_handler(dst), &op_, op_.mask, 0, 0, {stage(value, kSpare)}});
+      return;
+    }
+    const uint16_t dwords = dst.offsets[0] & ~3;
+    const unsigned shift = 8 * (dst.offsets[0] & 3);
+    Source field = value.op == Move ? value.src[0] : stage(value, kSpare);
+    if (shift != 0) field = stage({ShiftLeft, {field, constant(shift)}}, kSpare);
+    emit({MergeBits, {field, constant(low_bits(8 * dst.bytes) << shift), packed(dwords)}}, dwords,
+         op_.mask);
+  }
+
+  bool finish_comparison(const Value& value) {
+    const bool discarded = op_.dst.kind == Place::Kind::Null;
+    if (!discarded && has_packed_destination()) {
+      store(value);
+      return true;
+    }
+    // A later step would see the new flags as its predicate.
+    if (!discarded && inst_.predicate != hw::Predicate::None) return false;
+    emit(value, staging(kResult), op_.mask);
+    store({Move, {packed(staging(kResult))}});
+    return true;
+  }
+
+  bool finish_with_condition(Source result) {
+    store({Move, {result}});
+    const Source stored = extend(result, 0, op_.dst.type, kResult);
+    const auto test = comparison(inst_.condition, op_.dst.type, stored, constant(0));
+    if (test) emit(*test, staging(kSpare), op_.mask);
+    return test.has_value();
+  }
+
+  const Operation& op_;
+  const hw::Instruction& inst_;
+  Engine engine_;
+  std::vector<Step>& steps_;
+};
+
+}  // namespace
+
+bool append_vector_steps(const Operation& op, Engine engine, std::vector<Step>& steps) {
+  const size_t before = steps.size();
+  if (Planner(op, engine, steps).plan()) return true;
+  steps.resize(before);
+  return false;
+}
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,37 @@
+// Steps that work on up to sixteen dword lanes with the host's vector instructions.
+#pragma once
+
+#include <cstdint>
+
+#include "simulator/eu/step.h"
+
+namespace genvk::sim::eu {
+
+// clang-format off
+enum class VectorOp : uint8_t {
+  Move, And, Or, Xor, ShiftLeft, ShiftRight, ShiftRightSigned,
+  Add, Subtract, Multiply, Absolute, MinSigned, MaxSigned, MinUnsigned, MaxUnsigned,
+  SignExtendField,  ///< (a << b) >> c.
+  MergeBits,        ///< The bits of a where b has ones, and of c elsewhere.
+  Select,           ///< By the predicate.
+  SignedToFloat, NegatedToFloat, UnsignedToFloat, FloatToSigned, FloatToUnsigned,
+  FloatFlush, FloatSaturate, FloatAdd, FloatMultiply, FloatMad, FloatLerp, FloatMin, FloatMax,
+  Fraction, Floor, Ceiling, Truncate, RoundEven,
+  Reciprocal, SquareRoot, ReciprocalRoot,
+  Math,  ///< Any other function of the operation.
+  // These also write the flags.
+  Equal, NotEqual, Less, LessEqual, FloatEqual, FloatNotEqual, FloatLess, FloatLessEqual,
+  Count,
+};
+// clang-format on
+
+/// A step reads and writes one lane, or whole groups of eight of which the mask may enable fewer.
+Handler vector_handler(VectorOp op, unsigned lanes, Engine engine);
+
+/// Extends the lanes of the source `Step::operand`, wherever they lie, to dwords at `Step::dst`.
+Handler gather_handler(const Place& source, Engine engine);
+
+/// Narrows the dwords of the first source into the lanes of the operation's destination.
+Handler scatter_handler(const Place& destination);
+
+}  // namespace genvk::sim::eu

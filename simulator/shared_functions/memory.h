@@ -1,0 +1,57 @@
+// Memory as the shared functions see it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "simulator/eu/address_space.h"
+
+namespace genvk::sim::eu {
+
+/// Addresses arrive sign-extended from bit 47, or not.
+inline constexpr uint64_t kAddressMask = (uint64_t{1} << 48) - 1;
+
+/// A range with a bounds check: outside it, reads give `beyond` and writes are dropped.
+struct Buffer {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  /// The first `direct` bytes are at `host`. The rest, if any, are looked up when touched.
+  std::byte* host = nullptr;
+  uint64_t direct = 0;
+  uint32_t beyond = 0;
+};
+
+/// One host thread's view of the address space. It remembers the objects that it last touched.
+class Memory {
+ public:
+  explicit Memory(const AddressSpace& space) : space_(space) {}
+
+  /// Throws a Fault unless all the bytes lie in one object of the submission.
+  std::byte* at(uint64_t address, uint64_t bytes) {
+    address &= kAddressMask;
+    for (const Mapping& object : recent_) {
+      const uint64_t offset = address - object.address;
+      if (offset < object.size && bytes <= object.size - offset) return object.host + offset;
+    }
+    return look_up(address, bytes);
+  }
+
+  /// Null if the bytes are out of the buffer's bounds.
+  std::byte* at(const Buffer& buffer, uint64_t offset, unsigned bytes) {
+    if (offset + bytes <= buffer.direct) return buffer.host + offset;
+    return offset + bytes <= buffer.size ? at(buffer.address + offset, bytes) : nullptr;
+  }
+
+  /// A buffer need not be mapped until it is touched.
+  Buffer buffer(uint64_t address, uint64_t size) const;
+
+ private:
+  std::byte* look_up(uint64_t address, uint64_t bytes);
+
+  const AddressSpace& space_;
+  std::array<Mapping, 4> recent_{};
+  unsigned oldest_ = 0;
+};
+
+}  // namespace genvk::sim::eu

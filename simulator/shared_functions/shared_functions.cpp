@@ -1,0 +1,203 @@
+#include "simulator/shared_functions/shared_functions.h"
+
+#include <atomic>
+
+#include "hardware/commands/state.h"
+#include "simulator/eu/fault.h"
+#include "simulator/eu/garbage.h"
+#include "simulator/shared_functions/data_port.h"
+
+namespace genvk::sim::eu {
+namespace {
+
+using hw::kRegisterBytes;
+using hw::MessageKind;
+namespace surface_state = hw::cmd::surface_state;
+
+constexpr unsigned kLongestMessage = 32 * kRegisterBytes;
+constexpr uint32_t kScratchPointerBits = ~0x3ffU;
+
+void copy_registers(std::byte* to, const std::byte* from, unsigned count) {
+  using Register = std::array<std::byte, kRegisterBytes>;
+  for (unsigned i = 0; i < count * kRegisterBytes; i += kRegisterBytes) {
+    store(to + i, load<Register>(from + i));
+  }
+}
+
+/// The header of a surface message has a mask of its own, meant for pixels.
+void apply_header_mask(Transfer& transfer) {
+  if (transfer.header == nullptr) return;
+  transfer.lanes &= transfer.header_dword(7) >> (transfer.message.upper_half ? 8 : 0);
+}
+
+}  // namespace
+
+SharedFunctions::SharedFunctions(const hw::Traits& traits, const AddressSpace& memory,
+                                 const Dispatch& dispatch, std::span<Thread> threads)
+    : traits_(traits),
+      dispatch_(dispatch),
+      threads_(threads),
+      memory_(memory),
+      shared_memory_(dispatch.kernel.shared_memory_bytes),
+      shared_buffer_{0, shared_memory_.size(), shared_memory_.data(), shared_memory_.size()} {}
+
+void SharedFunctions::start_workgroup(uint64_t key) {
+  fill_with_garbage(shared_memory_, key);
+  shared_buffer_.beyond = garbage(key);
+  shared_memory_index_ = 1 + key % 15;
+  barrier_id_ = key >> 32 & traits_.barrier_id_mask;
+  arrived_ = 0;
+}
+
+void SharedFunctions::start_thread(Thread& thread, uint64_t key) {
+  if (!traits_.kernel_sets_shared_memory_index) {
+    thread.set_dword(file::kState + 4, shared_memory_index_ << 8);
+  }
+  const uint32_t bytes = dispatch_.scratch.per_thread_bytes;
+  if (bytes == 0) return;
+  const Buffer scratch = memory_.buffer(dispatch_.bases.general + thread.scratch_offset, bytes);
+  fill_with_garbage({scratch.host, scratch.direct}, key);
+}
+
+void SharedFunctions::serve(const Request& request, Thread& thread, uint32_t lanes) {
+  if (lanes == 0) return;
+  const hw::MessageLayout& layout = request.layout;
+  // The payload has left the registers before the response comes back, so they may overlap.
+  alignas(64) std::array<std::byte, kLongestMessage> payload;
+  alignas(64) std::array<std::byte, kLongestMessage> discarded;
+  copy_registers(payload.data(), thread.at(request.payload), request.first_length);
+  copy_registers(payload.data() + request.first_length * kRegisterBytes,
+                 thread.at(request.second_payload), layout.payload() - request.first_length);
+  const std::byte* const addresses = payload.data() + layout.header * kRegisterBytes;
+  Transfer transfer{
+      .request = request,
+      .message = request.message,
+      .header = layout.header != 0 ? payload.data() : nullptr,
+      .addresses = addresses,
+      .data = addresses + layout.address * kRegisterBytes,
+      .response = request.discards_response ? discarded.data() : thread.at(request.response),
+      .lanes = lanes};
+  route(transfer, thread);
+}
+
+void SharedFunctions::route(Transfer& transfer, Thread& thread) {
+  // Block messages have no lanes of their own, and take the mask as the instruction gives it.
+  if (transfer.request.layout.address != 0) transfer.lanes &= low_bits(transfer.message.simd);
+  switch (transfer.message.kind) {
+    case MessageKind::UntypedRead:
+    case MessageKind::UntypedWrite:
+    case MessageKind::UntypedAtomic:
+      apply_header_mask(transfer);
+      return access_surface(transfer, thread);
+    case MessageKind::ScratchRead:
+    case MessageKind::ScratchWrite:
+      return access_buffer(transfer, memory_, stateless_buffer(transfer, thread),
+                           Sharing::OneHostThread);
+    case MessageKind::A64UntypedRead:
+    case MessageKind::A64UntypedWrite:
+    case MessageKind::A64Atomic:
+    case MessageKind::A64ScatteredRead:
+    case MessageKind::A64ScatteredWrite:
+    case MessageKind::A64BlockRead:
+    case MessageKind::A64UnalignedBlockRead:
+    case MessageKind::A64BlockWrite: return access_a64(transfer, memory_);
+    case MessageKind::TypedRead:
+    case MessageKind::TypedWrite:
+    case MessageKind::TypedAtomic:
+    case MessageKind::Sample: fail("images are not supported");
+    case MessageKind::Fence:
+      std::atomic_thread_fence(std::memory_order_seq_cst);
+      return fill_with_garbage(
+          {transfer.response, transfer.request.layout.response * kRegisterBytes}, barrier_id_);
+    case MessageKind::Barrier: return arrive_at_barrier(transfer, thread);
+    case MessageKind::EndOfThread: return;
+    default: return access_surface(transfer, thread);
+  }
+}
+
+void SharedFunctions::access_surface(const Transfer& transfer, const Thread& thread) {
+  const uint8_t index = transfer.message.surface;
+  if (index < bound_buffers_.size()) {
+    std::optional<Buffer>& buffer = bound_buffers_[index];
+    if (!buffer) buffer = raw_buffer(transfer.request);
+    return access_buffer(transfer, memory_, *buffer, Sharing::AllHostThreads);
+  }
+  if (index == hw::kSharedLocalMemory) {
+    return access_buffer(transfer, memory_, shared_buffer(thread), Sharing::OneHostThread);
+  }
+  const Buffer buffer = index == hw::kBindlessSurface ? raw_buffer(transfer.request)
+                                                      : stateless_buffer(transfer, thread);
+  access_buffer(transfer, memory_, buffer, Sharing::AllHostThreads);
+}
+
+void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& thread) {
+  if (!dispatch_.kernel.barrier_enable) fail("the interface descriptor enables no barrier");
+  const std::byte* const payload = transfer.header ? transfer.header : transfer.addresses;
+  const uint32_t id = load<uint32_t>(payload + 8) & traits_.barrier_id_mask;
+  if (id != barrier_id_) fail("the barrier id is {:#x}, but r0.2 gave {:#x}", id, barrier_id_);
+  const uint64_t arriving = uint64_t{1} << (&thread - threads_.data());
+  if ((arrived_ & arriving) != 0) fail("the thread is at the barrier already");
+  arrived_ |= arriving;
+  if (arrived_ != low_bits(threads_.size())) return;
+  arrived_ = 0;
+  for (Thread& each : threads_) {
+    each.set_dword(file::kNotification, each.dword(file::kNotification) + 1);
+  }
+}
+
+uint64_t SharedFunctions::surface_state_address(const Request& request) {
+  const StateBases& bases = dispatch_.bases;
+  const uint8_t index = request.message.surface;
+  if (index == hw::kBindlessSurface && traits_.bindless_surfaces) {
+    return bases.bindless_surface + request.bindless_offset;
+  }
+  if (index >= hw::kBindlessSurface) fail("binding table index {} names no surface", index);
+  const uint64_t entry = bases.surface + dispatch_.kernel.binding_table_offset + 4 * index;
+  return bases.surface + load<uint32_t>(memory_.at(entry, 4));
+}
+
+Buffer SharedFunctions::raw_buffer(const Request& request) {
+  SurfaceState dwords{};
+  const unsigned bytes = surface_state::kLayout.bytes(traits_.gen);
+  const uint64_t address = surface_state_address(request);
+  if (address % bytes != 0) fail("the surface state at {:#x} is misaligned", address);
+  std::memcpy(dwords.data(), memory_.at(address, bytes), bytes);
+  const hw::cmd::View state(traits_.gen, dwords);
+  const auto type = state.get<surface_state::Type>(surface_state::kType);
+  if (type == surface_state::Type::Null) return {};
+  if (type != surface_state::Type::Buffer) {
+    fail("surface {} is not a buffer", request.message.surface);
+  }
+  const hw::cmd::BufferSurface surface = hw::cmd::unpack_buffer_surface(state);
+  return memory_.buffer(surface.address, surface.elements * surface.stride);
+}
+
+/// A header gives a base. When that is the thread's scratch space, its size bounds the access.
+Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread& thread) {
+  const Scratch& scratch = dispatch_.scratch;
+  const uint32_t base = transfer.header ? transfer.header_dword(5) & kScratchPointerBits : 0;
+  const bool is_scratch =
+      transfer.header != nullptr && scratch.per_thread_bytes != 0 && base == thread.scratch_offset;
+  const MessageKind kind = transfer.message.kind;
+  if (!is_scratch && (kind == MessageKind::ScratchRead || kind == MessageKind::ScratchWrite)) {
+    fail("the header does not point at a scratch space of this thread");
+  }
+  const uint64_t address = dispatch_.bases.general + base;
+  if (!is_scratch) return {.address = address, .size = uint64_t{1} << 32};
+  if ((transfer.header_dword(3) & 0xf) != scratch.per_thread_encoding) {
+    fail("the header does not repeat the size of the scratch space from r0.3");
+  }
+  const uint32_t bytes = scratch.per_thread_bytes;
+  return {address, bytes, memory_.at(address, bytes), bytes};
+}
+
+const Buffer& SharedFunctions::shared_buffer(const Thread& thread) const {
+  if (shared_memory_.empty()) fail("the interface descriptor asks for no shared memory");
+  if (traits_.kernel_sets_shared_memory_index &&
+      (thread.dword(file::kState + 4) >> 8 & 0xf) != shared_memory_index_) {
+    fail("the shared memory index was not copied from r0.0 to sr0.1");
+  }
+  return shared_buffer_;
+}
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,61 @@
+// Everything that a workgroup's threads can send a message to.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "hardware/gpu.h"
+#include "simulator/eu/dispatch.h"
+#include "simulator/eu/thread.h"
+#include "simulator/shared_functions/memory.h"
+#include "simulator/shared_functions/request.h"
+#include "simulator/shared_functions/transfer.h"
+
+namespace genvk::sim::eu {
+
+/// Serves one workgroup at a time, on one host thread. Every message completes at once.
+class SharedFunctions {
+ public:
+  SharedFunctions(const hw::Traits& traits, const AddressSpace& memory, const Dispatch& dispatch,
+                  std::span<Thread> threads);
+
+  /// `key` chooses the garbage in shared memory, and the ids below.
+  void start_workgroup(uint64_t key);
+  void start_thread(Thread& thread, uint64_t key);
+
+  /// Both are handed to the threads in r0, the barrier's already in its place.
+  uint32_t barrier_id() const { return barrier_id_; }
+  uint32_t shared_memory_index() const { return shared_memory_index_; }
+
+  /// A send with no enabled lane sends nothing. Throws a Fault.
+  void serve(const Request& request, Thread& thread, uint32_t lanes);
+
+ private:
+  /// RENDER_SURFACE_STATE, with room for the longest.
+  using SurfaceState = std::array<uint32_t, 16>;
+
+  void route(Transfer& transfer, Thread& thread);
+  void access_surface(const Transfer& transfer, const Thread& thread);
+  void arrive_at_barrier(const Transfer& transfer, const Thread& thread);
+
+  uint64_t surface_state_address(const Request& request);
+  Buffer raw_buffer(const Request& request);
+  Buffer stateless_buffer(const Transfer& transfer, const Thread& thread);
+  const Buffer& shared_buffer(const Thread& thread) const;
+
+  const hw::Traits& traits_;
+  const Dispatch& dispatch_;
+  std::span<Thread> threads_;
+  Memory memory_;
+  std::array<std::optional<Buffer>, hw::kBindlessSurface> bound_buffers_;
+  std::vector<std::byte> shared_memory_;
+  Buffer shared_buffer_;
+  uint32_t shared_memory_index_ = 0;
+  uint32_t barrier_id_ = 0;
+  uint64_t arrived_ = 0;  ///< A bit for each thread at the barrier.
+};
+
+}  // namespace genvk::sim::eu

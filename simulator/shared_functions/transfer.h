@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "simulator/eu/bytes.h"
+#include "simulator/shared_functions/request.h"
+
+namespace genvk::sim::eu {
+
+/// One message on its way: the parts of its payload, and where the response goes. The response
+/// overlaps none of them.
+struct Transfer {
+  const Request& request;
+  const hw::Message& message;
+  const std::byte* header;  ///< Null without one.
+  const std::byte* addresses;
+  const std::byte* data;
+  std::byte* response;
+  uint32_t lanes;
+
+  uint32_t header_dword(unsigned index) const { return load<uint32_t>(header + 4 * index); }
+
+  /// Where a lane's value lies, among values that come one component after the other.
+  unsigned offset_of(unsigned component, unsigned lane, unsigned bytes = 4) const {
+    return (component * message.simd + lane) * bytes;
+  }
+};
+
+}  // namespace genvk::sim::eu
