@@ -132,8 +132,7 @@ void SharedFunctions::access_surface(const Transfer& transfer, const Thread& thr
 
 void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& thread) {
   if (!dispatch_.kernel.barrier_enable) fail("the interface descriptor enables no barrier");
-  const std::byte* const payload = transfer.header ? transfer.header : transfer.addresses;
-  const uint32_t id = load<uint32_t>(payload + 8) & traits_.barrier_id_mask;
+  const uint32_t id = load<uint32_t>(transfer.data + 8) & traits_.barrier_id_mask;
   if (id != barrier_id_) fail("the barrier id is {:#x}, but r0.2 gave {:#x}", id, barrier_id_);
   const uint64_t arriving = uint64_t{1} << (&thread - threads_.data());
   if ((arrived_ & arriving) != 0) fail("the thread is at the barrier already");
