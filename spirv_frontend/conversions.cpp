@@ -1,0 +1,128 @@
+// Conversions between numbers, and bitcasts.
+
+#include "spirv_frontend/handlers.h"
+#include "spirv_frontend/scalar_math.h"
+
+namespace genvk::spirv {
+namespace {
+
+using enum spv::Op;
+
+/// Defines the result as `formula(component, the result's scalar type)` of each component.
+template <typename Formula>
+void convert(Context& context, const Instruction& instruction, Kind from, Kind to,
+             const Formula& formula) {
+  const Type& type = context.type(instruction.type, to);
+  const Object source = context.numbers(instruction[0], from, type.scalars);
+  context.define_each(instruction,
+                      [&](uint32_t i) -> Value { return formula(source[i], type.scalar); });
+}
+
+void convert_with(Context& context, const Instruction& instruction, Kind from, Kind to, Op op) {
+  convert(context, instruction, from, to,
+          [&](Value value, ir::Type type) { return context.builder.emit(op, type, {value}); });
+}
+
+spv::FPRoundingMode rounding_of(const Context& context, const Instruction& instruction,
+                                ir::Type type) {
+  const Decorations& decorations = context.module.decorations(instruction.result);
+  if (decorations.has(spv::Decoration::FPRoundingMode)) {
+    return static_cast<spv::FPRoundingMode>(decorations.rounding_mode);
+  }
+  const bool toward_zero = (context.shader.round_toward_zero & ir::size_in_bytes(type)) != 0;
+  return toward_zero ? spv::FPRoundingMode::RTZ : spv::FPRoundingMode::RTE;
+}
+
+/// Rounds to nearest, and steps to the neighbouring float where that went the wrong way.
+Value narrow_float(Real x, ir::Type type, spv::FPRoundingMode rounding) {
+  using enum spv::FPRoundingMode;
+  ir::Builder& b = x.builder();
+  if (rounding == RTE || type >= x.type()) return resize_float(b, x, type);
+
+  b.set_flags(ir::kExact);
+  const Value nearest = resize_float(b, x, type);
+  const Real rounded(b, resize_float(b, nearest, x.type()));
+  const Value is_too_large = abs(x) < abs(rounded);
+  const Value step = b(Op::Select, is_too_large, b.constant(type, ~0ULL), b.constant(type, 1));
+  const Value is_wrong = rounding == RTZ   ? is_too_large
+                         : rounding == RTP ? rounded < x
+                                           : x < rounded;
+  return b(Op::Select, is_wrong, b(Op::IAdd, nearest, step), nearest);
+}
+
+Value quantize_to_half(Real x) {
+  constexpr double kSmallestNormalHalf = 0x1p-14;
+  ir::Builder& b = x.builder();
+  b.set_flags(ir::kExact);
+  const Real rounded(b, resize_float(b, resize_float(b, x, ir::Type::B16), x.type()));
+  return b(Op::Select, abs(x) < kSmallestNormalHalf, sign_bit_of(x), rounded);
+}
+
+bool is_physical_pointer(const Type& type) {
+  return type.kind == Kind::Pointer && type.storage == spv::StorageClass::PhysicalStorageBuffer;
+}
+
+bool has_plain_bits(const Type& type) {
+  return type.holds(Kind::Int) || type.holds(Kind::Float) || is_physical_pointer(type);
+}
+
+void bitcast(Context& context, const Instruction& instruction) {
+  ir::Builder& b = context.builder;
+  const Type& type = context.type(instruction.type);
+  const Object source = context.object(instruction[0]);
+  require(has_plain_bits(type) && has_plain_bits(*source.type),
+          "only numbers and physical pointers can be cast");
+  require(type.size[kPacked] == source.type->size[kPacked],
+          "its operand and result differ in size");
+  context.define_each(instruction, [&](uint32_t i) {
+    if (type.scalars > source.size()) {
+      const uint32_t parts = type.scalars / source.size();
+      return b.unpack(type.scalar, source[i / parts], i % parts);
+    }
+    const uint32_t parts = source.size() / type.scalars;
+    return pack(b, source.scalars.subspan(i * parts, parts), type.scalar);
+  });
+}
+
+void convert_pointer(Context& context, const Instruction& instruction) {
+  const Type& type = context.type(instruction.type);
+  const Object source = context.object(instruction[0]);
+  const bool to_pointer = instruction.op == OpConvertUToPtr;
+  require(is_physical_pointer(to_pointer ? type : *source.type) &&
+              (to_pointer ? *source.type : type).kind == Kind::Int,
+          "it converts between an integer and a physical pointer");
+  context.define(instruction, context.builder.resize(type.scalar, source[0]));
+}
+
+}  // namespace
+
+bool translate_conversion(Context& context, const Instruction& in) {
+  using enum Kind;
+  ir::Builder& b = context.builder;
+  switch (in.op) {
+    case OpConvertFToU: convert_with(context, in, Float, Int, Op::FToU); return true;
+    case OpConvertFToS: convert_with(context, in, Float, Int, Op::FToS); return true;
+    case OpConvertUToF: convert_with(context, in, Int, Float, Op::UToF); return true;
+    case OpConvertSToF: convert_with(context, in, Int, Float, Op::SToF); return true;
+    case OpUConvert:
+    case OpSConvert:
+      convert(context, in, Int, Int,
+              [&](Value x, ir::Type type) { return b.resize(type, x, in.op == OpSConvert); });
+      return true;
+    case OpFConvert:
+      convert(context, in, Float, Float, [&](Value x, ir::Type type) {
+        return narrow_float({b, x}, type, rounding_of(context, in, type));
+      });
+      return true;
+    case OpQuantizeToF16:
+      convert(context, in, Float, Float,
+              [&](Value x, ir::Type) { return quantize_to_half({b, x}); });
+      return true;
+    case OpBitcast: bitcast(context, in); return true;
+    case OpConvertUToPtr:
+    case OpConvertPtrToU: convert_pointer(context, in); return true;
+    default: return false;
+  }
+}
+
+}  // namespace genvk::spirv

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "spirv_frontend/instruction.h"
+
+namespace genvk::spirv {
+
+/// What the decorations of one id, or of one member of a struct, say.
+struct Decorations {
+  /// A bit for each decoration. All that matter to us are numbered below 64.
+  uint64_t present = 0;
+  uint32_t spec_id = 0;
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  uint32_t built_in = 0;
+  uint32_t offset = 0;
+  uint32_t array_stride = 0;
+  uint32_t matrix_stride = 0;
+  uint32_t rounding_mode = 0;
+
+  bool has(spv::Decoration decoration) const {
+    return ((present >> static_cast<uint32_t>(decoration)) & 1) != 0;
+  }
+  void add(std::span<const uint32_t> decoration_and_value);
+  void add(const Decorations& other);
+};
+
+struct MemberDecorations {
+  Id structure = 0;
+  uint32_t member = 0;
+  Decorations decorations;
+};
+
+struct EntryPoint {
+  spv::ExecutionModel model{};
+  Id function = 0;
+  std::string_view name;
+};
+
+/// A module's instructions, split up and indexed by id. Debug and non-semantic ones are dropped.
+/// Reading checks the framing and that each id is defined once, and leaves meaning for later.
+class Module {
+ public:
+  /// The words must outlive the module.
+  explicit Module(std::span<const uint32_t> words);
+
+  /// As 0x00010300 for SPIR-V 1.3.
+  uint32_t version() const { return version_; }
+  bool uses_vulkan_memory_model() const { return vulkan_memory_model_; }
+  std::span<const spv::Capability> capabilities() const { return capabilities_; }
+  std::span<const EntryPoint> entry_points() const { return entry_points_; }
+  std::span<const Instruction> execution_modes() const { return execution_modes_; }
+
+  /// The types, constants and global variables, and then the functions.
+  std::span<const Instruction> instructions() const { return instructions_; }
+  std::span<const Instruction> declarations() const { return instructions().first(declarations_); }
+
+  /// Where in instructions() the id is defined.
+  uint32_t index_of(Id id) const {
+    if (id >= ids_.size() || ids_[id].index == kUndefined) fail("%{} is not defined", id);
+    return ids_[id].index;
+  }
+  const Instruction& definition(Id id) const { return instructions_[index_of(id)]; }
+  bool defines(Id id) const { return id < ids_.size() && ids_[id].index != kUndefined; }
+
+  const Decorations& decorations(Id id) const {
+    return decorations_[id < ids_.size() ? ids_[id].decorations : 0];
+  }
+  std::span<const MemberDecorations> member_decorations(Id structure) const;
+  /// Whether any id or member has the decoration.
+  bool uses(spv::Decoration decoration) const { return all_decorations_.has(decoration); }
+
+ private:
+  static constexpr uint32_t kUndefined = ~0U;
+
+  struct IdInfo {
+    uint32_t index = kUndefined;
+    uint32_t decorations = 0;
+  };
+
+  void read_header(std::span<const uint32_t> words);
+  void add(const Instruction& instruction);
+  bool add_annotation(const Instruction& instruction);
+  void keep(const Instruction& instruction);
+  bool is_non_semantic(const Instruction& instruction) const;
+  Decorations& decorations_to_edit(Id id);
+  Decorations& member_to_edit(Id structure, uint32_t member);
+
+  uint32_t version_ = 0;
+  bool has_memory_model_ = false;
+  bool vulkan_memory_model_ = false;
+  bool in_function_ = false;
+  uint32_t line_ = 0;
+  uint32_t declarations_ = 0;
+  std::vector<spv::Capability> capabilities_;
+  std::vector<EntryPoint> entry_points_;
+  std::vector<Instruction> execution_modes_;
+  std::vector<Instruction> instructions_;
+  std::vector<IdInfo> ids_;
+  /// The first is empty, and serves every undecorated id.
+  std::vector<Decorations> decorations_{1};
+  /// Sorted by struct.
+  std::vector<MemberDecorations> member_decorations_;
+  Decorations all_decorations_;
+};
+
+}  // namespace genvk::spirv

@@ -1,0 +1,264 @@
+// The type declarations, with their sizes and layouts.
+
+#include <algorithm>
+
+#include "spirv_frontend/handlers.h"
+
+namespace genvk::spirv {
+namespace {
+
+using enum spv::Op;
+
+uint32_t saturate(uint64_t value) { return std::min<uint64_t>(value, 0xffffff00); }
+
+uint64_t mix(uint64_t hash, uint64_t value) {
+  hash = (hash + value + 1) * 0x9e3779b97f4a7c15;
+  return hash ^ (hash >> 29);
+}
+
+/// A type that the program cannot index, made of `count` equal scalars.
+Type leaf_type(Kind kind, ir::Type scalar, uint32_t count = 1) {
+  const uint32_t bytes = ir::size_in_bytes(scalar);
+  const bool is_number = kind == Kind::Bool || kind == Kind::Int || kind == Kind::Float;
+  return {.kind = kind,
+          .number = is_number ? kind : Kind::Void,
+          .scalar = scalar,
+          .packed_alignment = static_cast<uint8_t>(std::max(bytes, 1U)),
+          .is_plain_data = is_number,
+          .scalars = count,
+          .size = {bytes * count, bytes * count},
+          .shape = mix(mix(0, static_cast<uint64_t>(kind)), bytes)};
+}
+
+Type number_type(Kind kind, uint32_t bits) {
+  if (bits == 8 && kind == Kind::Int) return leaf_type(kind, ir::Type::B8);
+  if (bits == 16) return leaf_type(kind, ir::Type::B16);
+  if (bits == 32) return leaf_type(kind, ir::Type::B32);
+  if (bits == 64) return leaf_type(kind, ir::Type::B64);
+  fail("a width of {} bits is not supported", bits);
+}
+
+void add_part(Type& whole, const Type& part) {
+  require(part.kind != Kind::Void && part.kind != Kind::Function, "a part is void or a function");
+  require_within(part.depth + 1, limit::kTypeDepth, "levels in a type");
+  whole.depth = std::max<uint8_t>(whole.depth, part.depth + 1);
+  whole.packed_alignment = std::max(whole.packed_alignment, part.packed_alignment);
+  whole.has_explicit_layout &= part.has_explicit_layout;
+  whole.is_plain_data &= part.is_plain_data;
+  whole.has_volatile_member |= part.has_volatile_member;
+  whole.is_unsized |= part.is_unsized;
+  whole.shape = mix(whole.shape, part.shape);
+}
+
+/// A vector, matrix or array. An explicit stride of 0 means that the module gave none.
+Type sequence_type(Kind kind, const Type& element, uint32_t length, uint32_t explicit_stride) {
+  Type type{.kind = kind,
+            .has_explicit_layout = explicit_stride != 0,
+            .is_unsized = kind == Kind::RuntimeArray,
+            .length = length,
+            .scalars = saturate(uint64_t{length} * element.scalars),
+            .stride = {element.size[kPacked], explicit_stride},
+            .element = &element,
+            .shape = mix(mix(0, static_cast<uint64_t>(kind)), length)};
+  add_part(type, element);
+  if (!type.is_array()) {
+    type.number = element.number;
+    type.scalar = element.scalar;
+    type.is_signed = element.is_signed;
+  }
+  for (const Layout layout : {kPacked, kExplicit}) {
+    if (length == 0) continue;
+    type.size[layout] = saturate(uint64_t{length - 1} * type.stride[layout] + element.size[layout]);
+  }
+  return type;
+}
+
+Type vector_type(const Type& component, uint32_t length) {
+  require(component.number == component.kind, "the component is not a scalar");
+  require(length >= 2 && length <= 4, "a vector has 2 to 4 components");
+  return sequence_type(Kind::Vector, component, length, component.size[kExplicit]);
+}
+
+Type matrix_type(const Type& column, uint32_t length) {
+  require(column.kind == Kind::Vector && column.number == Kind::Float,
+          "the column is not a vector of floats");
+  require(length >= 2 && length <= 4, "a matrix has 2 to 4 columns");
+  return sequence_type(Kind::Matrix, column, length, 0);
+}
+
+/// A member's matrix, or array of them, with the strides that the member's decorations give.
+const Type& with_matrix_layout(Context& context, const Type& type, const Decorations& member) {
+  if (type.is_array()) {
+    const Type& element = with_matrix_layout(context, *type.element, member);
+    return context.keep(sequence_type(type.kind, element, type.length, type.stride[kExplicit]));
+  }
+  if (type.kind != Kind::Matrix) return type;
+  const Type& column = *type.element;
+  if (!member.has(spv::Decoration::RowMajor)) {
+    return context.keep(sequence_type(Kind::Matrix, column, type.length, member.matrix_stride));
+  }
+  const Type& spread_column = context.keep(
+      sequence_type(Kind::Vector, *column.element, column.length, member.matrix_stride));
+  return context.keep(
+      sequence_type(Kind::Matrix, spread_column, type.length, ir::size_in_bytes(type.scalar)));
+}
+
+std::vector<Decorations> decorations_by_member(const Module& module, const Instruction& structure) {
+  std::vector<Decorations> result(structure.size());
+  for (const MemberDecorations& entry : module.member_decorations(structure.result)) {
+    require(entry.member < result.size(), "a member that it lacks is decorated");
+    result[entry.member].add(entry.decorations);
+  }
+  return result;
+}
+
+Type struct_type(Context& context, const Instruction& instruction) {
+  using enum spv::Decoration;
+  const Decorations& own = context.module.decorations(instruction.result);
+  const std::span<Member> members = context.allocate<Member>(instruction.size());
+  const std::vector<Decorations> decorations = decorations_by_member(context.module, instruction);
+  Type type{.kind = Kind::Struct,
+            .is_block = own.has(Block) || own.has(BufferBlock),
+            .is_buffer_block = own.has(BufferBlock),
+            .length = instruction.size(),
+            .members = members,
+            .shape = mix(0, static_cast<uint64_t>(Kind::Struct))};
+  for (uint32_t i = 0; i < members.size(); ++i) {
+    const Decorations& member = decorations[i];
+    const Type& declared = context.type(instruction[i]);
+    const Type& part =
+        member.has(MatrixStride) ? with_matrix_layout(context, declared, member) : declared;
+    members[i] = {.type = &part,
+                  .offset = {align_up(type.size[kPacked], part.packed_alignment), member.offset},
+                  .first_scalar = type.scalars,
+                  .is_volatile = member.has(Volatile) || member.has(Coherent),
+                  .is_non_writable = member.has(NonWritable),
+                  .is_restrict = member.has(Restrict)};
+    add_part(type, part);
+    type.has_explicit_layout &= member.has(Offset);
+    type.has_volatile_member |= members[i].is_volatile;
+    type.scalars = saturate(uint64_t{type.scalars} + part.scalars);
+    for (const Layout layout : {kPacked, kExplicit}) {
+      const uint32_t end = saturate(uint64_t{members[i].offset[layout]} + part.size[layout]);
+      type.size[layout] = std::max(type.size[layout], end);
+    }
+  }
+  type.size[kPacked] = align_up(type.size[kPacked], type.packed_alignment);
+  return type;
+}
+
+/// Without a pointee, it is what OpTypeForwardPointer declares.
+Type pointer_type(spv::StorageClass storage, const Type* pointee, uint32_t array_stride) {
+  const bool is_physical = storage == spv::StorageClass::PhysicalStorageBuffer;
+  require(is_physical || pointee != nullptr, "only a physical pointer can be declared forward");
+  Type type = is_physical ? leaf_type(Kind::Pointer, ir::Type::B64)
+                          : leaf_type(Kind::Pointer, ir::Type::B32, 2);
+  type.storage = storage;
+  type.element = pointee;
+  type.stride = {pointee != nullptr ? pointee->size[kPacked] : 0, array_stride};
+  // A physical pointee may hold the pointer itself, so it stays out of the shape.
+  type.shape =
+      mix(mix(type.shape, static_cast<uint64_t>(storage)), is_physical ? 0 : pointee->shape);
+  return type;
+}
+
+Type image_type(const Context& context, const Instruction& instruction) {
+  Type type = leaf_type(Kind::Image, ir::Type::B32);
+  type.element = &context.type(instruction[0]);
+  type.image = {.dim = static_cast<spv::Dim>(instruction[1]),
+                .is_arrayed = instruction[3] != 0,
+                .is_multisampled = instruction[4] != 0,
+                .is_storage = instruction[5] == 2,
+                .format = static_cast<spv::ImageFormat>(instruction[6])};
+  type.shape = mix(mix(type.shape, instruction[1]), instruction[3]);
+  return type;
+}
+
+Type sampled_image_type(const Type& image) {
+  require(image.kind == Kind::Image, "its operand is not an image type");
+  Type type = leaf_type(Kind::SampledImage, ir::Type::B32, 2);
+  type.element = &image;
+  type.shape = mix(type.shape, image.shape);
+  return type;
+}
+
+Type array_type(Context& context, const Instruction& instruction) {
+  const Type& element = context.type(instruction[0]);
+  const uint32_t stride = context.module.decorations(instruction.result).array_stride;
+  if (instruction.op == OpTypeRuntimeArray) {
+    return sequence_type(Kind::RuntimeArray, element, 0, stride);
+  }
+  // A length of 0 passes: specialization often gives it to an array that the program leaves unused.
+  return sequence_type(Kind::Array, element, saturate(context.constant(instruction[1])), stride);
+}
+
+std::optional<Type> read_type(Context& context, const Instruction& in) {
+  switch (in.op) {
+    case OpTypeVoid: return leaf_type(Kind::Void, ir::Type::Void, 0);
+    case OpTypeFunction: return leaf_type(Kind::Function, ir::Type::Void, 0);
+    case OpTypeBool: return leaf_type(Kind::Bool, ir::Type::Bool);
+    case OpTypeInt: {
+      Type type = number_type(Kind::Int, in[0]);
+      type.is_signed = in[1] != 0;
+      return type;
+    }
+    case OpTypeFloat:
+      require(in.size() == 1, "only IEEE 754 floats are supported");
+      return number_type(Kind::Float, in[0]);
+    case OpTypeVector: return vector_type(context.type(in[0]), in[1]);
+    case OpTypeMatrix: return matrix_type(context.type(in[0]), in[1]);
+    case OpTypeArray:
+    case OpTypeRuntimeArray: return array_type(context, in);
+    case OpTypeStruct: return struct_type(context, in);
+    case OpTypePointer:
+      return pointer_type(static_cast<spv::StorageClass>(in[0]), &context.type(in[1]),
+                          context.module.decorations(in.result).array_stride);
+    case OpTypeImage: return image_type(context, in);
+    case OpTypeSampler: return leaf_type(Kind::Sampler, ir::Type::B32);
+    case OpTypeSampledImage: return sampled_image_type(context.type(in[0]));
+    default: return std::nullopt;
+  }
+}
+
+void add_leaves(Context& context, const Type& type, Layout layout, uint32_t offset, Leaf*& next) {
+  context.spend(1);
+  if (type.scalars == 0) return;
+  if (type.kind == Kind::Struct) {
+    for (const Member& member : type.members) {
+      add_leaves(context, *member.type, layout, offset + member.offset[layout], next);
+    }
+  } else if (type.has_elements()) {
+    for (uint32_t i = 0; i < type.length; ++i) {
+      add_leaves(context, *type.element, layout, offset + i * type.stride[layout], next);
+    }
+  } else {
+    for (uint32_t i = 0; i < type.scalars; ++i) {
+      *next++ = {offset + i * ir::size_in_bytes(type.scalar), type.scalar,
+                 type.kind == Kind::Pointer && i == 1};
+    }
+  }
+}
+
+}  // namespace
+
+bool translate_type(Context& context, const Instruction& instruction) {
+  if (instruction.op == OpTypeForwardPointer) {
+    require(context.module.definition(instruction[0]).op == OpTypePointer,
+            "it does not name a pointer type");
+    context.define_type(instruction[0],
+                        pointer_type(static_cast<spv::StorageClass>(instruction[1]), nullptr, 0));
+    return true;
+  }
+  const std::optional<Type> type = read_type(context, instruction);
+  if (type) context.define_type(instruction.result, *type);
+  return type.has_value();
+}
+
+std::span<const Leaf> leaves_of(Context& context, const Type& type, Layout layout) {
+  const std::span<Leaf> leaves = context.allocate<Leaf>(type.scalars);
+  Leaf* next = leaves.data();
+  add_leaves(context, type, layout, 0, next);
+  return leaves;
+}
+
+}  // namespace genvk::spirv
