@@ -1,0 +1,1 @@
+genvk_test(hardware_state_test genvk_hardware)
