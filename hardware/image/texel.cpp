@@ -49,10 +49,10 @@ float decode_small_float(uint32_t value, unsigned bits) {
 uint32_t encode_small_float(float value, unsigned bits) {
   const int precision = mantissa_bits(bits);
   const uint32_t infinity = kTopExponent << precision;
-  if (std::isnan(value)) return infinity | 1U << (precision - 1);
   const bool is_half = bits == 16;
+  const uint32_t sign = is_half && std::signbit(value) ? 0x8000 : 0;
+  if (std::isnan(value)) return sign | infinity | 1U << (precision - 1);
   if (std::signbit(value) && !is_half) return 0;
-  const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
   if (std::isinf(value)) return sign | infinity;
 
   // A significand that rounds up carries into the exponent by itself.

@@ -194,7 +194,7 @@ TEST(Faults, AWalkerWithoutState) {
 }
 
 TEST(Faults, StateThatChangesUnderAWalker) {
-  expect_fault("skl", "MEDIA_VFE_STATE at 0x118130: the front end's state changes under a walker",
+  expect_fault("skl", "MEDIA_VFE_STATE at 0x118138: the front end's state changes under a walker",
                [](Client& client) {
                  client.set_up_kernel(empty_kernel());
                  client.emit(client.walker(1));
