@@ -1,0 +1,173 @@
+#include "codegen/compile.h"
+
+#include <fmt/core.h>
+
+#include "codegen/machine/text.h"
+#include "codegen/passes.h"
+#include "codegen/select/select.h"
+#include "codegen/simd_width.h"
+#include "gen_ir/passes.h"
+#include "hardware/isa/disassemble.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/rules.h"
+
+namespace genvk::codegen {
+
+namespace {
+
+/// All that one compilation works on.
+struct Compilation {
+  ir::Shader shader;
+  const hw::Gpu& gpu;
+  const Options& options;
+  ir::Target target;
+  /// Empty until selection.
+  Program program;
+  Kernel kernel;
+};
+
+void choose_width(Compilation& c) {
+  WidthChoice choice = choose_simd_width(c.shader, c.gpu, c.options);
+  c.kernel.simd_width = c.target.simd_width = choice.lanes;
+  c.kernel.simd_width_reason = std::move(choice.reason);
+  if (c.target.subgroup_size == 0) c.target.subgroup_size = choice.lanes;
+}
+
+void select(Compilation& c) {
+  if (c.options.debug.check) ir::verify_lowered(c.shader);
+  if (c.options.keep_text) c.kernel.ir_text = ir::to_text(c.shader);
+  c.program = select_instructions(c.shader, c.gpu.traits, c.target.simd_width);
+}
+
+void allocate(Compilation& c) {
+  c.kernel.statistics.registers =
+      allocate_registers(c.program, c.gpu.traits, c.options.debug.force_spills);
+  if (c.options.debug.check) check_allocation(c.program);
+}
+
+template <void (*pass)(ir::Shader&, const ir::Target&)>
+void on_ir(Compilation& c) {
+  pass(c.shader, c.target);
+}
+
+template <auto pass>
+void on_program(Compilation& c) {
+  if constexpr (std::is_invocable_v<decltype(pass), Program&>) {
+    pass(c.program);
+  } else {
+    pass(c.program, c.gpu.traits);
+  }
+}
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Compilation&);
+  /// It only improves the code, so it can be skipped.
+  bool optional = false;
+};
+
+// clang-format off
+constexpr auto kPasses = std::to_array<Pass>({
+    {"promote_variables",     on_ir<ir::promote_variables>},
+    {"simplify",              on_ir<ir::simplify>},
+    {"simplify_control_flow", on_ir<ir::simplify_control_flow>, true},
+    {"unroll_loops",          on_ir<ir::unroll_loops>, true},
+    {"lower_variables",       on_ir<ir::lower_variables>},
+    {"lower_resources",       on_ir<ir::lower_resources>},
+    {"lower_operations",      on_ir<ir::lower_operations>},
+    {"simplify",              on_ir<ir::simplify>},
+    {"simplify_control_flow", on_ir<ir::simplify_control_flow>, true},
+    {"remove_dead_code",      on_ir<ir::remove_dead_code>},
+    {"choose_width",          choose_width},
+    {"lower_built_ins",       on_ir<ir::lower_built_ins>},
+    {"lower_arguments",       on_ir<ir::lower_arguments>},
+    {"rotate_loops",          on_ir<ir::rotate_loops>, true},
+    {"simplify",              on_ir<ir::simplify>},
+    {"hoist_invariants",      on_ir<ir::hoist_invariants>, true},
+    {"combine_accesses",      on_ir<ir::combine_accesses>, true},
+    {"fuse_operations",       on_ir<ir::fuse_operations>, true},
+    {"remove_dead_code",      on_ir<ir::remove_dead_code>},
+    {"close_loops",           on_ir<ir::close_loops>},
+    {"select",                select},
+    {"optimize_selection",    on_program<optimize_selection>, true},
+    {"legalize",              on_program<legalize>},
+    {"coalesce_phis",         on_program<coalesce_phis>, true},
+    {"assign_flags",          on_program<assign_flags>},
+    {"schedule",              on_program<schedule>, true},
+    {"coalesce_payloads",     on_program<coalesce_payloads>, true},
+    {"allocate_registers",    allocate},
+});
+// clang-format on
+
+void run_pass(const Pass& pass, Compilation& c) {
+  const DebugOptions& debug = c.options.debug;
+  if (pass.optional && std::ranges::count(debug.skipped_passes, pass.name) != 0) return;
+  pass.run(c);
+  const bool selected = !c.program.instructions.empty();
+  if (c.options.dump)
+    c.options.dump(pass.name, selected ? to_text(c.program) : ir::to_text(c.shader));
+  if (debug.check && !selected) ir::verify(c.shader);
+}
+
+void check_rules(const MachineCode& code, const hw::Traits& traits) {
+  for (const hw::Instruction& inst : code.instructions) {
+    if (const auto violation = hw::check(inst, traits)) {
+      throw std::logic_error(fmt::format("`{}` breaks the rule {}: {}",
+                                         hw::disassemble(inst, traits), violation->rule,
+                                         violation->explanation));
+    }
+  }
+}
+
+/// Describes the finished code to the driver.
+void summarize(const MachineCode& code, Compilation& c) {
+  Statistics& statistics = c.kernel.statistics;
+  statistics.instructions = code.instructions.size();
+  statistics.spills = c.program.spills;
+  statistics.fills = c.program.fills;
+  for (const hw::Instruction& inst : code.instructions) {
+    statistics.sends += inst.has(hw::kSend);
+    statistics.loops += inst.opcode == Opcode::While;
+    c.kernel.uses_barrier |= inst.opcode == Opcode::Wait;
+  }
+  c.kernel.pushes_subgroup_id = true;
+  const uint64_t scratch =
+      c.program.spill_bytes + uint64_t{c.shader.scratch_bytes} * c.target.simd_width;
+  if (scratch > c.gpu.traits.max_scratch_bytes) {
+    throw ir::CompileError(fmt::format(
+        "the shader needs {} bytes of private memory a thread, past this GPU's limit of {}",
+        scratch, c.gpu.traits.max_scratch_bytes));
+  }
+  c.kernel.scratch_bytes = scratch;
+  c.kernel.interface = std::move(c.shader.interface);
+}
+
+}  // namespace
+
+Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
+  const ir::Target target{.subgroup_size = subgroup_size_follows_width(shader, options)
+                                               ? options.required_subgroup_size
+                                               : kReportedSubgroupSize,
+                          .dispatch_base = options.dispatch_base,
+                          .native_int64 = gpu.traits.native_int64,
+                          .native_half = gpu.traits.half_floats};
+  Compilation c{std::move(shader), gpu, options, target};
+  for (const Pass& pass : kPasses) run_pass(pass, c);
+
+  const MachineCode code = emit(c.program, gpu.traits);
+  if (options.debug.check) check_rules(code, gpu.traits);
+  summarize(code, c);
+  c.kernel.code = hw::assemble(code.instructions, gpu.traits);
+  if (options.keep_text) c.kernel.assembly = hw::disassemble(c.kernel.code, gpu.traits);
+  return std::move(c.kernel);
+}
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names;
+  for (const Pass& pass : kPasses) {
+    if (std::ranges::count(names, pass.name) == 0) names.push_back(pass.name);
+  }
+  return names;
+}
+
+}  // namespace genvk::codegen

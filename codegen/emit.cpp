@@ -1,0 +1,250 @@
+#include "codegen/jumps.h"
+#include "codegen/operand_rules.h"
+#include "codegen/passes.h"
+#include "hardware/isa/messages.h"
+#include "hardware/isa/rules.h"
+
+namespace genvk::codegen {
+
+namespace {
+
+constexpr hw::Operand address_register(Type type, hw::Region region) {
+  return hw::arf(hw::Arf::Address, 0, 0, type, region);
+}
+
+class Emitter {
+ public:
+  Emitter(const Program& program, const hw::Traits& traits) : program_(program), traits_(traits) {}
+
+  MachineCode run() {
+    const std::vector<Instruction>& instructions = program_.instructions;
+    code_.instructions.reserve(instructions.size() * (program_.simd_width == 32 ? 2 : 1) + 16);
+    for (uint32_t i = 0; i < instructions.size(); ++i) {
+      const Instruction& inst = instructions[i];
+      if (inst.is_marker()) {
+        emit_marker(inst);
+      } else {
+        emit_operation(inst);
+      }
+      code_.origins.resize(code_.instructions.size(), i);
+    }
+    return std::move(code_);
+  }
+
+ private:
+  hw::Instruction& add(Opcode opcode, Lanes lanes) {
+    hw::Instruction& out = code_.instructions.emplace_back();
+    out.opcode = opcode;
+    out.exec_size = lanes.count;
+    out.channel_offset = lanes.first;
+    out.no_mask = lanes.no_mask;
+    return out;
+  }
+
+  void add(Opcode opcode, Lanes lanes, const hw::Operand& dst, const hw::Operand& a,
+           const hw::Operand& b = {}) {
+    hw::Instruction& out = add(opcode, lanes);
+    out.dst = dst;
+    out.src[0] = a;
+    out.src[1] = b;
+  }
+
+  unsigned address(const Operand& operand) const {
+    return program_.value_of(operand).address + operand.offset;
+  }
+
+  hw::Operand locate(const Operand& operand, hw::Region region) const {
+    const unsigned at = address(operand);
+    if (program_.value_of(operand).is_flag)
+      return hw::arf(hw::Arf::Flag, at / 2, at % 2 * 2, operand.type, region);
+    return hw::grf(at / kRegisterBytes, at % kRegisterBytes, operand.type, region);
+  }
+
+  hw::Operand source(const Operand& operand, unsigned lanes) const {
+    switch (operand.kind) {
+      case Operand::Kind::None: return {};
+      case Operand::Kind::Immediate: return hw::immediate(operand.type, operand.bits);
+      case Operand::Kind::SpillDwords: return hw::immediate(Type::UD, program_.spill_bytes / 4);
+      default: break;
+    }
+    hw::Operand out = locate(operand, hw::kScalar);
+    if (operand.stride != 0 && lanes > 1) {
+      out.region =
+          hw::source_region(operand.type, operand.stride / operand.size(), lanes, out.subreg);
+    }
+    out.negate = operand.negate;
+    out.absolute = operand.absolute;
+    return out;
+  }
+
+  hw::Operand destination(const Operand& operand) const {
+    if (!operand) return hw::null_destination(operand.type);
+    return locate(operand, hw::stride(std::max(1U, operand.stride / operand.size())));
+  }
+
+  void set_flag(hw::Instruction& out, const Instruction& inst) const {
+    out.flag = program_.values[inst.flag].address;
+    out.predicate = inst.predicated ? hw::Predicate::Normal : hw::Predicate::None;
+    out.invert_predicate = inst.invert_predicate;
+  }
+
+  void emit_operation(const Instruction& inst) {
+    switch (inst.kind) {
+      case Kind::Alu: return emit_alu(inst);
+      case Kind::Send: return emit_send(inst);
+      case Kind::Indirect: return emit_indirect(inst);
+      case Kind::MultiplyHigh: return emit_multiply_high(inst);
+      case Kind::SetFloatMode: return emit_float_mode(inst);
+      case Kind::Wait: return emit_wait(inst);
+      case Kind::EndOfThread: return emit_end_of_thread(inst);
+      default: return;
+    }
+  }
+
+  /// The instruction for `count` of the lanes of `inst`, from `lane` on.
+  hw::Instruction& add_piece(const Instruction& inst, unsigned lane, unsigned count) {
+    Lanes lanes = inst.lanes;
+    lanes.count = count;
+    // Channels matter only for the mask and the flags.
+    if (!lanes.no_mask || inst.flag != 0) lanes.first += lane;
+    hw::Instruction& out = add(inst.opcode, lanes);
+    set_flag(out, inst);
+    out.condition = inst.condition;
+    out.math = inst.math;
+    out.saturate = inst.saturate;
+    out.dst = destination(inst.dst.from_lane(lane));
+    // Even one lane, or none, must show the stride of the type that the ALU computes in.
+    if ((count == 1 || !inst.dst) && !inst.is_raw_copy()) {
+      out.dst.region = hw::stride(std::max(1U, execution_bytes(inst) / inst.dst.size()));
+    } else if (count == 1) {
+      out.dst.region = hw::stride(1);
+    }
+    for (unsigned i = 0; i < inst.src.size() && inst.src[i]; ++i) {
+      out.src[i] = source(inst.src[i].from_lane(lane), count);
+      if (inst.is_three_source() && inst.src[i].stride != 0) out.src[i].region = hw::kAlign16Packed;
+    }
+    out.align16 = inst.is_three_source();
+    if (traits_.restricted_compare && inst.is(Opcode::Cmp) && !inst.dst) {
+      out.thread_control = hw::ThreadControl::Switch;
+    }
+    return out;
+  }
+
+  void emit_alu(const Instruction& inst) {
+    // No destination can step further than four elements.
+    const bool too_sparse = inst.dst.stride > 4 * inst.dst.size();
+    unsigned count = too_sparse ? 1 : std::min<unsigned>(inst.lanes.count, 16);
+    for (unsigned lane = 0; lane < inst.lanes.count; lane += count) {
+      const hw::Instruction& piece = add_piece(inst, lane, count);
+      if (count == 1) continue;
+      if (const unsigned most = hw::max_exec_size(piece, traits_); most < count) {
+        code_.instructions.pop_back();
+        add_piece(inst, lane, count = most);
+      }
+    }
+  }
+
+  void emit_send(const Instruction& inst) {
+    hw::SendFields fields = inst.send;
+    if (inst.src[2]) {
+      add(Opcode::Or, kScalarLane, address_register(Type::UD, hw::stride(1)),
+          source(inst.src[2], 1), hw::immediate(Type::UD, fields.descriptor));
+      fields.indirect_descriptor = true;
+      fields.descriptor = 0;
+    }
+    hw::Instruction& out = add(inst.src[1] ? Opcode::Sends : Opcode::Send, inst.lanes);
+    out.send = fields;
+    out.dst =
+        inst.dst ? locate(inst.dst.as(Type::UD), hw::stride(1)) : hw::null_destination(Type::UD);
+    for (unsigned i = 0; i < 2 && inst.src[i]; ++i)
+      out.src[i] = locate(inst.src[i].as(Type::UD), hw::kScalar);
+  }
+
+  /// The addresses are set for all lanes, since the hardware may use those of inactive ones.
+  void emit_indirect(const Instruction& inst) {
+    const Operand offsets = inst.src[1].as(Type::UW);
+    const unsigned most = inst.dst.stride > 4 ? 8 : traits_.address_subregisters;
+    Lanes lanes = inst.lanes;
+    lanes.count = std::min<unsigned>(lanes.count, most);
+    for (; lanes.first < inst.lanes.count; lanes.first += lanes.count) {
+      add(Opcode::Add, all_lanes(lanes.count), address_register(Type::UW, hw::stride(1)),
+          source(offsets.from_lane(lanes.first), lanes.count),
+          hw::immediate(Type::UW, address(inst.src[0])));
+      const hw::Region region =
+          lanes.count == 1 ? hw::kScalar : hw::Region{hw::Region::kAddressPerRow, 1, 0};
+      hw::Operand from = hw::grf(0, 0, inst.src[0].type, region);
+      from.indirect = true;
+      add(Opcode::Mov, lanes, destination(inst.dst.from_lane(lanes.first)), from);
+    }
+  }
+
+  /// `mul` leaves the product with the low word in the accumulator, and `mach` completes it.
+  void emit_multiply_high(const Instruction& inst) {
+    const Lanes lanes = all_lanes(std::min<unsigned>(inst.lanes.count, 8));
+    for (unsigned lane = 0; lane < inst.lanes.count; lane += lanes.count) {
+      const hw::Operand a = source(inst.src[0].from_lane(lane), lanes.count);
+      const Operand b = inst.src[1].from_lane(lane);
+      add(Opcode::Mul, lanes, hw::arf(hw::Arf::Accumulator, 0, 0, inst.dst.type, hw::stride(1)), a,
+          source(traits_.multiply_reads_low_word ? b : b.as(Type::UW), lanes.count));
+      add(Opcode::Mach, lanes, destination(inst.dst.from_lane(lane)), a, source(b, lanes.count));
+      code_.instructions.back().accumulator_write = true;
+    }
+  }
+
+  /// The pipeline does not track cr0, so the write must end with a thread switch.
+  void emit_float_mode(const Instruction& inst) {
+    add(Opcode::Or, kScalarLane, hw::arf(hw::Arf::Control, 0, 0, Type::UD, hw::stride(1)),
+        hw::arf(hw::Arf::Control, 0, 0, Type::UD, hw::kScalar), source(inst.src[0], 1));
+    code_.instructions.back().thread_control = hw::ThreadControl::Switch;
+  }
+
+  void emit_wait(const Instruction& inst) {
+    if (inst.src[0])
+      return add(Opcode::Mov, kScalarLane, hw::null_destination(Type::UD), source(inst.src[0], 1));
+    add(Opcode::Wait, kScalarLane, hw::arf(hw::Arf::Notification, 0, 0, Type::UD, hw::stride(1)),
+        hw::arf(hw::Arf::Notification, 0, 0, Type::UD, hw::kScalar));
+  }
+
+  /// Nothing else is live here, so the last register is free.
+  void emit_end_of_thread(const Instruction& inst) {
+    constexpr unsigned kLast = hw::kRegisterCount - 1;
+    add(Opcode::Mov, all_lanes(8), hw::grf(kLast, 0, Type::UD, hw::stride(1)),
+        source(inst.src[0], 8));
+    add(Opcode::Send, all_lanes(8), hw::null_destination(Type::UD),
+        hw::grf(kLast, 0, Type::UD, hw::kScalar));
+    code_.instructions.back().send = hw::describe({.kind = hw::MessageKind::EndOfThread}, traits_);
+  }
+
+  void emit_marker(const Instruction& marker) {
+    const Instruction* next = &marker + 1;
+    if (marker.kind == Kind::Loop) return jumps_.begin_loop();
+    // An empty arm needs no `else`, and a last `break` becomes the predicate of the `while`.
+    if (marker.kind == Kind::Else && next->kind == Kind::EndIf) return;
+    if (marker.kind == Kind::Break && marker.predicated && next->kind == Kind::EndLoop) return;
+
+    constexpr std::array kOpcodes{Opcode::If,  Opcode::Else,  Opcode::Endif,
+                                  Opcode::Nop, Opcode::Break, Opcode::While};
+    hw::Instruction& out = add(
+        kOpcodes[static_cast<size_t>(marker.kind) - static_cast<size_t>(Kind::If)], marker.lanes);
+    set_flag(out, marker);
+    if (const Instruction* last = &marker - 1;
+        marker.kind == Kind::EndLoop && last->kind == Kind::Break && last->predicated) {
+      set_flag(out, *last);
+      out.invert_predicate = !last->invert_predicate;
+    }
+    jumps_.link_newest();
+  }
+
+  const Program& program_;
+  const hw::Traits& traits_;
+  MachineCode code_;
+  JumpLinker jumps_{code_.instructions};
+};
+
+}  // namespace
+
+MachineCode emit(const Program& program, const hw::Traits& traits) {
+  return Emitter(program, traits).run();
+}
+
+}  // namespace genvk::codegen

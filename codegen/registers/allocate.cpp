@@ -1,0 +1,136 @@
+// Register assignment: one scan over the values in the order in which they start.
+#include "codegen/passes.h"
+#include "codegen/registers/intervals.h"
+#include "codegen/registers/spill.h"
+#include "gen_ir/shader.h"
+
+namespace genvk::codegen {
+
+namespace {
+
+constexpr uint32_t kRegisters = hw::kRegisterCount;
+constexpr uint32_t kFileBytes = kRegisters * kRegisterBytes;
+constexpr uint32_t kDwordsPerRegister = kRegisterBytes / 4;
+
+enum class Placement : uint8_t {
+  /// Go round the file, so that a write seldom waits for a send that still reads its register.
+  Rotating,
+  /// Long vectors from the bottom and the rest from the top, which leaves the fewest gaps.
+  Tight,
+};
+
+class Assigner {
+ public:
+  Assigner(Program& program, const Intervals& intervals, Placement placement)
+      : program_(program), intervals_(intervals), placement_(placement) {}
+
+  bool run() {
+    std::vector<uint64_t> order;
+    order.reserve(program_.values.size());
+    for (ValueId id = 1; id < program_.values.size(); ++id) {
+      if (intervals_.start[id] != Intervals::kUnused && program_.values[id].size != 0) {
+        order.push_back(uint64_t{intervals_.start[id]} << 32 | id);
+      }
+    }
+    std::ranges::sort(order);
+    return std::ranges::all_of(order,
+                               [&](uint64_t key) { return place(static_cast<ValueId>(key)); });
+  }
+
+ private:
+  bool place(ValueId id) {
+    Value& value = program_.values[id];
+    now_ = intervals_.start[id];
+    if (value.definition != Definition::Arrives) {
+      const int address = value.size < kRegisterBytes ? find_part(value) : find_registers(value);
+      if (address < 0) return false;
+      value.address = address;
+    }
+    uint32_t reg = value.address / kRegisterBytes;
+    const auto [first, last] = intervals_.cells.of(id);
+    for (uint32_t cell = first; cell < last; ++cell, ++reg) {
+      const uint32_t free_from = intervals_.end[cell] + 1;
+      register_free_from_[reg] = std::max(register_free_from_[reg], free_from);
+      std::fill_n(&dword_free_from_[reg][value.address % kRegisterBytes / 4], cell_bytes(value) / 4,
+                  free_from);
+    }
+    return true;
+  }
+
+  bool are_free(const uint32_t* free_from, uint32_t count) const {
+    return std::all_of(free_from, free_from + count, [&](uint32_t from) { return from <= now_; });
+  }
+
+  int find_registers(const Value& value) {
+    const uint32_t count = registers_for(value.size);
+    const uint32_t step = registers_for(value.alignment);
+    const uint32_t places = (kRegisters - count) / step + 1;
+    const bool rotating = placement_ == Placement::Rotating;
+    uint32_t place = rotating ? (cursor_ + step - 1) / step : 0;
+    for (uint32_t tries = 0; tries < places; ++tries, ++place) {
+      if (place >= places) place = 0;
+      const uint32_t reg = (rotating || count > step ? place : places - 1 - place) * step;
+      if (!are_free(&register_free_from_[reg], count)) continue;
+      cursor_ = reg + count;
+      return reg * kRegisterBytes;
+    }
+    return -1;
+  }
+
+  /// Small values share registers, and open a new one only when those are full.
+  int find_part(const Value& value) {
+    std::erase_if(shared_, [&](uint32_t reg) { return shared_until_[reg] <= now_; });
+    for (const uint32_t reg : shared_) {
+      for (uint32_t dword = 0; dword < kDwordsPerRegister; dword += value.alignment / 4) {
+        if (are_free(&dword_free_from_[reg][dword], value.size / 4))
+          return share(value, reg, dword);
+      }
+    }
+    for (uint32_t reg = kRegisters; reg-- > 0;) {
+      if (register_free_from_[reg] > now_) continue;
+      shared_.push_back(reg);
+      return share(value, reg, 0);
+    }
+    return -1;
+  }
+
+  int share(const Value& value, uint32_t reg, uint32_t dword) {
+    const ValueId id = &value - program_.values.data();
+    shared_until_[reg] = std::max(shared_until_[reg], intervals_.last_end(id) + 1);
+    return reg * kRegisterBytes + 4 * dword;
+  }
+
+  Program& program_;
+  const Intervals& intervals_;
+  const Placement placement_;
+  uint32_t now_ = 0;
+  uint32_t cursor_ = 0;
+  std::array<uint32_t, kRegisters> register_free_from_{};
+  std::array<std::array<uint32_t, kDwordsPerRegister>, kRegisters> dword_free_from_{};
+  /// The registers that hold small values, and until when.
+  std::vector<uint32_t> shared_;
+  std::array<uint32_t, kRegisters> shared_until_{};
+};
+
+}  // namespace
+
+uint32_t allocate_registers(Program& program, const hw::Traits& traits, bool force_spills) {
+  if (force_spills) spill(program, Intervals(program), 0, traits);
+  // Alignment leaves gaps, and spilled values come back for a moment. Each failure leaves more
+  // room.
+  constexpr uint32_t kRoom = 4 * kRegisterBytes;
+  for (uint32_t limit = kFileBytes;;) {
+    const Intervals intervals(program);
+    if (intervals.peak <= kFileBytes && (Assigner(program, intervals, Placement::Rotating).run() ||
+                                         Assigner(program, intervals, Placement::Tight).run())) {
+      return registers_for(intervals.peak);
+    }
+    do {
+      limit = std::min(limit, intervals.peak);
+      if (limit <= kRoom) throw ir::CompileError("the shader's operands don't fit the registers");
+      limit -= kRoom;
+    } while (!spill(program, intervals, limit, traits));
+  }
+}
+
+}  // namespace genvk::codegen

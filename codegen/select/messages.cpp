@@ -1,0 +1,123 @@
+// Payloads and replies: from a request of any width to the sends that the hardware takes.
+#include <fmt/core.h>
+
+#include "codegen/select/selector.h"
+
+namespace genvk::codegen {
+
+namespace {
+
+/// In a message, each lane's element takes at least a dword.
+unsigned slot_stride(Type type) { return std::max(4U, hw::size_of(type)); }
+/// No message is narrower than SIMD8. One for a scalar has seven lanes turned off.
+unsigned message_lanes(Lanes lanes) { return std::max<unsigned>(8, lanes.count); }
+
+/// Whether the parts already lie in a value as a payload would hold them.
+bool lie_in_order(std::span<const Operand> parts, Lanes lanes) {
+  const Operand& first = parts.front();
+  unsigned offset = first.from_lane(lanes.first).offset;
+  if (offset % kRegisterBytes != 0) return false;
+  for (const Operand& part : parts) {
+    if (!part.is_value() || part.value != first.value || part.stride != slot_stride(part.type) ||
+        part.from_lane(lanes.first).offset != offset) {
+      return false;
+    }
+    offset += lanes.count * part.stride;
+  }
+  return true;
+}
+
+}  // namespace
+
+Operand Selector::payload(Lanes lanes, const Operand& header, std::span<const Operand> first,
+                          std::span<const Operand> second) {
+  if (first.empty() && second.empty()) return header.with_extent(header ? kRegisterBytes : 0);
+  unsigned size = header ? kRegisterBytes : 0;
+  for (const auto parts : {first, second}) {
+    for (const Operand& part : parts) size += message_lanes(lanes) * slot_stride(part.type);
+  }
+  if (!header && second.empty() && lie_in_order(first, lanes)) {
+    return first.front().from_lane(lanes.first).as(Type::UD).with_extent(size);
+  }
+
+  const Operand whole = build_.make_registers(size / kRegisterBytes, Definition::Payload, true,
+                                              header ? kRegisterBytes : 4 * message_lanes(lanes));
+  Operand slot = whole;
+  if (header) {
+    build_.move(all_lanes(8), slot, header);
+    slot = slot.plus_bytes(kRegisterBytes);
+  }
+  for (const auto parts : {first, second}) {
+    for (const Operand& part : parts) {
+      const unsigned stride = slot_stride(part.type);
+      // A byte goes as a word: the message ignores the rest of its dword.
+      const Type type = integer_type(std::max(2U, part.size()));
+      const Operand from = part.as(integer_type(part.size()));
+      build_.move(lanes, slot.as(type).with_stride(lanes.count == 1 ? 0 : stride),
+                  from.from_lane(lanes.first));
+      slot = slot.plus_bytes(message_lanes(lanes) * stride);
+    }
+  }
+  return whole.with_extent(size);
+}
+
+void Selector::send_part(const Request& request, Lanes lanes, const Operand& reply) {
+  hw::Message message = request.message;
+  message.simd = message_lanes(lanes);
+  message.header = static_cast<bool>(request.header);
+  message.upper_half = lanes.first % 16 == 8;
+  if (request.surface.is_immediate()) message.surface = request.surface.bits;
+  if (!hw::is_supported(message, traits_)) {
+    throw ir::CompileError(fmt::format("this GPU lacks the form of {} that the shader needs",
+                                       hw::name_of(message.kind)));
+  }
+
+  const bool split = traits_.split_send && !request.data.empty();
+  const Operand first = payload(lanes, request.header, request.addresses,
+                                split ? std::span<const Operand>{} : request.data);
+  const Operand second = split ? payload(lanes, {}, request.data) : Operand{};
+  Instruction& inst = build_.emit(Kind::Send, lanes, reply, first, second,
+                                  request.surface.is_value() ? request.surface : Operand{});
+  inst.send = hw::describe(message, traits_, split ? hw::Payloads::Split : hw::Payloads::Joined);
+  inst.reads = request.reads;
+  inst.writes = request.writes;
+}
+
+Elements Selector::send(const Request& request) {
+  const Lanes lanes = request.lanes;
+  Lanes group = lanes;
+  group.count = std::min<unsigned>(lanes.count, request.max_lanes);
+  const bool whole = group.count == lanes.count;
+  const unsigned stride = slot_stride(request.result_type);
+  const unsigned element_bytes = message_lanes(group) * stride;
+  const unsigned reply_bytes = request.results * element_bytes;
+
+  Elements results;
+  for (unsigned i = 0; i < request.results && !whole; ++i) {
+    results[i] = build_.make(request.result_type, lanes, Definition::Pieces);
+  }
+  for (; group.first < lanes.count; group.first += group.count) {
+    if (request.results == 0) {
+      send_part(request, group, {});
+    } else if (request.results == 1 && !whole) {
+      send_part(request, group, results[0].from_lane(group.first).with_extent(reply_bytes));
+    } else {
+      const Operand reply = build_.make_registers(reply_bytes / kRegisterBytes, Definition::Once,
+                                                  !lanes.no_mask, std::min(element_bytes, 128U));
+      send_part(request, group, reply.with_extent(reply_bytes));
+      for (unsigned i = 0; i < request.results; ++i) {
+        const Operand element = reply.plus_bytes(i * element_bytes)
+                                    .as(request.result_type)
+                                    .with_stride(lanes.count == 1 ? 0 : stride);
+        if (whole) {
+          results[i] = element;
+        } else {
+          build_.move(group, results[i].from_lane(group.first), element);
+        }
+      }
+    }
+  }
+  return results;
+}
+
+}  // namespace genvk::codegen

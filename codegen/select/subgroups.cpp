@@ -1,0 +1,154 @@
+// Selection of ballots, shuffles, reductions and scans. A subgroup is the lanes of one thread.
+#include <bit>
+
+#include "codegen/select/selector.h"
+
+namespace genvk::codegen {
+
+using ir::Op;
+
+namespace {
+
+/// The element that changes nothing when combined by `op`.
+Operand identity(Op op, Type type) {
+  const uint64_t sign = 1ULL << (8 * hw::size_of(type) - 1);
+  const auto by_size = [&](uint64_t half, uint64_t single, uint64_t twice) {
+    return type == Type::HF ? half : type == Type::F ? single : twice;
+  };
+  const uint64_t infinity = by_size(0x7c00, 0x7f800000, 0x7ffULL << 52);
+  switch (op) {
+    case Op::IMul: return literal(type, 1);
+    case Op::And:
+    case Op::UMin: return literal(type, ~0ULL);
+    case Op::SMin: return literal(type, sign - 1);
+    case Op::SMax: return literal(type, sign);
+    case Op::FMul: return literal(type, by_size(0x3c00, 0x3f800000, 0x3ffULL << 52));
+    case Op::FMin: return literal(type, infinity);
+    case Op::FMax: return literal(type, infinity | sign);
+    default: return literal(type, 0);
+  }
+}
+
+}  // namespace
+
+/// A comparison leaves the flag bits of inactive lanes alone, so they are cleared first.
+void Selector::select_ballot(ir::Value value) {
+  const ValueId flag = build_.make_flag(Definition::Pieces);
+  const Operand bits = region(flag, active_.count == 32 ? Type::UD : Type::UW, 0);
+  build_.move(kScalarLane, bits, literal(bits.type, 0));
+  test(function_.operand(value, 0), active_, flag);
+  build_.move(kScalarLane, define(value), bits);
+}
+
+void Selector::select_shuffle(ir::Value value) {
+  const Operand from = source(value, 0);
+  const Operand lane = source(value, 1);
+  const bool by_halves = from.size() == 8 && !lane.is_immediate();
+  shuffle(lanes_of(value),
+          define(value, Reading::Unsigned, by_halves ? Definition::Pieces : Definition::Once), from,
+          lane);
+}
+
+void Selector::shuffle(Lanes lanes, const Operand& dst, const Operand& from, const Operand& lane) {
+  if (from.stride == 0 || lane.is_immediate()) {
+    build_.move(lanes, dst.as(integer_type(dst.size())),
+                from.as(integer_type(from.size())).lane(lane.bits % active_.count));
+    return;
+  }
+  // Every lane's address must lie in the register file, whatever its index and even if inactive.
+  const Lanes all = all_lanes(lanes.count);
+  const Operand index =
+      build_.compute(Opcode::And, all, Type::UD, lane, literal(Type::UD, active_.count - 1));
+  const Operand offset = build_.compute(Opcode::Shl, all, Type::UD, index,
+                                        literal(Type::UD, std::countr_zero(from.stride)));
+  // Cherryview and Broxton cannot address 64 bits indirectly, so they move as two dwords.
+  const Type part = integer_type(std::min(4U, from.size()));
+  for (unsigned i = 0; i * 4 < from.size(); ++i) {
+    const Operand bytes = from.part(part, i);
+    build_.emit(Kind::Indirect, lanes, from.size() == 1 ? dst : dst.part(part, i),
+                bytes.with_extent(bytes.span(active_.count)), offset);
+  }
+}
+
+/// A packed copy of the operand of `value`, with the identity of `op` in the inactive lanes.
+Operand Selector::gather_lanes(ir::Value value, Op op) {
+  const Reading reading = reading_of(op);
+  const ir::Value input = function_.operand(value, 0);
+  const Operand element = read(input, reading);
+  const unsigned size = ir::size_in_bytes(function_[input].type);
+  const Operand nothing =
+      identity(op, size == 1 ? integer_type(1, reading == Reading::Signed) : element.type);
+  const Lanes all = all_lanes(active_.count);
+  const Operand lanes = build_.make(nothing.type, all, Definition::Pieces, nothing.size());
+  build_.move(all, lanes, nothing);
+  build_.move(active_, lanes, element);
+  return lanes;
+}
+
+/// Sklansky's prefix scan within each cluster, in place: each step combines the last element of
+/// every even run into all the elements of the odd run after it.
+void Selector::scan(Op op, const Operand& lanes, unsigned cluster) {
+  const unsigned width = active_.count;
+  for (unsigned run = 1; run < cluster; run *= 2) {
+    if (run < 4) {
+      // Short runs: one strided instruction for each place in a run.
+      const unsigned stride = 2 * run * lanes.stride;
+      for (unsigned place = run; place < 2 * run; ++place) {
+        const Operand later = lanes.from_lane(place).with_stride(stride);
+        apply(op, all_lanes(width / (2 * run)), later, later,
+              lanes.from_lane(run - 1).with_stride(stride));
+      }
+      continue;
+    }
+    for (unsigned start = run; start < width; start += 2 * run) {
+      const Operand later = lanes.from_lane(start);
+      apply(op, all_lanes(run), later, later, lanes.lane(start - 1));
+    }
+  }
+}
+
+void Selector::select_reduction(ir::Value value) {
+  const ir::Instruction& inst = function_[value];
+  const auto op = static_cast<Op>(inst.immediate & 0xff);
+  const unsigned width = active_.count;
+  const unsigned asked = inst.immediate >> 8;
+  const unsigned cluster = asked == 0 ? width : std::min(asked, width);
+  const Lanes all = all_lanes(width);
+  Operand lanes = gather_lanes(value, op);
+
+  if (inst.op == Op::Reduce && cluster == width) {
+    for (unsigned half = width / 2; half > 1; half /= 2) {
+      apply(op, all_lanes(half), lanes, lanes, lanes.from_lane(half));
+    }
+    const Operand total = build_.make(lanes.type, kScalarLane);
+    apply(op, kScalarLane, total, lanes.lane(0), lanes.lane(1));
+    lanes = total;
+  } else if (inst.op == Op::Reduce) {
+    scan(op, lanes, cluster);
+    const Operand last =
+        build_.compute(Opcode::Or, all, Type::UD, lane_ids_, literal(Type::UD, cluster - 1));
+    const Operand totals = build_.make(lanes.type, all, Definition::Pieces, lanes.stride);
+    shuffle(all, totals, lanes, last);
+    lanes = totals;
+  } else if (inst.op == Op::ExclusiveScan && (op == Op::IAdd || op == Op::Xor)) {
+    // These can take a lane's own part back out.
+    scan(op, lanes, width);
+    return apply(op == Op::IAdd ? Op::ISub : op, active_, define(value, reading_of(op)), lanes,
+                 source(value, 0, reading_of(op)));
+  } else if (inst.op == Op::ExclusiveScan) {
+    scan(op, lanes, width);
+    const Operand before =
+        build_.compute(Opcode::Add, all, Type::UD, lane_ids_, literal(Type::UD, width - 1));
+    const Operand shifted = build_.make(lanes.type, all, Definition::Pieces, lanes.stride);
+    shuffle(all, shifted, lanes, before);
+    const Type type =
+        inst.type == ir::Type::B8 ? integer_type(1, hw::is_signed(lanes.type)) : lanes.type;
+    build_.move(kScalarLane, shifted.lane(0), identity(op, type));
+    lanes = shifted;
+  } else {
+    scan(op, lanes, width);
+  }
+  build_.move(lanes_of(value), define(value), lanes.as(integer_type(lanes.size())));
+}
+
+}  // namespace genvk::codegen
