@@ -56,7 +56,7 @@ class Decoder {
   }
 
   void get_controls() {
-    // These two have no options, and the compact `nop` that pads a kernel expands to nonsense.
+    // These two have no options, and the compact `nop` that Mesa pads with expands to nonsense.
     if (inst_.opcode == Opcode::Nop || inst_.opcode == Opcode::Illegal) return;
     inst_.align16 = get(kAlign16);
     inst_.no_mask = get(kNoMask);
@@ -95,6 +95,7 @@ class Decoder {
     const unsigned kept = whole_owords ? ~0xfU : ~0U;
     operand.indirect = get(at.indirect);
     if (operand.indirect) {
+      require(operand.is_grf(), "indirect operand outside the general registers");
       operand.address_subreg = get(at.address_subreg);
       operand.address_offset = (get(at.address_offset) & kept) - get(at.address_sign) * 512;
     } else {
@@ -106,7 +107,8 @@ class Decoder {
 
   Operand get_destination() {
     Operand dst = get_register(kDst, inst_.align16);
-    dst.region = stride(inst_.align16 ? 1 : stride_from(get(kDst.horizontal)));
+    const bool unused_stride = inst_.align16 || (dst.is_null() && get(kDst.horizontal) == 0);
+    dst.region = stride(unused_stride ? 1 : stride_from(get(kDst.horizontal)));
     if (inst_.align16) dst.write_mask = get(kDst.select_low);
     return dst;
   }
@@ -169,6 +171,7 @@ class Decoder {
       inst_.jip = get(kImmediate) * unit + (inst_.opcode == Opcode::Jmpi ? size_ : 0);
     } else {
       inst_.src[0] = get_source(kSrc1);
+      require(inst_.src[0].is_grf(), "jump distance outside the general registers");
     }
   }
 
@@ -179,6 +182,7 @@ class Decoder {
       get_split_send();
     } else {
       inst_.dst = get_destination();
+      inst_.dst.region = stride(1);  // A message has no regions.
       inst_.src[0] = get_register(kSrc0, /*whole_owords=*/true);
       send.indirect_descriptor = get<File>(kSrc1.file) != File::Immediate;
       for (size_t i = 0; traits_.split_send && i < kExtendedNibbles.size(); ++i) {

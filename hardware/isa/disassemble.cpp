@@ -11,6 +11,7 @@
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/fields.h"
 #include "hardware/isa/messages.h"
+#include "hardware/isa/rules.h"
 
 namespace genvk::hw {
 namespace {
@@ -126,11 +127,9 @@ Instruction in_align1_terms(Instruction inst) {
     inst.dst.subreg += std::countr_zero(mask) * std::min(size_of(inst.dst.type), 4U);
     inst.dst.write_mask = kWriteAll;
   }
-  constexpr uint8_t kFirstDouble = 0b01'00'01'00;
-  constexpr uint8_t kSecondDouble = 0b11'10'11'10;
   for (Operand& src : inst.src) {
-    if (doubles && (src.swizzle == kFirstDouble || src.swizzle == kSecondDouble)) {
-      src.subreg += src.swizzle == kSecondDouble ? 8 : 0;
+    if (repeats_double(src)) {
+      src.subreg += src.swizzle == kRepeatSecondDouble ? 8 : 0;
       src.region = kScalar;
     }
     if (src.region.is_scalar()) src.swizzle = kIdentitySwizzle;
@@ -265,7 +264,7 @@ class Printer {
 
   void print_send() {
     const SendFields& send = inst_.send;
-    column(send_operand(inst_.dst, inst_.has(kSplitSend) || !traits_.split_send), 10);
+    column(send_operand(inst_.dst, inst_.has(kSplitSend) || traits_.gen < Gen::Gen8), 10);
     column(send_operand(inst_.src[0]), 8);
     if (inst_.has(kSplitSend)) column(register_name(inst_.src[1], /*with_subreg=*/false), 8);
     const uint32_t extended =

@@ -280,9 +280,6 @@ std::vector<uint8_t> assemble(std::span<const Instruction> program, const Traits
     const NativeInstruction native = encode(retarget(program[index], index, offsets), traits);
     std::memcpy(&code[offsets[index]], &native, sizeof native);
   }
-  if (end % kInstructionBytes != 0) {
-    append(uint64_t{info(Opcode::Nop).bits} | uint64_t{1} << kCompacted.gen7.low);
-  }
   code.resize(end);
   return code;
 }

@@ -28,8 +28,7 @@ std::optional<NativeInstruction> expand(uint64_t compacted, const Traits& traits
 enum class Compaction : uint8_t { Off, On };
 
 /// Encodes a whole program. On entry, a jump of n instructions is n * kInstructionBytes; the
-/// distances are corrected for compaction here. The result is padded with a `nop` to a multiple of
-/// kInstructionBytes.
+/// distances are corrected for compaction here.
 std::vector<uint8_t> assemble(std::span<const Instruction> program, const Traits& traits,
                               Compaction compaction = Compaction::On);
 

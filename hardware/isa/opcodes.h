@@ -117,7 +117,7 @@ inline constexpr auto kOpcodes = std::to_array<OpcodeInfo>({
                                           kReadsAccumulator | kWritesAccumulator},
     {Opcode::Lzd,     "lzd",     0x4a, 1, kArithmetic | kIntegerOnly | kDwordOnly},
     {Opcode::Fbh,     "fbh",     0x4b, 1, kBitField},
-    {Opcode::Fbl,     "fbl",     0x4c, 1, kBitField},
+    {Opcode::Fbl,     "fbl",     0x4c, 1, kDestination | kIntegerOnly},
     {Opcode::Cbit,    "cbit",    0x4d, 1, kDestination | kIntegerOnly},
     {Opcode::Addc,    "addc",    0x4e, 2, kBitField | kCondition | kCommutative | kWritesAccumulator},
     {Opcode::Subb,    "subb",    0x4f, 2, kBitField | kCondition | kSaturate | kWritesAccumulator},

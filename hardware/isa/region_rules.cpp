@@ -33,6 +33,7 @@ unsigned offset_of(const Subject& s, const Operand& op, unsigned lane) {
 
 unsigned registers_spanned(const Subject& s, const Operand& op) {
   if (!is_direct_register(op)) return 0;
+  if (s.inst.is_three_source() && repeats_double(op)) return 1;
   return offset_of(s, op, s.inst.exec_size - 1) / kRegisterBytes + 1;
 }
 

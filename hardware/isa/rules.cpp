@@ -94,7 +94,9 @@ constexpr auto kCommonRules = std::to_array<Rule>({
      }},
     {"channel-offset", "the first channel is a multiple of 4 and of the execution size, below 32",
      [](const Subject& s) {
-       return s.inst.channel_offset % std::max(s.lanes(), 4U) != 0 || s.inst.channel_offset >= 32;
+       const bool uses_channels = !s.inst.no_mask || is_predicated(s) || has_condition(s);
+       const unsigned group = uses_channels ? std::max(s.lanes(), 4U) : 4;
+       return s.inst.channel_offset % group != 0 || s.inst.channel_offset >= 32;
      }},
     {"flag-range", "the channels' flag bits must lie within f0 or f1",
      [](const Subject& s) {
@@ -125,6 +127,11 @@ constexpr auto kBranchRules = std::to_array<Rule>({
          return bytes % 8 != 0 || (is_short && (bytes < -kReach || bytes >= kReach));
        };
        return is_bad(s.inst.jip) || is_bad(s.inst.uip);
+     }},
+    {"call-destination", "a call saves its return address in a packed, aligned pair of dwords",
+     [](const Subject& s) {
+       return s.inst.has(kDestination) &&
+              (!is_dword_integer(s.dst) || s.dst.region.horizontal != 1 || s.dst.subreg % 8 != 0);
      }},
     {"jmpi-scalar", "jmpi has an execution size of 1",
      [](const Subject& s) { return s.is(Opcode::Jmpi) && s.inst.exec_size != 1; }},
@@ -203,6 +210,8 @@ constexpr auto kAluRules = std::to_array<Rule>({
      [](const Subject& s) {
        return s.any_source([](const Operand& src) { return src.is_null(); });
      }},
+    {"second-source-file", "only the first source may be an architecture register",
+     [](const Subject& s) { return s.sources.size() > 1 && s.sources[1].file == File::Arf; }},
     {"missing-type", "this GPU has no such type", lacks_type},
     {"immediate-position", "only the last source may be an immediate",
      [](const Subject& s) {
@@ -321,12 +330,9 @@ constexpr auto kAluRules = std::to_array<Rule>({
      }},
     {"accumulator-forbidden", "this instruction has no access to the accumulator",
      [](const Subject& s) { return forbids_accumulator(s.inst.opcode) && uses_accumulator(s); }},
-    {"accumulator-source",
-     "an accumulator is only the first source, and not of an instruction that reads it implicitly",
+    {"accumulator-source", "an instruction that reads the accumulator implicitly cannot name it",
      [](const Subject& s) {
-       return s.any_source([&](const Operand& src) {
-         return is_accumulator(src) && (&src != s.sources.data() || s.inst.has(kReadsAccumulator));
-       });
+       return s.inst.has(kReadsAccumulator) && s.any_source(is_accumulator);
      }},
     {"accumulator-type", "an accumulator holds no bytes or 64-bit integers",
      [](const Subject& s) {

@@ -20,6 +20,16 @@ std::optional<Violation> check(const Instruction& inst, const Traits& traits);
 /// The type that the ALU computes in: the widest source type, and at least a word.
 Type execution_type(const Instruction& inst);
 
+/// A three-source instruction cannot replicate a double. These swizzles repeat the first or the
+/// second double of the operand's OWord instead.
+inline constexpr uint8_t kRepeatFirstDouble = 0b01'00'01'00;
+inline constexpr uint8_t kRepeatSecondDouble = 0b11'10'11'10;
+
+constexpr bool repeats_double(const Operand& src) {
+  return src.type == Type::DF &&
+         (src.swizzle == kRepeatFirstDouble || src.swizzle == kRepeatSecondDouble);
+}
+
 /// Whether F and HF operands meet, as sources or as source and destination.
 bool is_mixed_float(const Instruction& inst);
 
