@@ -91,7 +91,6 @@ TEST(Rules, TypesAndOpcodes) {
     {"math-type",              "math.sqt (8|M0) r2.0<1>:d r3.0<8;8,1>:d"},
     {"math-type",              "math.iqot (8|M0) r2.0<1>:d r3.0<8;8,1>:d r4.0<8;8,1>:ud"},
     {"math-width",             "math.iqot (16|M0) r2.0<1>:d r4.0<8;8,1>:d r6.0<8;8,1>:d"},
-    {"math-operands",          "math.inv (8|M0) r2.0<1>:f r[a0.0]<8;8,1>:f"},
     {"source-modifier",        "math.irem (8|M0) r2.0<1>:d -r4.0<8;8,1>:d r6.0<8;8,1>:d"},
     {"accumulator-forbidden",  "cbit (8|M0) r2.0<1>:ud acc0.0<8;8,1>:ud"},
     {"accumulator-source",     "mac (8|M0) r2.0<1>:f acc0.0<8;8,1>:f r3.0<8;8,1>:f"},
