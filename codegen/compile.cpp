@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "codegen/listing.h"
 #include "codegen/machine/text.h"
 #include "codegen/passes.h"
 #include "codegen/select/select.h"
@@ -158,7 +159,8 @@ Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
   if (options.debug.check) check_rules(code, gpu.traits);
   summarize(code, c);
   c.kernel.code = hw::assemble(code.instructions, gpu.traits);
-  if (options.keep_text) c.kernel.assembly = hw::disassemble(c.kernel.code, gpu.traits);
+  if (options.keep_text)
+    c.kernel.assembly = annotated_listing(c.kernel.code, code, c.program, gpu.traits);
   return std::move(c.kernel);
 }
 

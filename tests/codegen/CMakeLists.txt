@@ -1,0 +1,1 @@
+genvk_test(codegen_test genvk_codegen)
