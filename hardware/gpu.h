@@ -81,6 +81,12 @@ struct Traits {
   bool bindless_surfaces = false;
   /// Typed messages work without a header.
   bool headerless_typed_messages = false;
+  /// A typed read of an 8- or 16-bit texel returns the whole dword that starts at it.
+  bool typed_reads_whole_dwords = true;
+  /// The sampler's `ld` takes u, v, lod, r. Otherwise it takes u, lod, v, r.
+  bool load_takes_lod_third = false;
+  /// The border colour of an integer format lies 16 dwords after the float one, packed by size.
+  bool packed_integer_border = false;
   /// The bits of r0.2 that a barrier message must copy to dword 2 of its payload.
   uint32_t barrier_id_mask = 0x0f000000;
 
@@ -118,6 +124,8 @@ inline constexpr Traits kHaswell = [] {
   traits.simd16_compare_result = true;
   traits.simd16_bit_field_insert = false;
   traits.second_data_port = true;
+  traits.typed_reads_whole_dwords = false;
+  traits.packed_integer_border = true;
   traits.cross_thread_constants = true;
   traits.kernel_sets_shared_memory_index = true;
   traits.linear_scratch_sizes = false;
@@ -142,6 +150,7 @@ inline constexpr Traits kBroadwell = [] {
   traits.three_source_compaction = true;
   traits.address_subregisters = 16;
   traits.a64_messages = true;
+  traits.packed_integer_border = false;
   traits.kernel_sets_shared_memory_index = false;
   traits.softpin = true;
   traits.address_bits = 48;
@@ -167,6 +176,7 @@ inline constexpr Traits kSkylake = [] {
   traits.half_float_math = true;
   traits.uneven_destination_span = true;
   traits.split_send = true;
+  traits.load_takes_lod_third = true;
   traits.simd16_a64_messages = true;
   traits.float_atomics = true;
   traits.bindless_surfaces = true;

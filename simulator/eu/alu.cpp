@@ -6,8 +6,8 @@
 
 #include "simulator/eu/fault.h"
 #include "simulator/eu/garbage.h"
+#include "simulator/eu/half.h"
 #include "simulator/eu/math_unit.h"
-#include "simulator/eu/small_float.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -69,12 +69,12 @@ Wide clamp_to(Wide value, Type type) {
 
 double float_value(uint64_t bits, Type type) {
   if (type == Type::F) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  return type == Type::DF ? std::bit_cast<double>(bits) : from_small_float(bits);
+  return type == Type::DF ? std::bit_cast<double>(bits) : from_half(bits);
 }
 
 uint64_t float_bits(double value, Type type, Rounding rounding) {
   if (type == Type::F) return std::bit_cast<uint32_t>(static_cast<float>(value));
-  return type == Type::DF ? std::bit_cast<uint64_t>(value) : to_small_float(value, rounding);
+  return type == Type::DF ? std::bit_cast<uint64_t>(value) : to_half(value, rounding);
 }
 
 bool flushes_halves(const Operation& op, const Thread& thread) {
@@ -106,8 +106,8 @@ LaneResult integer_result(const Operation& op, Wide exact) {
 }
 
 LaneResult float_result(const Operation& op, const Thread& thread, double value) {
-  const bool to_half = op.inst.opcode == Opcode::F32to16;
-  const Type type = to_half ? Type::HF : op.dst.type;
+  const bool narrows = op.inst.opcode == Opcode::F32to16;
+  const Type type = narrows ? Type::HF : op.dst.type;
   if (!hw::is_float(type)) {
     const double finite = std::isnan(value) ? 0 : std::clamp(value, -0x1p64, 0x1p64);
     return integer_result(op, clamp_to(static_cast<Wide>(finite), type));

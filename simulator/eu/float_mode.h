@@ -38,7 +38,7 @@ inline constexpr uint32_t kIeeeFloatMode = host_float_mode(Rounding::NearestEven
 class ScopedFloatMode {
  public:
   explicit ScopedFloatMode(uint32_t wanted, uint32_t current = _mm_getcsr())
-      : previous_(current), differs_(wanted != current) {
+      : previous_(current), differs_(((wanted ^ current) & ~_MM_EXCEPT_MASK) != 0) {
     if (differs_) _mm_setcsr(wanted);
   }
   ~ScopedFloatMode() {

@@ -1,71 +1,53 @@
 // Each handler is written once with the compiler's generic vectors, and compiled for each engine.
 #include "simulator/eu/vector_steps.h"
 
+#include <algorithm>
 #include <array>
 #include <climits>
-#include <cmath>
 #include <utility>
 
+#include "simulator/eu/host_vectors.h"
 #include "simulator/eu/math_unit.h"
 
 namespace genvk::sim::eu {
 namespace {
 
-constexpr unsigned kGroup = 8;
-using Bits = uint32_t __attribute__((vector_size(4 * kGroup)));
-using Ints = int32_t __attribute__((vector_size(4 * kGroup)));
-using Floats = float __attribute__((vector_size(4 * kGroup)));
-
 constexpr uint32_t kSign = 0x80000000;
-
-// Casts between vectors keep the bits.
-Ints ints(Bits value) { return (Ints)value; }
-Floats floats(Bits value) { return (Floats)value; }
-Bits bits(Ints value) { return (Bits)value; }
-Bits bits(Floats value) { return (Bits)value; }
-
-/// All ones in the lanes whose bit is set.
-Ints expand(uint32_t mask) { return (Bits{1, 2, 4, 8, 16, 32, 64, 128} & mask) != 0; }
-
-uint32_t compress(Bits lanes) {
-  const Floats signs = floats(lanes);
-  return _mm_movemask_ps(__builtin_shufflevector(signs, signs, 0, 1, 2, 3)) |
-         _mm_movemask_ps(__builtin_shufflevector(signs, signs, 4, 5, 6, 7)) << 4;
-}
-
-/// For what has no vector operator. The compiler turns the loop into one where the host has it.
-template <typename Function>
-Floats each_lane(Function function, Floats a, Floats b = Floats{}, Floats c = Floats{}) {
-  using Array = std::array<float, kGroup>;
-  const auto as = std::bit_cast<Array>(a);
-  const auto bs = std::bit_cast<Array>(b);
-  const auto cs = std::bit_cast<Array>(c);
-  Array result;
-#pragma GCC unroll 1
-  for (unsigned i = 0; i < kGroup; ++i) result[i] = function(as[i], bs[i], cs[i]);
-  return std::bit_cast<Floats>(result);
-}
-
-Floats fused(Floats a, Floats b, Floats c) {
-  return each_lane([](float x, float y, float z) { return std::fma(x, y, z); }, a, b, c);
-}
 
 /// The host's comparison sees a denormal as zero when its mode flushes them.
 Floats flushed(Floats x) { return x == 0 ? floats(bits(x) & kSign) : x; }
 
-template <VectorOp kOp>
-Floats rounded(Floats value) {
-  const auto round = [](float x, float /*unused*/, float /*unused*/) {
-    if (kOp == VectorOp::Floor) return std::floor(x);
-    if (kOp == VectorOp::Ceiling) return std::ceil(x);
-    return kOp == VectorOp::Truncate ? std::trunc(x) : roundevenf(x);
-  };
-  return each_lane(round, flushed(value));
+template <typename Host, Rounding kRounding>
+Floats rounded(Floats x) {
+  return Host::template round<kRounding>(flushed(x));
 }
 
-Floats math(hw::MathFunction function, Floats a, Floats b, double error) {
-  return each_lane(
-      [=](float x, float y, float /*unused*/) { return approximate(function, x, y, error); }, a, b);
+/// `approximate`, for the functions that are a division or a root.
+template <typename Host, VectorOp kOp>
+Floats approximate_root_or_inverse(Floats x, double error) {
+  constexpr double kUlps = kOp == VectorOp::ReciprocalRoot ? kRsqUlps : kInvAndSqrtUlps;
+  const auto four_lanes = [&](auto narrow, auto hashes) {
+    Doubles exact = __builtin_convertvector(narrow, Doubles);
+    if (kOp != VectorOp::Reciprocal) exact = Host::root(exact);
+    if (kOp != VectorOp::SquareRoot) exact = 1 / exact;
+    const Doubles share = __builtin_convertvector(hashes, Doubles) * kNoiseScale * error;
+    const Doubles rounded =
+        __builtin_convertvector(__builtin_convertvector(exact, __m128), Doubles);
+    const Doubles wrong = exact + exact * share * relative_bound(kUlps);
+    return __builtin_convertvector(rounded == exact ? exact : wrong, __m128);
+  };
+  const Ints hashes = ints(bits(x) * kNoiseMultiplier);
+  const __m128 low = four_lanes(__builtin_shufflevector(x, x, 0, 1, 2, 3),
+                                __builtin_shufflevector(hashes, hashes, 0, 1, 2, 3));
+  const __m128 high = four_lanes(__builtin_shufflevector(x, x, 4, 5, 6, 7),
+                                 __builtin_shufflevector(hashes, hashes, 4, 5, 6, 7));
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
+Floats approximate_each(const Operation& op, Floats x, Floats y, double error) {
+  const unsigned lanes = std::min<unsigned>(op.lanes, kGroup);
+  for (unsigned i = 0; i < lanes; ++i) x[i] = approximate(op.inst.math, x[i], y[i], error);
+  return x;
 }
 
 Bits to_signed(Floats x) {
@@ -84,7 +66,7 @@ Floats from_unsigned(Bits value) {
          __builtin_convertvector(ints(value & 0xffff), Floats);
 }
 
-template <VectorOp kOp>
+template <typename Host, VectorOp kOp>
 Bits compute(const Thread& thread, const Step& step, unsigned group, Bits a, Bits b, Bits c) {
   using enum VectorOp;
   const Floats x = floats(a);
@@ -118,19 +100,19 @@ Bits compute(const Thread& thread, const Step& step, unsigned group, Bits a, Bit
     case FloatSaturate: return bits(x > 0 ? (x < 1 ? x : 1) : 0);
     case FloatAdd: return bits(x + y);
     case FloatMultiply: return bits(x * y);
-    case FloatMad: return bits(fused(y, z, x));
-    case FloatLerp: return bits(fused(x, y, z * (1 - x)));
+    case FloatMad: return bits(Host::fused(y, z, x));
+    case FloatLerp: return bits(Host::fused(x, y, z * (1 - x)));
     case FloatMin: return bits(flushed(x < y || y != y ? x : y));
     case FloatMax: return bits(flushed(x >= y || y != y ? x : y));
-    case Fraction: return bits(x - rounded<Floor>(x));
-    case Floor:
-    case Ceiling:
-    case Truncate:
-    case RoundEven: return bits(rounded<kOp>(x));
-    case Reciprocal: return bits(math(hw::MathFunction::Inv, x, y, thread.math_error));
-    case SquareRoot: return bits(math(hw::MathFunction::Sqrt, x, y, thread.math_error));
-    case ReciprocalRoot: return bits(math(hw::MathFunction::Rsq, x, y, thread.math_error));
-    case Math: return bits(math(step.operation->inst.math, x, y, thread.math_error));
+    case Fraction: return bits(x - rounded<Host, Rounding::Down>(x));
+    case Floor: return bits(rounded<Host, Rounding::Down>(x));
+    case Ceiling: return bits(rounded<Host, Rounding::Up>(x));
+    case Truncate: return bits(rounded<Host, Rounding::TowardZero>(x));
+    case RoundEven: return bits(rounded<Host, Rounding::NearestEven>(x));
+    case Reciprocal:
+    case SquareRoot:
+    case ReciprocalRoot: return bits(approximate_root_or_inverse<Host, kOp>(x, thread.math_error));
+    case Math: return bits(approximate_each(*step.operation, x, y, thread.math_error));
     case Equal: return bits(a == b);
     case NotEqual: return bits(a != b);
     case Less: return bits(ints(a) < ints(b));
@@ -143,50 +125,56 @@ Bits compute(const Thread& thread, const Step& step, unsigned group, Bits a, Bit
   }
 }
 
-template <unsigned kLanes>
-using Groups = std::array<Bits, (kLanes + kGroup - 1) / kGroup>;
+/// The upper group is used only by sixteen lanes.
+struct Groups {
+  Bits lower;
+  Bits upper;
+};
 
 template <unsigned kLanes>
-Groups<kLanes> read(const Thread& thread, const Source& source) {
-  Groups<kLanes> groups;
+Groups read(const Thread& thread, const Source& source) {
+  const std::byte* const from = thread.at(source.offset);
   if (kLanes == 1 || source.broadcast) {
-    groups.fill(Bits{} + ((thread.dword(source.offset) & source.keep) ^ source.flip));
-    return groups;
+    const Bits all = Bits{} + ((load<uint32_t>(from) & source.keep) ^ source.flip);
+    return {all, all};
   }
-  for (unsigned i = 0; i < groups.size(); ++i) {
-    groups[i] =
-        (load<Bits>(thread.at(source.offset + sizeof(Bits) * i)) & source.keep) ^ source.flip;
-  }
-  return groups;
+  const auto group = [&](unsigned index) {
+    return (load<Bits>(from + index * sizeof(Bits)) & source.keep) ^ source.flip;
+  };
+  return {group(0), kLanes > kGroup ? group(1) : Bits{}};
 }
 
 template <unsigned kLanes>
-void write(std::byte* to, const Groups<kLanes>& groups, uint32_t enabled) {
+void write(std::byte* to, Groups values, uint32_t enabled) {
   if (kLanes == 1) {
-    if (enabled != 0) store<uint32_t>(to, groups[0][0]);
+    if (enabled != 0) store<uint32_t>(to, values.lower[0]);
     return;
   }
-  for (unsigned i = 0; i < groups.size(); ++i, to += sizeof(Bits)) {
-    const bool all = enabled == low_bits(kLanes);
-    store(to, all ? groups[i] : expand(enabled >> kGroup * i) ? groups[i] : load<Bits>(to));
+  std::byte* const upper = to + sizeof(Bits);
+  if (enabled != low_bits(kLanes)) [[unlikely]] {
+    values.lower = expand(enabled) ? values.lower : load<Bits>(to);
+    if (kLanes > kGroup)
+      values.upper = expand(enabled >> kGroup) ? values.upper : load<Bits>(upper);
   }
+  store(to, values.lower);
+  if (kLanes > kGroup) store(upper, values.upper);
 }
 
-template <VectorOp kOp, unsigned kLanes>
+template <typename Host, VectorOp kOp, unsigned kLanes>
 void run(Thread& thread, const Step& step) {
   const uint32_t enabled = step.mask.enabled(thread);
-  const Groups<kLanes> a = read<kLanes>(thread, step.src[0]);
-  const Groups<kLanes> b = read<kLanes>(thread, step.src[1]);
-  const Groups<kLanes> c = read<kLanes>(thread, step.src[2]);
-  Groups<kLanes> result;
-  uint32_t flags = 0;
-#pragma GCC unroll 2
-  for (unsigned i = 0; i < result.size(); ++i) {
-    result[i] = compute<kOp>(thread, step, i, a[i], b[i], c[i]);
-    flags |= compress(result[i]) << kGroup * i;
-  }
+  const Groups a = read<kLanes>(thread, step.src[0]);
+  const Groups b = read<kLanes>(thread, step.src[1]);
+  const Groups c = read<kLanes>(thread, step.src[2]);
+  Groups result{compute<Host, kOp>(thread, step, 0, a.lower, b.lower, c.lower), Bits{}};
+  if (kLanes > kGroup)
+    result.upper = compute<Host, kOp>(thread, step, 1, a.upper, b.upper, c.upper);
   write<kLanes>(thread.at(step.dst), result, enabled);
-  if (kOp >= VectorOp::Equal) step.mask.write_flags(thread, enabled, flags);
+  if (kOp >= VectorOp::Equal) {
+    step.mask.write_flags(
+        thread, enabled,
+        Host::compress(floats(result.lower)) | Host::compress(floats(result.upper)) << kGroup);
+  }
 }
 
 /// Builds each group in host registers, since a wide load cannot forward from narrow stores.
@@ -234,11 +222,16 @@ Handler compiled_for(Engine engine) {
   return engine == Engine::Avx2 ? with_avx2<kBody> : with_sse2<kBody>;
 }
 
+template <VectorOp kOp, unsigned kLanes>
+Handler handler_for(Engine engine) {
+  return engine == Engine::Avx2 ? with_avx2<run<Avx2, kOp, kLanes>>
+                                : with_sse2<run<Sse2, kOp, kLanes>>;
+}
+
 template <VectorOp kOp>
 Handler handler_of(unsigned lanes, Engine engine) {
-  if (lanes == 1) return compiled_for<run<kOp, 1>>(engine);
-  return lanes <= kGroup ? compiled_for<run<kOp, kGroup>>(engine)
-                         : compiled_for<run<kOp, 2 * kGroup>>(engine);
+  if (lanes == 1) return handler_for<kOp, 1>(engine);
+  return lanes <= kGroup ? handler_for<kOp, kGroup>(engine) : handler_for<kOp, 2 * kGroup>(engine);
 }
 
 template <size_t... kOps>

@@ -2,17 +2,17 @@
 
 #include <atomic>
 
-#include "hardware/commands/state.h"
 #include "simulator/eu/fault.h"
 #include "simulator/eu/garbage.h"
 #include "simulator/shared_functions/data_port.h"
+#include "simulator/shared_functions/sampler.h"
+#include "simulator/shared_functions/typed_port.h"
 
 namespace genvk::sim::eu {
 namespace {
 
 using hw::kRegisterBytes;
 using hw::MessageKind;
-namespace surface_state = hw::cmd::surface_state;
 
 constexpr unsigned kLongestMessage = 32 * kRegisterBytes;
 constexpr uint32_t kScratchPointerBits = ~0x3ffU;
@@ -38,6 +38,7 @@ SharedFunctions::SharedFunctions(const hw::Traits& traits, const AddressSpace& m
       dispatch_(dispatch),
       threads_(threads),
       memory_(memory),
+      surfaces_(traits, dispatch, memory_),
       shared_memory_(dispatch.kernel.shared_memory_bytes),
       shared_buffer_{0, shared_memory_.size(), shared_memory_.data(), shared_memory_.size()} {}
 
@@ -104,7 +105,10 @@ void SharedFunctions::route(Transfer& transfer, Thread& thread) {
     case MessageKind::TypedRead:
     case MessageKind::TypedWrite:
     case MessageKind::TypedAtomic:
-    case MessageKind::Sample: fail("images are not supported");
+      apply_header_mask(transfer);
+      return access_texels(transfer, memory_, surfaces_.find(transfer.request), traits_);
+    case MessageKind::Sample:
+      return sample(transfer, memory_, surfaces_.find(transfer.request), dispatch_, traits_);
     case MessageKind::Fence:
       std::atomic_thread_fence(std::memory_order_seq_cst);
       return fill_with_garbage(
@@ -117,17 +121,16 @@ void SharedFunctions::route(Transfer& transfer, Thread& thread) {
 
 void SharedFunctions::access_surface(const Transfer& transfer, const Thread& thread) {
   const uint8_t index = transfer.message.surface;
-  if (index < bound_buffers_.size()) {
-    std::optional<Buffer>& buffer = bound_buffers_[index];
-    if (!buffer) buffer = raw_buffer(transfer.request);
-    return access_buffer(transfer, memory_, *buffer, Sharing::AllHostThreads);
-  }
   if (index == hw::kSharedLocalMemory) {
     return access_buffer(transfer, memory_, shared_buffer(thread), Sharing::OneHostThread);
   }
-  const Buffer buffer = index == hw::kBindlessSurface ? raw_buffer(transfer.request)
-                                                      : stateless_buffer(transfer, thread);
-  access_buffer(transfer, memory_, buffer, Sharing::AllHostThreads);
+  if (index > hw::kBindlessSurface) {
+    return access_buffer(transfer, memory_, stateless_buffer(transfer, thread),
+                         Sharing::AllHostThreads);
+  }
+  const Surface& surface = surfaces_.find(transfer.request);
+  if (surface.is_image()) fail("surface {} is an image, not a buffer", index);
+  access_buffer(transfer, memory_, surface.buffer, Sharing::AllHostThreads);
 }
 
 void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& thread) {
@@ -142,33 +145,6 @@ void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& 
   for (Thread& each : threads_) {
     each.set_dword(file::kNotification, each.dword(file::kNotification) + 1);
   }
-}
-
-uint64_t SharedFunctions::surface_state_address(const Request& request) {
-  const StateBases& bases = dispatch_.bases;
-  const uint8_t index = request.message.surface;
-  if (index == hw::kBindlessSurface && traits_.bindless_surfaces) {
-    return bases.bindless_surface + request.bindless_offset;
-  }
-  if (index >= hw::kBindlessSurface) fail("binding table index {} names no surface", index);
-  const uint64_t entry = bases.surface + dispatch_.kernel.binding_table_offset + 4 * index;
-  return bases.surface + load<uint32_t>(memory_.at(entry, 4));
-}
-
-Buffer SharedFunctions::raw_buffer(const Request& request) {
-  SurfaceState dwords{};
-  const unsigned bytes = surface_state::kLayout.bytes(traits_.gen);
-  const uint64_t address = surface_state_address(request);
-  if (address % bytes != 0) fail("the surface state at {:#x} is misaligned", address);
-  std::memcpy(dwords.data(), memory_.at(address, bytes), bytes);
-  const hw::cmd::View state(traits_.gen, dwords);
-  const auto type = state.get<surface_state::Type>(surface_state::kType);
-  if (type == surface_state::Type::Null) return {};
-  if (type != surface_state::Type::Buffer) {
-    fail("surface {} is not a buffer", request.message.surface);
-  }
-  const hw::cmd::BufferSurface surface = hw::cmd::unpack_buffer_surface(state);
-  return memory_.buffer(surface.address, surface.elements * surface.stride);
 }
 
 /// A header gives a base. When that is the thread's scratch space, its size bounds the access.

@@ -1,9 +1,7 @@
 // Everything that a workgroup's threads can send a message to.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,6 +10,7 @@
 #include "simulator/eu/thread.h"
 #include "simulator/shared_functions/memory.h"
 #include "simulator/shared_functions/request.h"
+#include "simulator/shared_functions/surfaces.h"
 #include "simulator/shared_functions/transfer.h"
 
 namespace genvk::sim::eu {
@@ -34,15 +33,10 @@ class SharedFunctions {
   void serve(const Request& request, Thread& thread, uint32_t lanes);
 
  private:
-  /// RENDER_SURFACE_STATE, with room for the longest.
-  using SurfaceState = std::array<uint32_t, 16>;
-
   void route(Transfer& transfer, Thread& thread);
   void access_surface(const Transfer& transfer, const Thread& thread);
   void arrive_at_barrier(const Transfer& transfer, const Thread& thread);
 
-  uint64_t surface_state_address(const Request& request);
-  Buffer raw_buffer(const Request& request);
   Buffer stateless_buffer(const Transfer& transfer, const Thread& thread);
   const Buffer& shared_buffer(const Thread& thread) const;
 
@@ -50,7 +44,7 @@ class SharedFunctions {
   const Dispatch& dispatch_;
   std::span<Thread> threads_;
   Memory memory_;
-  std::array<std::optional<Buffer>, hw::kBindlessSurface> bound_buffers_;
+  Surfaces surfaces_;
   std::vector<std::byte> shared_memory_;
   Buffer shared_buffer_;
   uint32_t shared_memory_index_ = 0;

@@ -25,6 +25,11 @@ struct Transfer {
   unsigned offset_of(unsigned component, unsigned lane, unsigned bytes = 4) const {
     return (component * message.simd + lane) * bytes;
   }
+
+  /// Of a typed or sampler message. Those that it leaves off are zero.
+  uint32_t parameter(unsigned index, unsigned lane) const {
+    return index < message.parameters ? load<uint32_t>(addresses + offset_of(index, lane)) : 0;
+  }
 };
 
 }  // namespace genvk::sim::eu

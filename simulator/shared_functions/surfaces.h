@@ -1,0 +1,71 @@
+// Surface states, found through the binding table and decoded once.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+
+#include "hardware/image/image_surface.h"
+#include "simulator/eu/dispatch.h"
+#include "simulator/shared_functions/memory.h"
+#include "simulator/shared_functions/request.h"
+
+namespace genvk::sim::eu {
+
+/// A slice is a layer of the view, or a depth of a 3D image. A buffer has only `x`.
+struct TexelPosition {
+  int32_t x = 0;
+  int32_t y = 0;
+  int32_t slice = 0;
+  int32_t level = 0;  ///< From the first of the view.
+};
+
+struct Surface {
+  hw::SurfaceType type = hw::SurfaceType::Null;
+  uint32_t format_number = 0;
+  const hw::FormatInfo* format = nullptr;  ///< Null for a raw buffer.
+  /// Empty for a null surface. That of an image is not bounded: its texels are.
+  Buffer buffer;
+  uint64_t elements = 0;  ///< Of a buffer, as is the stride.
+  uint32_t stride = 0;
+  /// The view of an image. A buffer uses only its swizzle.
+  hw::ImageSurface image;
+  float min_lod = 0;
+
+  bool is_image() const { return type <= hw::SurfaceType::Cube; }
+  /// Width, height and slices.
+  std::array<int32_t, 3> extent(uint32_t level) const;
+  /// The position that the u, v and r of a message name.
+  TexelPosition position(int32_t u, int32_t v, int32_t r, int32_t level) const;
+  bool contains(const TexelPosition& position) const;
+  /// Of a position that the surface contains, in `buffer`.
+  uint64_t offset_of(const TexelPosition& position) const;
+  /// Throws a Fault if the surface has no format that texels can be converted from.
+  const hw::FormatInfo& texel_format() const;
+};
+
+/// A texel outside the surface reads as if its memory held zeros.
+hw::Texel read_texel(const Surface& surface, const TexelPosition& position, Memory& memory);
+
+class Surfaces {
+ public:
+  Surfaces(const hw::Traits& traits, const Dispatch& dispatch, Memory& memory)
+      : traits_(traits), dispatch_(dispatch), memory_(memory) {}
+
+  const Surface& find(const Request& request) {
+    const Surface* const known = bound_[request.message.surface];
+    return known != nullptr ? *known : look_up(request);
+  }
+
+ private:
+  const Surface& look_up(const Request& request);
+  const Surface& at(uint64_t address);
+
+  const hw::Traits& traits_;
+  const Dispatch& dispatch_;
+  Memory& memory_;
+  std::array<const Surface*, 256> bound_{};
+  std::map<uint64_t, Surface> by_address_;
+};
+
+}  // namespace genvk::sim::eu
