@@ -101,7 +101,8 @@ class Expansion {
 
 uint64_t Terms::hash() const {
   uint64_t hash = 0;
-  for (uint32_t i = 0; i < count; ++i) hash = mix_hash(hash, terms[i].factor << 24 ^ terms[i].value);
+  for (uint32_t i = 0; i < count; ++i)
+    hash = mix_hash(hash, terms[i].factor << 24 ^ terms[i].value);
   return hash;
 }
 

@@ -8,7 +8,8 @@
 
 namespace genvk::ir {
 
-/// A sum of a few values, each times a constant. Equal sums compare equal however they were written.
+/// A sum of a few values, each times a constant. Equal sums compare equal however they were
+/// written.
 struct Terms {
   struct Term {
     uint32_t value = 0;

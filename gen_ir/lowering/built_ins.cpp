@@ -54,7 +54,9 @@ class BuiltInLowering {
                          uint64_t{offset} << 32 | 4);
   }
 
-  Value thread() { return threads_ == 1 ? builder_.u32(0) : builder_.emit(Op::SubgroupId, Type::B32); }
+  Value thread() {
+    return threads_ == 1 ? builder_.u32(0) : builder_.emit(Op::SubgroupId, Type::B32);
+  }
   Value lane() { return builder_.emit(Op::LaneId, Type::B32); }
   Value index_in(Value thread) {
     Builder& b = builder_;
@@ -92,6 +94,8 @@ class BuiltInLowering {
 
 }  // namespace
 
-void lower_built_ins(Shader& shader, const Target& target) { BuiltInLowering(shader, target).run(); }
+void lower_built_ins(Shader& shader, const Target& target) {
+  BuiltInLowering(shader, target).run();
+}
 
 }  // namespace genvk::ir

@@ -1,5 +1,6 @@
 // The math unit takes floats alone. So a double is split into a significand near 1 and a power of
-// two, the math unit gives 22 good bits for the significand, and Newton's method doubles them twice.
+// two, the math unit gives 22 good bits for the significand, and Newton's method doubles them
+// twice.
 
 #include "gen_ir/lowering/dwords.h"
 #include "gen_ir/lowering/wide.h"
@@ -35,7 +36,8 @@ class DoubleMath {
     const Value x_class = b_(Op::Select, dividend.is_ordinary, dividend.significand, x);
     const Value y_class = b_(Op::Select, divisor.is_ordinary, divisor.significand, y);
     const Value special = b_(Op::FMul, x_class, through_float(Op::FRcp, y_class));
-    return b_(Op::Select, b_(Op::And, dividend.is_ordinary, divisor.is_ordinary), quotient, special);
+    return b_(Op::Select, b_(Op::And, dividend.is_ordinary, divisor.is_ordinary), quotient,
+              special);
   }
 
   Value root(Op op, Value x) {
@@ -92,7 +94,8 @@ class DoubleMath {
     const Value is_odd = b_(Op::FNe, half, truncate(half));
     const Value odd_tie = b_(Op::And, is_odd, b_(Op::FEq, fraction, real(0.5)));
     const Value goes_up = b_(Op::Or, odd_tie, b_(Op::FLt, real(0.5), fraction));
-    const auto [low, high] = halves(b_, b_(Op::Select, goes_up, b_(Op::FAdd, whole, real(1)), whole));
+    const auto [low, high] =
+        halves(b_, b_(Op::Select, goes_up, b_(Op::FAdd, whole, real(1)), whole));
     const Value sign = b_(Op::And, b_.unpack(Type::B32, x, 1), b_.u32(kSignBit));
     return join(b_, low, b_(Op::Or, high, sign));
   }
@@ -112,7 +115,8 @@ class DoubleMath {
   Value real(double value) { return b_.real(Type::B64, value); }
 
   Value exponent_of(Value high) {
-    const Value biased = b_(Op::UShr, b_(Op::And, high, b_.u32(kExponentMask)), b_.u32(kExponentShift));
+    const Value biased =
+        b_(Op::UShr, b_(Op::And, high, b_.u32(kExponentMask)), b_.u32(kExponentShift));
     return b_(Op::ISub, biased, b_.u32(kExponentBias));
   }
 
@@ -124,7 +128,8 @@ class DoubleMath {
   Split split(Value x) {
     constexpr int kDenormalBoost = 64;
     const Value field = b_(Op::And, b_.unpack(Type::B32, x, 1), b_.u32(kExponentMask));
-    const Value boost = b_(Op::Select, b_(Op::IEq, field, b_.u32(0)), b_.u32(kDenormalBoost), b_.u32(0));
+    const Value boost =
+        b_(Op::Select, b_(Op::IEq, field, b_.u32(0)), b_.u32(kDenormalBoost), b_.u32(0));
     const Value normal = b_(Op::FMul, x, power_of_two(boost));
     const auto [low, high] = halves(b_, normal);
     const Value new_high = b_(Op::Or, b_(Op::And, high, b_.u32(~kExponentMask)),
@@ -137,7 +142,8 @@ class DoubleMath {
   /// In two steps, because the power itself may be out of range.
   Value scale(Value x, Value exponent) {
     constexpr uint32_t kFarthest = 2000;
-    const Value bounded = b_(Op::SMin, b_(Op::SMax, exponent, b_.u32(-kFarthest)), b_.u32(kFarthest));
+    const Value bounded =
+        b_(Op::SMin, b_(Op::SMax, exponent, b_.u32(-kFarthest)), b_.u32(kFarthest));
     const Value first = b_(Op::SShr, bounded, b_.u32(1));
     const Value partly = b_(Op::FMul, x, power_of_two(first));
     return b_(Op::FMul, partly, power_of_two(b_(Op::ISub, bounded, first)));

@@ -93,7 +93,8 @@ class OperationLowering {
     const Type from = source_;
     const Type to = instruction_.type;
     if (from == Type::B32 || to == Type::B32) return {};
-    const bool skips_sizes = from == Type::B8 ? to == Type::B64 : from == Type::B64 && to == Type::B8;
+    const bool skips_sizes =
+        from == Type::B8 ? to == Type::B64 : from == Type::B64 && to == Type::B8;
     switch (op) {
       case Op::FToF:
         return convert(op, to, to == Type::B16 ? round_to_odd_float(b_, x_[0]) : to_float(x_[0]));
@@ -116,7 +117,9 @@ class OperationLowering {
     std::array<Value, 4> operands{x_[0], x_[1]};
     operands[address_size] = first;
     operands[address_size + 1] = second;
-    return b_.emit(instruction, std::span(operands).first(address_size + (second ? 2 : first ? 1 : 0)));
+    return b_.emit(instruction, std::span(operands).first(address_size + (second  ? 2
+                                                                          : first ? 1
+                                                                                  : 0)));
   }
 
   Value lower_access(Value access) {
@@ -125,7 +128,8 @@ class OperationLowering {
     if (info(instruction_.op).space == Space::Private) return {};
     if (has(instruction_.op, kStore)) {
       const Value value = function_.operands(access).back();
-      const auto parts = type == Type::B64 ? halves(b_, value) : std::array{bool_to_dword(b_, value), Value{}};
+      const auto parts =
+          type == Type::B64 ? halves(b_, value) : std::array{bool_to_dword(b_, value), Value{}};
       return reissue(instruction_, parts[0], parts[1]);
     }
     instruction_.type = Type::B32;
@@ -144,7 +148,8 @@ class OperationLowering {
     const Type type = function_.type(addend);
     b_.emit(Op::Loop, Type::Void, {}, static_cast<uint64_t>(UnrollHint::DontUnroll));
     const Value expected = b_.emit(Op::Phi, type, {b_.constant(type, 0), {}});
-    const Value sum = b_.emit({.op = Op::FAdd, .type = type, .flags = kExact}, std::array{expected, addend});
+    const Value sum =
+        b_.emit({.op = Op::FAdd, .type = type, .flags = kExact}, std::array{expected, addend});
     instruction_.type = type;
     instruction_.immediate = static_cast<uint64_t>(AtomicOp::CompareExchange);
     const Value found = reissue(instruction_, expected, sum);

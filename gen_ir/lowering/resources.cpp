@@ -74,8 +74,9 @@ class ResourceLowering {
   void lower_indexed_descriptor(Value descriptor) {
     const Resource& resource = resource_of(descriptor);
     if (resource.count == 0) {
-      throw CompileError(fmt::format("the descriptor array at set {}, binding {} has no known length",
-                                     resource.set, resource.binding));
+      throw CompileError(
+          fmt::format("the descriptor array at set {}, binding {} has no known length",
+                      resource.set, resource.binding));
     }
     const uint32_t first = entry_for(resource, 0);
     for (uint32_t element = 1; element < resource.count; ++element) entry_for(resource, element);
@@ -88,7 +89,8 @@ class ResourceLowering {
 
   void lower_fixed_descriptor(Value descriptor) {
     const Resource& resource = resource_of(descriptor);
-    const auto element = static_cast<uint32_t>(function_[function_.operand(descriptor, 0)].immediate);
+    const auto element =
+        static_cast<uint32_t>(function_[function_.operand(descriptor, 0)].immediate);
     const uint32_t entry = entry_for(resource, std::min(element, resource.count - 1));
     function_.replace(descriptor, builder_.u32(entry));
   }

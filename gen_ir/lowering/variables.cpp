@@ -47,8 +47,9 @@ class VariableLowering {
       plan.is_mixed |= plan.type != Type::Void && plan.type != type;
       plan.type = type;
       const uint32_t size = shader_.variables[function_[access].immediate].size;
-      plan.in_scratch |= size > kLargestSelectedBytes ||
-                         candidates(function_.operand(access, 0), type, size).count > kMostCandidates;
+      plan.in_scratch |=
+          size > kLargestSelectedBytes ||
+          candidates(function_.operand(access, 0), type, size).count > kMostCandidates;
     }
     allocate_scratch();
     for (Value access : accesses) rewrite(access);
@@ -72,22 +73,24 @@ class VariableLowering {
     const uint64_t first = range.min + (((bias & -size) - range.min) & (stride - 1));
     const uint64_t last = std::min<uint64_t>(range.max, variable_size - size);
     if (first > last) return {};
-    return {static_cast<uint32_t>(first), stride, static_cast<uint32_t>((last - first) / stride + 1),
-            bias};
+    return {static_cast<uint32_t>(first), stride,
+            static_cast<uint32_t>((last - first) / stride + 1), bias};
   }
 
   void allocate_scratch() {
     uint64_t end = shader_.scratch_bytes;
     for (size_t i = 0; i < plans_.size(); ++i) {
       if (plans_[i].type == Type::Void) continue;
-      const uint64_t size = std::max<uint64_t>(4, (uint64_t{shader_.variables[i].size} + 3) & ~3ULL);
+      const uint64_t size =
+          std::max<uint64_t>(4, (uint64_t{shader_.variables[i].size} + 3) & ~3ULL);
       if (plans_[i].in_scratch) {
         plans_[i].scratch_offset = static_cast<uint32_t>(end);
         end += size;
       }
       if (end > kMostScratchBytes) {
-        throw CompileError(fmt::format(
-            "the shader's private arrays take over {} bytes for each invocation", kMostScratchBytes));
+        throw CompileError(
+            fmt::format("the shader's private arrays take over {} bytes for each invocation",
+                        kMostScratchBytes));
       }
       shader_.variables[i].size = static_cast<uint32_t>(size);
     }
@@ -105,8 +108,8 @@ class VariableLowering {
     builder_.stand_in_for(access);
     if (function_.op(access) == Op::LoadVariable) {
       const Type type = function_.type(access);
-      function_.replace(access,
-                        as_dwords ? load_through_dwords(builder_, type, offset, load) : load(offset));
+      function_.replace(
+          access, as_dwords ? load_through_dwords(builder_, type, offset, load) : load(offset));
       return;
     }
     const Value value = function_.operand(access, 1);

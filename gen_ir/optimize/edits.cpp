@@ -24,7 +24,8 @@ std::optional<Op> inverse_comparison(Op op) {
 }  // namespace
 
 Type moved_type(const Function& function, Value access) {
-  return function.type(has(function.op(access), kStore) ? function.operands(access).back() : access);
+  return function.type(has(function.op(access), kStore) ? function.operands(access).back()
+                                                        : access);
 }
 
 Value sole_value_of_phi(Function& function, Value phi) {
@@ -57,7 +58,8 @@ Value negate_condition(Builder& builder, Value condition) {
 void erase_range(Function& function, Value first, Value end) {
   const Value before = function.previous(first);
   for (Value value = function.previous(end); value != before; value = function.previous(end)) {
-    if (function.has_uses(value)) function.replace_uses(value, function.undef(function.type(value)));
+    if (function.has_uses(value))
+      function.replace_uses(value, function.undef(function.type(value)));
     function.erase(value);
   }
 }

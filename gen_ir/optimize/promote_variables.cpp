@@ -74,8 +74,8 @@ class Promotion {
       const uint32_t size = size_in_bytes(moved_type(function_, value));
       VariableUse& use = uses_[variable];
       use.is_read |= op == Op::LoadVariable;
-      use.stays |=
-          !offset || (*offset & (size - 1)) != 0 || variables_[variable].size > kLargestPromotedBytes;
+      use.stays |= !offset || (*offset & (size - 1)) != 0 ||
+                   variables_[variable].size > kLargestPromotedBytes;
       use.unit = std::min(use.unit, size);
       accesses_.push_back({value, variable, block});
     }
@@ -143,7 +143,8 @@ class Promotion {
       if (access.slot == kNone || slots_[access.slot].place == kNone) continue;
       if (function_.is_erased(access.value)) continue;
       const bool is_store = function_.op(access.value) == Op::StoreVariable;
-      result.push_back({access.block, slots_[access.slot].place, is_store ? access.value : Value{}});
+      result.push_back(
+          {access.block, slots_[access.slot].place, is_store ? access.value : Value{}});
     }
     return result;
   }
@@ -161,7 +162,8 @@ class Promotion {
       }
     }
     for (const Access& load : exposed_loads_) {
-      function_.replace(load.value, value_in(reaching.at_entry(load.block), slots_[load.slot].place));
+      function_.replace(load.value,
+                        value_in(reaching.at_entry(load.block), slots_[load.slot].place));
     }
   }
 

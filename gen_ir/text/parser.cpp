@@ -156,8 +156,8 @@ class Parser {
     word = word.substr(0, colon);
     if (word == "undef") return function.undef(type);
     const bool is_real = !word.starts_with("0x") && word.find_first_of(".e") != std::string::npos;
-    return function.constant(type,
-                             is_real ? float_bits(type, whole_number<double>(word)) : integer(word));
+    return function.constant(
+        type, is_real ? float_bits(type, whole_number<double>(word)) : integer(word));
   }
 
   bool parse_declaration(const Words& words) {
