@@ -45,6 +45,8 @@ void lower_arguments(Shader& shader, const Target& target);
 void lower_operations(Shader& shader, const Target& target);
 /// Merges neighbouring loads and stores into vectors, and trims components that nothing reads.
 void combine_accesses(Shader& shader, const Target& target);
+/// Makes an address that differs from an earlier one by a constant into their sum.
+void share_addresses(Shader& shader, const Target& target);
 /// Moves the test at the top of a loop to its end.
 void rotate_loops(Shader& shader, const Target& target);
 void hoist_invariants(Shader& shader, const Target& target);

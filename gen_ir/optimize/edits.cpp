@@ -80,11 +80,32 @@ Value component(Builder& builder, Value load, uint32_t index) {
   return builder.emit(Op::Extract, Type::B32, {load}, index);
 }
 
-void keep_beside_vector(Function& function, Value extract) {
+bool keep_beside_vector(Function& function, Value extract) {
   const Value vector = function.operand(extract, 0);
-  const Value before = function.previous(extract);
-  if (before == vector || match(function, before, Op::Extract) == vector) return;
+  Value before = function.previous(extract);
+  while (match(function, before, Op::Extract) == vector) before = function.previous(before);
+  if (before == vector) return false;
   function.move_before(extract, function.next(vector));
+  return true;
+}
+
+Value add_constant(Builder& builder, Value value, uint64_t constant) {
+  const Type type = builder.function().type(value);
+  if ((constant & all_ones(type)) == 0) return value;
+  const WithConstant sum = match_with_constant(builder.function(), value, Op::IAdd);
+  return builder(Op::IAdd, sum ? sum.x : value, builder.constant(type, sum.constant + constant));
+}
+
+std::vector<Value> loops_inside_out(const Function& function) {
+  std::vector<Value> loops;
+  std::vector<Value> open;
+  for (Value value : function) {
+    if (function.op(value) == Op::Loop) open.push_back(value);
+    if (function.op(value) != Op::EndLoop) continue;
+    loops.push_back(open.back());
+    open.pop_back();
+  }
+  return loops;
 }
 
 std::vector<Value> breaks_of(const Function& function, Value loop) {

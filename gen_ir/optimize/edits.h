@@ -47,8 +47,14 @@ void replace_components(Function& function, Value load, std::span<const Value> c
 /// Component `index` of what a load gives, which is the load itself if it has only one.
 Value component(Builder& builder, Value load, uint32_t index);
 
-/// Moves an Extract among those that directly follow its vector, if it is not there.
-void keep_beside_vector(Function& function, Value extract);
+/// Moves an Extract among those that directly follow its vector, and says if it was elsewhere.
+bool keep_beside_vector(Function& function, Value extract);
+
+/// `value + constant`, folded into `value` if that adds a constant itself.
+Value add_constant(Builder& builder, Value value, uint64_t constant);
+
+/// Every Loop, each after those inside it.
+std::vector<Value> loops_inside_out(const Function& function);
 
 /// The BreakIfs that leave a loop, in order.
 std::vector<Value> breaks_of(const Function& function, Value loop);

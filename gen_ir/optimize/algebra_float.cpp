@@ -1,0 +1,120 @@
+#include <cmath>
+
+#include "gen_ir/evaluate.h"
+#include "gen_ir/optimize/algebra.h"
+
+namespace genvk::ir {
+
+namespace {
+
+bool has_control(uint8_t sizes, Type type) {
+  return type >= Type::B16 && (sizes & size_in_bytes(type)) != 0;
+}
+
+/// Whether a rule may change rounding, the sign of a zero, or what becomes of NaN and infinity.
+bool is_relaxed(const Site& s, Value value) {
+  return (s.function[value].flags & kExact) == 0 &&
+         !has_control(s.shader.preserve_signed_zero_inf_nan, s.type);
+}
+
+/// Even x * 1 does something where denormals must be flushed.
+bool may_drop_operation(const Site& s) { return !has_control(s.shader.flush_denormals, s.type); }
+
+bool equals(const Site& s, Value value, double number) {
+  return s.function.is_constant(value, float_bits(s.type, number));
+}
+
+Value fold_constants(const Site& s) {
+  const auto bits = evaluate(s.function, s.function[s.value], s.function.operands(s.value));
+  if (!bits || has_control(s.shader.round_toward_zero, s.type)) return {};
+  const auto is_flushed = [&](Type type, uint64_t number) {
+    return has_control(s.shader.flush_denormals, type) && is_denormal(type, number);
+  };
+  for (Value operand : s.function.operands(s.value)) {
+    if (is_flushed(s.function.type(operand), s.function[operand].immediate)) return {};
+  }
+  return is_flushed(s.type, *bits) ? Value{} : s.constant(*bits);
+}
+
+Value rewrite_add(const Site& s) {
+  if (!s.k || !may_drop_operation(s)) return {};
+  return *s.k == sign_bit(s.type) || (*s.k == 0 && is_relaxed(s, s.value)) ? s.x : Value{};
+}
+
+Value rewrite_multiply(const Site& s) {
+  Builder& b = s.b;
+  if (s.is(s.x, Op::FNeg) && (s.k || s.is(s.y, Op::FNeg))) {
+    return b(Op::FMul, s.first(s.x), b(Op::FNeg, s.y));
+  }
+  if (!s.k) return {};
+  if (may_drop_operation(s) && equals(s, s.y, 1)) return s.x;
+  if (may_drop_operation(s) && equals(s, s.y, -1)) return b(Op::FNeg, s.x);
+  if (!is_relaxed(s, s.value)) return {};
+  if (*s.k == 0) return s.y;
+  // (a * c) * k = a * (c * k). Scaling in two steps may be there to stay in range.
+  const WithConstant inner = s.with_constant(s.x, Op::FMul);
+  if (!inner || !is_relaxed(s, s.x)) return {};
+  const uint64_t bits =
+      float_bits(s.type, float_value(s.type, inner.constant) * float_value(s.type, *s.k));
+  const bool in_range = std::isnormal(float_value(s.type, bits)) && !is_denormal(s.type, bits);
+  return in_range ? b(Op::FMul, inner.x, s.constant(bits)) : Value{};
+}
+
+Value rewrite_fma(const Site& s) {
+  Builder& b = s.b;
+  if (equals(s, s.x, 1)) return b(Op::FAdd, s.y, s.z);
+  if (equals(s, s.y, 1)) return b(Op::FAdd, s.x, s.z);
+  if (!is_relaxed(s, s.value)) return {};
+  if (equals(s, s.z, 0)) return b(Op::FMul, s.x, s.y);
+  if (may_drop_operation(s) && (equals(s, s.x, 0) || equals(s, s.y, 0))) return s.z;
+  return {};
+}
+
+Value rewrite_min_max(const Site& s) {
+  if (s.x == s.y && may_drop_operation(s)) return s.x;
+  if (!s.k || !is_relaxed(s, s.value)) return {};
+  const bool is_min = s.op == Op::FMin;
+  if (!s.is(s.x, is_min ? Op::FMax : Op::FMin)) return {};
+  const bool clamps =
+      equals(s, is_min ? s.y : s.second(s.x), 1) && equals(s, is_min ? s.second(s.x) : s.y, 0);
+  return clamps ? s.b(Op::FSaturate, s.first(s.x)) : Value{};
+}
+
+Value rewrite_conversion(const Site& s) {
+  const Op inner = s.function.op(s.x);
+  if (s.op == Op::FToF) {
+    // Widening loses nothing, so narrowing again gives the same number.
+    const bool is_round_trip = inner == Op::FToF && s.function.type(s.first(s.x)) == s.type &&
+                               s.function.type(s.x) > s.type;
+    return is_round_trip && may_drop_operation(s) ? s.first(s.x) : Value{};
+  }
+  const bool drops_fraction = s.op == Op::FToS || s.op == Op::FToU;
+  return drops_fraction && inner == Op::FTrunc ? s.b.emit(s.op, s.type, {s.first(s.x)}) : Value{};
+}
+
+}  // namespace
+
+Value rewrite_float(const Site& s) {
+  Builder& b = s.b;
+  if (const Value folded = s.function.is_constant(s.x) ? fold_constants(s) : Value{}) return folded;
+  switch (s.op) {
+    case Op::FAdd: return rewrite_add(s);
+    case Op::FSub: return b(Op::FAdd, s.x, b(Op::FNeg, s.y));
+    case Op::FMul: return rewrite_multiply(s);
+    case Op::FFma: return rewrite_fma(s);
+    case Op::FMin:
+    case Op::FMax: return rewrite_min_max(s);
+    case Op::FNeg: return match(s.function, s.x, Op::FNeg);
+    case Op::FAbs:
+      return s.is(s.x, Op::FNeg) || s.is(s.x, Op::FAbs) ? b(s.op, s.first(s.x)) : Value{};
+    case Op::FSaturate:
+    case Op::FFloor:
+    case Op::FTrunc:
+    case Op::FRoundEven: return s.is(s.x, s.op) ? s.x : Value{};
+    case Op::FRcp:
+      return s.is(s.x, Op::FSqrt) && is_relaxed(s, s.value) ? b(Op::FRsqrt, s.first(s.x)) : Value{};
+    default: return rewrite_conversion(s);
+  }
+}
+
+}  // namespace genvk::ir

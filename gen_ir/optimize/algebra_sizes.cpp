@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "gen_ir/optimize/algebra.h"
+
+namespace genvk::ir {
+
+namespace {
+
+/// No move goes between a byte and a quadword, and lowering splits any such conversion.
+bool is_one_move(Type from, Type to) {
+  return std::min(from, to) != Type::B8 || std::max(from, to) != Type::B64;
+}
+
+bool is_extension(const Site& s, Value value) {
+  return s.is(value, Op::ZeroExtend) || s.is(value, Op::SignExtend);
+}
+
+/// The whole of which `value` is part number `index`, if it is one.
+Value whole_of(const Site& s, Value value, uint64_t index) {
+  if (s.is(value, Op::Truncate)) return index == 0 ? s.first(value) : Value{};
+  return s.is(value, Op::Unpack) && s.function[value].immediate == index ? s.first(value) : Value{};
+}
+
+Value rewrite_extension(const Site& s) {
+  if (s.op == Op::SignExtend && s.ranges.is_non_negative(s.x)) return s.b.resize(s.type, s.x);
+  if ((s.is(s.x, Op::ZeroExtend) || s.is(s.x, s.op)) &&
+      is_one_move(s.function.type(s.first(s.x)), s.type)) {
+    return s.b.emit(s.function.op(s.x), s.type, {s.first(s.x)});
+  }
+  // A round trip through a narrower type that loses nothing.
+  const Value whole = whole_of(s, s.x, 0);
+  const bool is_round_trip = s.op == Op::ZeroExtend && whole && s.function.type(whole) == s.type;
+  return is_round_trip && s.ranges[whole].max <= all_ones(s.function.type(s.x)) ? whole : Value{};
+}
+
+/// The low bits of these operations depend on the low bits of their operands alone.
+Value narrow_arithmetic(const Site& s) {
+  if (s.function.type(s.x) != Type::B64 || s.type != Type::B32 || !s.is_only_user_of(s.x))
+    return {};
+  const Op op = s.function.op(s.x);
+  if (op == Op::Shl && s.ranges[s.second(s.x)].max < 32) {
+    return s.b(op, s.b.resize(s.type, s.first(s.x)), s.second(s.x));
+  }
+  const bool is_modular = (op >= Op::IAdd && op <= Op::IMul) || (op >= Op::And && op <= Op::Xor);
+  if (!is_modular) return {};
+  const Value left = s.b.resize(s.type, s.first(s.x));
+  return s.b(op, left, s.b.resize(s.type, s.second(s.x)));
+}
+
+Value rewrite_part(const Site& s, uint32_t index) {
+  Builder& b = s.b;
+  const uint32_t size = size_in_bytes(s.type);
+  const uint32_t offset = index * size;
+  if (s.is(s.x, Op::Pack)) {
+    const uint32_t part_size = size_in_bytes(s.function.type(s.first(s.x)));
+    if (part_size < size) return {};
+    return b.unpack(s.type, s.function.operand(s.x, offset / part_size), offset % part_size / size);
+  }
+  if (is_extension(s, s.x)) {
+    const Value inner = s.first(s.x);
+    if (index == 0) return b.resize(s.type, inner, s.is(s.x, Op::SignExtend));
+    if (offset < size_in_bytes(s.function.type(inner))) return b.unpack(s.type, inner, index);
+  }
+  // A part of a shifted value is another part of the value.
+  const WithConstant shifted = s.with_constant(s.x, Op::UShr);
+  const Type whole = s.function.type(s.x);
+  if (shifted && shifted.constant % (8 * size) == 0 &&
+      shifted.constant / 8 + offset < size_in_bytes(whole) && is_one_move(whole, s.type)) {
+    return b.unpack(s.type, shifted.x, index + shifted.constant / (8 * size));
+  }
+  return index == 0 ? narrow_arithmetic(s) : Value{};
+}
+
+Value rewrite_pack(const Site& s) {
+  const Value whole = whole_of(s, s.x, 0);
+  if (!whole || s.function.type(whole) != s.type) return {};
+  const auto parts = s.function.operands(s.value);
+  for (uint32_t i = 1; i < parts.size(); ++i) {
+    if (whole_of(s, parts[i], i) != whole) return {};
+  }
+  return whole;
+}
+
+}  // namespace
+
+Value rewrite_resize(const Site& s) {
+  switch (s.op) {
+    case Op::ZeroExtend:
+    case Op::SignExtend: return rewrite_extension(s);
+    case Op::Truncate: return rewrite_part(s, 0);
+    case Op::Unpack: return rewrite_part(s, static_cast<uint32_t>(s.function[s.value].immediate));
+    case Op::Pack: return rewrite_pack(s);
+    default: return {};
+  }
+}
+
+}  // namespace genvk::ir
