@@ -1,0 +1,1 @@
+"""Runs Khronos's deqp-vk on a Vulkan driver. See docs/cts.md."""
