@@ -1,0 +1,66 @@
+"""GLSL's scalar types, and expressions that can both print and evaluate themselves."""
+
+from dataclasses import dataclass
+from typing import Callable
+
+
+@dataclass(frozen=True)
+class Type:
+    name: str
+    bits: int
+    signed: bool = False
+    # Floats hold whole numbers up to this size, so that a product and a sum are exact, and no
+    # legal fusing or reordering changes a result.
+    float_bound: int = 0
+
+    def wrap(self, value):
+        if self.float_bound:
+            return value
+        value = int(value) & (1 << self.bits) - 1
+        return value - (value >> self.bits - 1 << self.bits) if self.signed else value
+
+
+BOOL = Type("bool", 1)
+U32, I32 = Type("uint", 32), Type("int", 32, True)
+F32 = Type("float", 32, True, 1000)
+NARROW_AND_WIDE = [Type(f"{'' if signed else 'u'}int{bits}_t", bits, signed)
+                   for bits in (8, 16, 64) for signed in (False, True)]
+OTHER_FLOATS = [Type("float16_t", 16, True, 15), Type("double", 64, True, 30000)]
+
+
+@dataclass(frozen=True)
+class Expression:
+    type: Type
+    text: str
+    evaluate: Callable  # Takes an Invocation.
+
+
+def constant(type_, value):
+    value = type_.wrap(value)
+    if type_ is BOOL:
+        text = "true" if value else "false"
+    elif type_.float_bound:
+        text = f"{type_.name}({value})"
+    else:
+        text = f"{type_.name}({value % (1 << type_.bits):#x}{'ul' if type_.bits == 64 else 'u'})"
+    return Expression(type_, text, lambda _: value)
+
+
+def apply(type_, pattern, function, *operands):
+    """`pattern` is the GLSL, with {0}, {1}... for the operands and {t} for the result's type."""
+    text = pattern.format(*(operand.text for operand in operands), t=type_.name)
+    evaluators = [operand.evaluate for operand in operands]
+    return Expression(type_, f"{type_.name}({text})",
+                      lambda lane: type_.wrap(function(*[each(lane) for each in evaluators])))
+
+
+def variable(type_, name):
+    return Expression(type_, name, lambda lane: lane.variables[name])
+
+
+def convert(type_, operand):
+    return operand if operand.type is type_ else apply(type_, "{0}", lambda x: x, operand)
+
+
+def below(limit, operand):
+    return apply(U32, f"{{0}} % {limit}u", lambda x: x % limit, convert(U32, operand))
