@@ -29,7 +29,24 @@ add_library(genvk_client STATIC ${sources})
 target_link_libraries(genvk_client PUBLIC genvk_script PkgConfig::vulkan_loader)
 
 file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp)
-add_executable(genvk ${sources})
-target_link_libraries(genvk PRIVATE genvk_client CLI11::CLI11 PNG::PNG)
-target_compile_definitions(genvk PRIVATE GENVK_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(commands/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(genvk_commands STATIC ${sources})
+target_link_libraries(genvk_commands PUBLIC genvk_client PRIVATE genvk_hardware PNG::PNG)
+target_compile_definitions(genvk_commands PUBLIC GENVK_VERSION="${PROJECT_VERSION}")
+
+add_executable(genvk commands/main.cpp)
+target_link_libraries(genvk PRIVATE genvk_commands CLI11::CLI11)
+# It only parses options, and compiles three times faster unoptimized.
+target_compile_options(genvk PRIVATE -O0)
+
+# selftest_stage(NAME FOLDER): adds the folder's scripts to `genvk selftest`, which goes by name.
+function(selftest_stage name folder)
+  file(GLOB scripts CONFIGURE_DEPENDS ${folder}/*.amber)
+  foreach(script ${scripts})
+    cmake_path(GET script FILENAME file)
+    configure_file(${script} ${PROJECT_BINARY_DIR}/share/genvk/selftest/${name}/${file} COPYONLY)
+  endforeach()
+endfunction()
+selftest_stage(1_first_steps selftest)
+selftest_stage(2_traps ${PROJECT_SOURCE_DIR}/tests/cases/traps)
+selftest_stage(3_kernels ${PROJECT_SOURCE_DIR}/tests/cases/bench)

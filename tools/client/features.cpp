@@ -23,6 +23,14 @@ constexpr std::string_view kLanguageFeatures[] = {
     "workgroupMemoryExplicitLayoutScalarBlockLayout",
 };
 
+/// A feature, and one to enable with it where the device has that too.
+constexpr std::pair<std::string_view, std::string_view> kCompanions[] = {
+    {"variablePointers", "variablePointersStorageBuffer"},
+    // Before SPIR-V 1.3, storage buffers are in the Uniform storage class.
+    {"storageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess"},
+    {"storageBuffer16BitAccess", "uniformAndStorageBuffer16BitAccess"},
+};
+
 /// Writes a structure's header, and returns the structure as the new head of the chain.
 void* link(std::vector<VkBool32>& words, VkStructureType type, void* next) {
   const VkBaseOutStructure header{type, static_cast<VkBaseOutStructure*>(next)};
@@ -116,7 +124,9 @@ bool Features::request(std::string_view name) {
            (subgroups_.supportedStages & bit->stage) != 0;
   }
   const std::string_view member = member_name(name);
-  if (member == "variablePointers") request("variablePointersStorageBuffer");
+  for (const auto& [feature, companion] : kCompanions) {
+    if (member == feature) request(companion);
+  }
   return request_member(features_, member) || request_member(properties_, member);
 }
 

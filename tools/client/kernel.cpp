@@ -88,13 +88,13 @@ void Kernel::create_layout() {
 
 void Kernel::create_pipeline(const std::string& name, uint32_t subgroup_size) {
   std::vector<VkSpecializationMapEntry> entries;
-  std::vector<uint8_t> values;
-  for (const auto& [id, bytes] : source_.specializations) {
-    entries.push_back({id, static_cast<uint32_t>(values.size()), bytes.size()});
-    values.insert(values.end(), bytes.begin(), bytes.end());
+  std::vector<uint64_t> values;
+  for (const auto& [id, size, bits] : source_.specializations) {
+    entries.push_back({id, static_cast<uint32_t>(values.size() * sizeof(bits)), size});
+    values.push_back(bits);
   }
   const VkSpecializationInfo specialization{static_cast<uint32_t>(entries.size()), entries.data(),
-                                            values.size(), values.data()};
+                                            values.size() * sizeof(uint64_t), values.data()};
   const VkShaderModuleCreateInfo module{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                         .codeSize = source_.module.size() * sizeof(uint32_t),
                                         .pCode = source_.module.data()};

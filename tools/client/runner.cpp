@@ -144,8 +144,17 @@ void Runner::create_objects() {
   }
   for (const Pipeline& pipeline : script_.pipelines) {
     line_ = pipeline.line;
+    const uint64_t invocations = pipeline.workgroup_size();
+    require_within(invocations, device_.limits().maxComputeWorkGroupInvocations,
+                   "maxComputeWorkGroupInvocations");
+    const uint32_t size = choose_subgroup_size(pipeline.subgroup, options_, features_);
+    if (size != 0) {
+      require_within((invocations + size - 1) / size,
+                     features_.subgroup_sizes().maxComputeWorkgroupSubgroups,
+                     "maxComputeWorkgroupSubgroups");
+    }
     kernels_.emplace_back(device_, pipeline, bindables_, script_.shaders[*pipeline.shader].name,
-                          choose_subgroup_size(pipeline.subgroup, options_, features_));
+                          size);
   }
 }
 

@@ -9,8 +9,10 @@
 #include <filesystem>
 #include <sstream>
 
+#include "hardware/gpu.h"
 #include "tools/support/errors.h"
 #include "tools/support/files.h"
+#include "tools/support/process.h"
 
 namespace genvk::tools {
 namespace {
@@ -34,6 +36,15 @@ fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }
 
 }  // namespace
 
+const hw::Gpu& find_gpu(const std::string& name) {
+  if (const hw::Gpu* gpu = hw::find_gpu(name)) return *gpu;
+  std::string choices;
+  for (const hw::Gpu& gpu : hw::all_gpus()) {
+    if (hw::find_gpu(gpu.name) == &gpu) choices += fmt::format("{}, ", gpu.name);
+  }
+  throw InputError(fmt::format("unknown GPU '{}'; use {}or a PCI id", name, choices));
+}
+
 std::string installed_path(const std::string& relative) {
   const fs::path path = this_program().parent_path().parent_path() / relative;
   if (!fs::exists(path)) throw DeviceError(path.string() + " is missing; build or install it");
@@ -52,14 +63,11 @@ void select_driver(const Target& target) {
 
 void replace_process(const std::string& gpu, std::vector<std::string> command) {
   if (!gpu.empty()) {
+    find_gpu(gpu);
     command.insert(command.begin(), {installed_path("bin/gensim"), "--gpu", gpu, "--"});
   }
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& argument : command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
   std::fflush(nullptr);
-  execvp(arguments[0], arguments.data());
+  execvp(command[0].c_str(), argument_pointers(command).data());
   throw InputError({command[0]}, fmt::format("cannot run: {}", std::strerror(errno)));
 }
 

@@ -7,6 +7,10 @@
 
 #include "tools/client/instance.h"
 
+namespace genvk::hw {
+struct Gpu;
+}
+
 namespace genvk::tools {
 
 /// Which driver and GPU a command is to use.
@@ -15,6 +19,9 @@ struct Target {
   std::string driver;         ///< A manifest. Empty for ours.
   bool validate = false;
 };
+
+/// Throws an InputError that lists the choices.
+const hw::Gpu& find_gpu(const std::string& name);
 
 /// A file or folder of ours, given relative to the folder that holds bin/ and share/.
 std::string installed_path(const std::string& relative);

@@ -3,7 +3,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "tools/commands/devices.h"
+#include "tools/commands/exec.h"
 #include "tools/commands/run.h"
+#include "tools/commands/selftest.h"
 
 namespace genvk::tools {
 namespace {
@@ -35,7 +38,7 @@ void add_subgroup_size(CLI::App& command, uint32_t& size) {
       ->check(CLI::IsMember({4, 8, 16, 32, 64, 128}));
 }
 
-CLI::App* add_run(CLI::App& app, RunArguments& run) {
+void add_run(CLI::App& app, RunArguments& run) {
   CLI::App& command = *app.add_subcommand("run", "Run AmberScript files, or a shader");
   command.add_option("FILE", run.files, "An .amber script, or a .comp, .spv or .spvasm shader")
       ->required();
@@ -47,7 +50,7 @@ CLI::App* add_run(CLI::App& app, RunArguments& run) {
   add_list(command, "--tolerance", run.tolerances, "X[%]", "Let any float be this far off");
   command.add_flag("--optimal-tiling", run.optimal_tiling, "Tile images, and copy to fill them");
   command.add_option("--timeout", run.timeout_seconds, "Seconds to wait for one dispatch")
-      ->check(CLI::Range(0.001, 1e6))
+      ->check(CLI::Range(0.001, 1e6).description(""))
       ->capture_default_str();
   add_list(command, "--print", run.printed, "BUFFER", "Print a buffer at the end");
   add_list(command, "--save", run.saved, "BUFFER=FILE", "Write a buffer as .png, .txt or bytes");
@@ -67,7 +70,57 @@ CLI::App* add_run(CLI::App& app, RunArguments& run) {
       "  genvk run --sim skl examples/primes.amber\n"
       "  genvk run examples/saxpy.comp --buffer x=range:8 --buffer y=zeros:8 --push 8,0.5\n\n"
       "Exits with 0 on a pass, 1 on a failure, 2 on bad input, 77 if every file was skipped.");
-  return &command;
+}
+
+void add_exec(CLI::App& app, ExecArguments& exec) {
+  CLI::App& command = *app.add_subcommand("exec", "Run a Vulkan program on our driver");
+  command.add_option("COMMAND", exec.command, "The program and its arguments")->required();
+  command.positionals_at_end();
+  add_target_options(command, exec.target);
+  command.add_flag("--validate", exec.target.validate, "Add the Khronos validation layer");
+  command.add_option("--profile", exec.profile_file, "Time each kernel, and write a Chrome trace")
+      ->type_name("FILE");
+  CLI::Option* capture =
+      command.add_option("--capture", exec.capture_folder, "Write dispatches as scripts")
+          ->type_name("DIR");
+  command.add_option("--capture-dispatches", exec.capture_dispatches, "Only these, counted from 0")
+      ->type_name("N[-[M]]")
+      ->needs(capture);
+  command
+      .add_option("--capture-kernel", exec.capture_kernel, "Only kernels so named, as in 'mul*'")
+      ->type_name("PATTERN")
+      ->needs(capture);
+  command.add_flag("--capture-once", exec.capture_once, "Only one dispatch of each kernel")
+      ->needs(capture);
+  command
+      .add_option("--capture-limit", exec.capture_limit_mib, "The most data in one; 64 by default")
+      ->type_name("MIB")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->needs(capture);
+  command.footer(
+      "Examples:\n"
+      "  genvk exec --sim skl -- vulkaninfo --summary\n"
+      "  genvk exec --profile trace.json -- ./program\n"
+      "  genvk exec --capture captures --capture-once -- ./program");
+}
+
+void add_devices(CLI::App& app, DevicesArguments& devices) {
+  CLI::App& command = *app.add_subcommand("devices", "List the GPUs, and say why one is unusable");
+  add_target_options(command, devices.target);
+  command.add_flag("--features", devices.features, "List limits, features and extensions");
+  command.footer("Example:\n  genvk devices --sim skl --features");
+}
+
+void add_selftest(CLI::App& app, SelftestArguments& selftest) {
+  CLI::App& command = *app.add_subcommand("selftest", "Test the GPU, and write a report");
+  add_target_options(command, selftest.target);
+  command.add_option("-o,--report", selftest.report, "Where the report goes")
+      ->type_name("FILE")
+      ->capture_default_str();
+  command.add_option("--timeout", selftest.timeout_seconds, "Seconds until a step counts as hung")
+      ->check(CLI::Range(1, 86400).description(""))
+      ->capture_default_str();
+  command.footer("Example:\n  genvk selftest --sim skl --report report.txt");
 }
 
 int run_program(int argc, char** argv) {
@@ -75,7 +128,13 @@ int run_program(int argc, char** argv) {
   app.set_version_flag("--version", "genvk " GENVK_VERSION);
   app.require_subcommand(1);
   RunArguments run;
+  ExecArguments exec;
+  DevicesArguments devices;
+  SelftestArguments selftest;
   add_run(app, run);
+  add_exec(app, exec);
+  add_devices(app, devices);
+  add_selftest(app, selftest);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -83,6 +142,9 @@ int run_program(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see --help", error.what()));
   }
+  if (app.got_subcommand("exec")) exec_command(exec);
+  if (app.got_subcommand("devices")) return devices_command(devices);
+  if (app.got_subcommand("selftest")) return selftest_command(selftest);
   return run_command(run);
 }
 

@@ -12,6 +12,7 @@
 #include "tools/script/expectations.h"
 #include "tools/script/requirement_names.h"
 #include "tools/support/files.h"
+#include "tools/support/text.h"
 
 namespace genvk::tools {
 namespace {
@@ -70,8 +71,7 @@ int save_spirv(const RunArguments& arguments) {
       std::set<size_t> saved;
       for (const Pipeline& pipeline : script.pipelines) {
         if (!saved.insert(*pipeline.shader).second) continue;
-        std::string name = script.shaders[*pipeline.shader].name;
-        std::ranges::replace(name, '/', '_');
+        const std::string name = plain_name(script.shaders[*pipeline.shader].name);
         const auto output =
             fmt::format("{}/{}.{}.spv", arguments.spirv_folder, stem_of(path), name);
         write_file(output, {reinterpret_cast<const char*>(pipeline.module.data()),

@@ -35,9 +35,7 @@ Specialization parse_specialization(const std::string& argument, const ShaderInt
     const Scalar scalar = parse_data_type(constant.scalar_type).value_or(DataType{}).scalar;
     const std::optional<Number> value = scalar.parse(text);
     if (!value) throw InputError(where, "expected ID=VALUE, of type " + constant.scalar_type);
-    Specialization specialization{constant.id, std::vector<uint8_t>(scalar.bytes)};
-    scalar.store(*value, specialization.bytes.data());
-    return specialization;
+    return Specialization::of(constant.id, scalar, *value);
   }
   throw InputError(where, choices.empty() ? "the shader has no specialization constants"
                                           : "expected ID=VALUE, with one of the IDs " + choices);

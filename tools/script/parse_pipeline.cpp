@@ -16,9 +16,7 @@ void parse_specialization(Reader& reader, Pipeline& pipeline) {
   const std::optional<DataType> type = parse_data_type(reader.peek());
   if (!type || type->offsets.size() != 1) reader.fail_expecting("a scalar type");
   reader.word("a scalar type");
-  std::vector<uint8_t> bytes(type->scalar.bytes);
-  type->scalar.store(reader.number(type->scalar), bytes.data());
-  pipeline.specialize({id, bytes});
+  pipeline.specialize(Specialization::of(id, type->scalar, reader.number(type->scalar)));
 }
 
 void parse_attach(Reader& reader, const Script& script, Pipeline& pipeline) {
@@ -191,28 +189,7 @@ void parse_body(Reader& reader, const Script& script, Pipeline& pipeline) {
     throw InputError({script.path, pipeline.line}, "the pipeline has no ATTACH");
 }
 
-std::pair<uint32_t, uint32_t> slot_of(const Binding& binding) {
-  return {binding.set, binding.binding};
-}
-
 }  // namespace
-
-void Pipeline::specialize(Specialization specialization) {
-  std::erase_if(specializations,
-                [&](const Specialization& old) { return old.id == specialization.id; });
-  specializations.push_back(std::move(specialization));
-}
-
-void Pipeline::bind(Binding binding) {
-  std::erase_if(bindings, [&](const Binding& old) { return slot_of(old) == slot_of(binding); });
-  const auto position = std::ranges::lower_bound(bindings, slot_of(binding), {}, slot_of);
-  bindings.insert(position, std::move(binding));
-}
-
-const Binding* Pipeline::find_binding(uint32_t set, uint32_t binding) const {
-  const auto found = std::ranges::find(bindings, std::pair(set, binding), slot_of);
-  return found == bindings.end() ? nullptr : &*found;
-}
 
 Pipeline parse_pipeline(Reader& reader, const Script& script) {
   if (!reader.accept("compute")) reader.fail_expecting("'compute', the one kind of pipeline here");

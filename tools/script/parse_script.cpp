@@ -124,6 +124,16 @@ void Parser::parse_shader_text(ShaderSource& source) {
   }
 }
 
+void check_capture_format(const std::string& path, std::string_view text) {
+  const std::string_view second_line = text.substr(text.find('\n') + 1);
+  if (!second_line.starts_with(kCaptureMark)) return;
+  Reader reader({path, 2}, second_line.substr(kCaptureMark.size()));
+  if (const uint32_t format = reader.count(); format > kCaptureFormat) {
+    reader.fail(fmt::format("this capture has format {}, and this genvk reads up to {}", format,
+                            kCaptureFormat));
+  }
+}
+
 }  // namespace
 
 Script parse_script(const std::string& path, std::string_view text) {
@@ -134,6 +144,7 @@ Script parse_script(const std::string& path, std::string_view text) {
                      "expected a script that starts with '#!amber', or a shader in a "
                      ".comp, .glsl, .spv or .spvasm file");
   }
+  check_capture_format(path, text);
   return Parser(path, text).parse();
 }
 

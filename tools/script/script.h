@@ -54,7 +54,10 @@ struct Binding {
 
 struct Specialization {
   uint32_t id = 0;
-  std::vector<uint8_t> bytes;
+  uint32_t size = 4;  ///< In bytes.
+  uint64_t bits = 0;
+
+  static Specialization of(uint32_t id, Scalar type, Number value);
 };
 
 struct SubgroupControl {
@@ -85,6 +88,8 @@ struct Pipeline {
   void specialize(Specialization specialization);
   void bind(Binding binding);
   const Binding* find_binding(uint32_t set, uint32_t binding) const;
+  /// The invocations in a workgroup, after specialization.
+  uint64_t workgroup_size() const;
 };
 
 struct Run {
@@ -153,6 +158,10 @@ struct Script {
   std::vector<Pipeline> pipelines;
   std::vector<Command> commands;
 };
+
+/// A capture's second line is this text and its format's number.
+inline constexpr std::string_view kCaptureMark = "# genvk capture, format ";
+inline constexpr uint32_t kCaptureFormat = 1;
 
 /// `path` is for messages, and for finding the files that the script names. Throws an InputError.
 Script parse_script(const std::string& path, std::string_view text);

@@ -23,6 +23,8 @@ struct Definition {
   size_t read_only_members = 0;
   std::set<uint32_t> uses;  ///< For a function: the ids that its instructions name.
 
+  std::vector<uint32_t> size_mode;  ///< For a function: its LocalSize or LocalSizeId instruction.
+
   uint32_t word(size_t index) const { return index < words.size() ? words[index] : 0; }
   bool has(spv::Decoration decoration) const { return decorations.contains(decoration); }
 };
@@ -36,7 +38,8 @@ class InterfaceReader {
   void add_annotation(const spv_parsed_instruction_t& inst);
   EntryPoint entry_point(const std::string& name, uint32_t function);
   ShaderResource resource(Definition& variable);
-  std::string scalar_type(uint32_t type);
+  std::array<LocalSize, 3> local_size(uint32_t function);
+  std::vector<std::string> scalar_types(uint32_t type);
 
   ShaderInterface interface_;
   std::map<uint32_t, Definition> ids_;
@@ -102,6 +105,13 @@ void InterfaceReader::add_annotation(const spv_parsed_instruction_t& inst) {
         entry_functions_.emplace_back(string_at(inst, 3), words[2]);
       }
       break;
+    case Op::OpExecutionMode:
+    case Op::OpExecutionModeId:
+      if (const auto mode = static_cast<spv::ExecutionMode>(words[2]);
+          mode == spv::ExecutionMode::LocalSize || mode == spv::ExecutionMode::LocalSizeId) {
+        ids_[words[1]].size_mode.assign(words, words + inst.num_words);
+      }
+      break;
     case Op::OpDecorate:
       ids_[words[1]].decorations[static_cast<spv::Decoration>(words[2])] =
           inst.num_words > 3 ? words[3] : 0;
@@ -120,20 +130,61 @@ void InterfaceReader::add_annotation(const spv_parsed_instruction_t& inst) {
   }
 }
 
-std::string InterfaceReader::scalar_type(uint32_t type) {
-  // The bound stops a malformed module whose types form a cycle.
-  for (size_t depth = 0; depth < ids_.size(); ++depth) {
-    const Definition& definition = ids_[type];
+/// The scalar types within a type, that of its last member first. Never empty.
+std::vector<std::string> InterfaceReader::scalar_types(uint32_t type) {
+  std::vector<std::string> names;
+  std::set<uint32_t> seen;
+  for (std::vector<uint32_t> pending{type}; !pending.empty();) {
+    const Definition& definition = ids_[pending.back()];
+    const bool is_new = seen.insert(pending.back()).second;
+    pending.pop_back();
+    if (!is_new) continue;
     const uint32_t bits = definition.word(2);
     switch (definition.op) {
-      case Op::OpTypeBool: return "bool";
-      case Op::OpTypeInt: return fmt::format("{}int{}", definition.word(3) ? "" : "u", bits);
-      case Op::OpTypeFloat: return bits == 16 ? "float16" : bits == 32 ? "float" : "double";
-      case Op::OpTypeStruct: type = definition.words.back(); break;
-      default: type = definition.word(2); break;  // An array, a vector, a matrix or an image.
+      case Op::OpTypeBool: names.emplace_back("bool"); break;
+      case Op::OpTypePointer: names.emplace_back("uint64"); break;
+      case Op::OpTypeInt:
+        names.push_back(fmt::format("{}int{}", definition.word(3) ? "" : "u", bits));
+        break;
+      case Op::OpTypeFloat:
+        names.emplace_back(bits == 16 ? "float16" : bits == 32 ? "float" : "double");
+        break;
+      case Op::OpTypeStruct:
+        pending.insert(pending.end(), definition.words.begin() + 2, definition.words.end());
+        break;
+      default: pending.push_back(definition.word(2));  // An array, a vector, a matrix or an image.
     }
   }
-  return "uint32";
+  if (names.empty()) names.emplace_back("uint32");
+  return names;
+}
+
+std::array<LocalSize, 3> InterfaceReader::local_size(uint32_t function) {
+  // A constant decorated as WorkgroupSize overrides the mode. Each has its sizes from word 3.
+  std::vector<uint32_t> words = ids_[function].size_mode;
+  bool has_literals = words.size() > 2 &&
+                      static_cast<spv::ExecutionMode>(words[2]) == spv::ExecutionMode::LocalSize;
+  for (auto& [id, definition] : ids_) {
+    if (definition.has(spv::Decoration::BuiltIn) &&
+        static_cast<spv::BuiltIn>(definition.decorations[spv::Decoration::BuiltIn]) ==
+            spv::BuiltIn::WorkgroupSize) {
+      words = definition.words;
+      has_literals = false;
+    }
+  }
+  std::array<LocalSize, 3> size;
+  for (size_t axis = 0; axis < size.size() && 3 + axis < words.size(); ++axis) {
+    if (has_literals) {
+      size[axis].value = words[3 + axis];
+      continue;
+    }
+    Definition& constant = ids_[words[3 + axis]];
+    if (constant.op == Op::OpConstant || constant.op == Op::OpSpecConstant)
+      size[axis].value = constant.word(3);
+    if (constant.has(spv::Decoration::SpecId))
+      size[axis].spec_id = constant.decorations[spv::Decoration::SpecId];
+  }
+  return size;
 }
 
 ShaderResource InterfaceReader::resource(Definition& variable) {
@@ -149,7 +200,9 @@ ShaderResource InterfaceReader::resource(Definition& variable) {
   const Definition& type = ids_[type_id];
   resource.name = variable.name.empty() ? type.first_member_name : variable.name;
   resource.type = descriptor_type(type, static_cast<spv::StorageClass>(variable.word(3)));
-  resource.scalar_type = scalar_type(type_id);
+  const std::vector<std::string> scalars = scalar_types(type_id);
+  resource.scalar_type = scalars[0];
+  resource.is_of_one_type = scalars.size() == 1;
   resource.is_read_only = variable.has(spv::Decoration::NonWritable) ||
                           resource.type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER ||
                           type.read_only_members + 2 == type.words.size();
@@ -165,7 +218,7 @@ EntryPoint InterfaceReader::entry_point(const std::string& name, uint32_t functi
       pending.insert(pending.end(), ids_[id].uses.begin(), ids_[id].uses.end());
     }
   }
-  EntryPoint entry{.name = name};
+  EntryPoint entry{.name = name, .local_size = local_size(function)};
   for (const uint32_t id : used) {
     Definition& variable = ids_[id];
     if (variable.op != Op::OpVariable) continue;
@@ -184,7 +237,7 @@ ShaderInterface InterfaceReader::finish() {
   for (auto& [id, definition] : ids_) {
     if (!definition.has(spv::Decoration::SpecId)) continue;
     interface_.spec_constants.push_back(
-        {definition.decorations[spv::Decoration::SpecId], scalar_type(definition.word(1))});
+        {definition.decorations[spv::Decoration::SpecId], scalar_types(definition.word(1))[0]});
   }
   return interface_;
 }

@@ -3,7 +3,9 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,13 +18,21 @@ struct ShaderResource {
   uint32_t set = 0;
   uint32_t binding = 0;
   VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-  uint32_t count = 1;       ///< The length of an array of descriptors; 1 where it is not fixed.
-  std::string scalar_type;  ///< Of the block's last member, as a script spells it: "uint32".
+  uint32_t count = 1;           ///< The length of an array of descriptors; 1 where it is not fixed.
+  std::string scalar_type;      ///< Of the block's last member, as a script spells it: "uint32".
+  bool is_of_one_type = false;  ///< Whether every member has that scalar type.
   bool is_read_only = false;
+};
+
+/// A workgroup's size along one axis. One that an expression gives counts as 1.
+struct LocalSize {
+  uint32_t value = 1;
+  std::optional<uint32_t> spec_id;
 };
 
 struct EntryPoint {
   std::string name;
+  std::array<LocalSize, 3> local_size;
   std::vector<ShaderResource> resources;  ///< Those that it, or a function that it calls, uses.
   bool uses_push_constants = false;
 };

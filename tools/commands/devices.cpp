@@ -1,0 +1,88 @@
+#include "tools/commands/devices.h"
+
+#include <fmt/core.h>
+
+#include "tools/client/features.h"
+#include "tools/commands/gpu_survey.h"
+
+namespace genvk::tools {
+namespace {
+
+std::string headline(const VkPhysicalDeviceProperties& device) {
+  return fmt::format("{} [{:04x}:{:04x}], Vulkan {}.{}", device.deviceName, device.vendorID,
+                     device.deviceID, VK_API_VERSION_MAJOR(device.apiVersion),
+                     VK_API_VERSION_MINOR(device.apiVersion));
+}
+
+std::string section(std::string_view title, const std::vector<std::string>& items) {
+  std::string text = fmt::format("\n## {}\n\n", title);
+  for (const std::string& item : items) text += fmt::format("- {}\n", item);
+  return items.empty() ? "" : text;
+}
+
+std::vector<std::string> limit_lines(const VkPhysicalDeviceLimits& limits,
+                                     const Features& features) {
+  const std::pair<std::string_view, uint32_t> values[] = {
+      {"maxComputeWorkGroupInvocations", limits.maxComputeWorkGroupInvocations},
+      {"maxComputeSharedMemorySize", limits.maxComputeSharedMemorySize},
+      {"maxPushConstantsSize", limits.maxPushConstantsSize},
+      {"maxBoundDescriptorSets", limits.maxBoundDescriptorSets},
+      {"maxStorageBufferRange", limits.maxStorageBufferRange},
+      {"maxUniformBufferRange", limits.maxUniformBufferRange},
+      {"subgroupSize", features.subgroups().subgroupSize},
+      {"minSubgroupSize", features.subgroup_sizes().minSubgroupSize},
+      {"maxSubgroupSize", features.subgroup_sizes().maxSubgroupSize},
+  };
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : values) {
+    if (value != 0) lines.push_back(fmt::format("{}: {}", name, value));
+  }
+  return lines;
+}
+
+/// In Markdown.
+std::string describe_features(const PhysicalDevice& device) {
+  const Features features(device);
+  return fmt::format("# {}\n", headline(device.properties)) +
+         section("Limits", limit_lines(device.properties.limits, features)) +
+         section("Features", features.offered_features()) +
+         section("Extensions", features.offered_extensions());
+}
+
+}  // namespace
+
+std::string describe_devices(const Instance& instance) {
+  std::string text;
+  for (size_t i = 0; i < instance.devices().size(); ++i) {
+    text += fmt::format("Device {}: {}{}\n", i, headline(instance.devices()[i].properties),
+                        is_simulated() ? ", simulated" : "");
+  }
+  if (is_simulated())
+    return text.empty() ? "The driver does not support this simulated GPU.\n" : text;
+
+  for (const SurveyedGpu& gpu : survey_gpus()) {
+    if (!gpu.obstacle.empty()) {
+      text += fmt::format("{} is unusable: {}.\n", gpu.description, gpu.obstacle);
+    } else if (instance.devices().empty()) {
+      text += fmt::format("{} looks usable, but the driver refused it.\n", gpu.description);
+    }
+  }
+  if (text.empty()) text = "This machine has no GPU.\n";
+  if (instance.devices().empty())
+    text += "Add --sim skl to a command to use a simulated Skylake.\n";
+  return text;
+}
+
+int devices_command(const DevicesArguments& arguments) {
+  const std::unique_ptr<Instance> instance = open_target_as_given(arguments.target);
+  if (!arguments.features || instance->devices().empty()) {
+    fmt::print("{}", describe_devices(*instance));
+    return kExitSuccess;
+  }
+  for (const PhysicalDevice& device : instance->devices()) {
+    fmt::print("{}", describe_features(device));
+  }
+  return kExitSuccess;
+}
+
+}  // namespace genvk::tools

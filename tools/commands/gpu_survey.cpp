@@ -1,0 +1,71 @@
+#include "tools/commands/gpu_survey.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "hardware/gpu.h"
+
+namespace genvk::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t kIntel = 0x8086;
+constexpr uint32_t kDisplayControllerClass = 0x03;
+
+uint32_t read_hex(const fs::path& path) {
+  uint32_t value = 0;
+  std::ifstream(path) >> std::hex >> value;
+  return value;
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code missing;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, missing), {});
+  std::ranges::sort(entries);
+  return entries;
+}
+
+std::string render_node_obstacle(const fs::path& root, const fs::path& device) {
+  for (const fs::path& entry : entries_of(device / "drm")) {
+    if (!entry.filename().string().starts_with("renderD")) continue;
+    const std::string node = root / "dev/dri" / entry.filename();
+    if (!fs::exists(node)) return node + " is missing; in a container, pass it in with --device";
+    if (access(node.c_str(), R_OK | W_OK) == 0) return "";
+    return "you have no permission to open " + node +
+           "; run `sudo usermod -aG render $USER` and log in again";
+  }
+  return "the kernel made no render node for it; `dmesg | grep i915` may say why";
+}
+
+std::string obstacle_of(const fs::path& root, const fs::path& device, const hw::Gpu* gpu) {
+  if (read_hex(device / "vendor") != kIntel) return "it is not an Intel GPU";
+  if (!gpu) return "its generation is unsupported; genvk drives Ivy Bridge to Gen9 (2012 to 2020)";
+  std::error_code unbound;
+  const std::string driver = fs::read_symlink(device / "driver", unbound).filename();
+  if (unbound) return "no kernel driver has it; load i915, and boot without nomodeset";
+  if (driver != "i915") return fmt::format("the kernel driver {} has it, and not i915", driver);
+  return render_node_obstacle(root, device);
+}
+
+}  // namespace
+
+std::vector<SurveyedGpu> survey_gpus(const std::string& root) {
+  std::vector<SurveyedGpu> gpus;
+  for (const fs::path& device : entries_of(fs::path(root) / "sys/bus/pci/devices")) {
+    if (read_hex(device / "class") >> 16 != kDisplayControllerClass) continue;
+    const uint32_t vendor = read_hex(device / "vendor");
+    const uint32_t id = read_hex(device / "device");
+    const hw::Gpu* gpu = vendor == kIntel ? hw::find_gpu(id) : nullptr;
+    gpus.push_back({fmt::format("{} [{:04x}:{:04x}]{}{}", device.filename().string(), vendor, id,
+                                gpu ? " " : "", gpu ? gpu->description : ""),
+                    obstacle_of(root, device, gpu)});
+  }
+  return gpus;
+}
+
+}  // namespace genvk::tools

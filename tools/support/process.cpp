@@ -1,0 +1,71 @@
+#include "tools/support/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "tools/support/errors.h"
+
+namespace genvk::tools {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Returns false if the deadline came before the end of the file.
+bool read_until(int file, Clock::time_point deadline, std::string& output) {
+  std::array<char, 4096> block;
+  while (Clock::now() < deadline) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    pollfd readable{file, POLLIN};
+    if (poll(&readable, 1, static_cast<int>(left.count()) + 1) <= 0) continue;
+    const ssize_t size = read(file, block.data(), block.size());
+    if (size <= 0) return true;
+    output.append(block.data(), size);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<char*> argument_pointers(std::vector<std::string>& command) {
+  std::vector<char*> pointers(command.size() + 1);
+  for (size_t i = 0; i < command.size(); ++i) pointers[i] = command[i].data();
+  return pointers;
+}
+
+ProcessResult run_process(std::vector<std::string> command, std::chrono::milliseconds timeout) {
+  const Clock::time_point start = Clock::now();
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError({command[0]}, std::strerror(errno));
+  const auto [from_child, to_parent] = ends;
+
+  posix_spawn_file_actions_t redirections;
+  posix_spawn_file_actions_init(&redirections);
+  posix_spawn_file_actions_adddup2(&redirections, to_parent, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&redirections, to_parent, STDERR_FILENO);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, command[0].c_str(), &redirections, nullptr,
+                                 argument_pointers(command).data(), environ);
+  posix_spawn_file_actions_destroy(&redirections);
+  close(to_parent);
+
+  ProcessResult result;
+  result.timed_out = !read_until(from_child, start + timeout, result.output);
+  close(from_child);
+  if (error != 0) throw InputError({command[0]}, std::strerror(error));
+  if (result.timed_out) kill(child, SIGKILL);
+  int status = 0;
+  waitpid(child, &status, 0);
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  result.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  return result;
+}
+
+}  // namespace genvk::tools
