@@ -18,6 +18,13 @@ void require(bool holds, const Function& function, Value value, std::string_view
       fmt::format("invalid IR at `{}`: {}", Printer(function).instruction(value), rule));
 }
 
+void check_list(const Function& function) {
+  for (Value value = function.first(); value; value = function.next(value)) {
+    require(!function.is_erased(value) && function.next(function.previous(value)) == value,
+            function, value, "the list is broken");
+  }
+}
+
 void check_nesting(const Function& function) {
   std::vector<Value> open;
   uint32_t loops = 0;
@@ -212,6 +219,7 @@ bool is_selectable(const Function& function, Value value) {
 }  // namespace
 
 void verify(const Shader& shader) {
+  check_list(shader.function);
   check_nesting(shader.function);
   check_chains(shader.function);
   check_types(shader);

@@ -210,6 +210,7 @@ class Combiner {
       const Type type = function_.type(member.access);
       const int64_t size = size_in_bytes(type);
       std::array<Value, 4> parts;
+      b_.stand_in_for(member.access);
       for (int64_t at = member.begin; at < member.end; at += size) {
         parts[(at - member.offset) / size] =
             b_.unpack(type, units[(at - begin) / unit], (at - begin) % unit / size);
