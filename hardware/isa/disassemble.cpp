@@ -257,7 +257,7 @@ class Printer {
 
   /// A send's types mean nothing, and iga64 leaves out the usual ones.
   std::string send_operand(const Operand& op, bool always_typed = false) const {
-    const std::string name = register_name(op, /*with_subreg=*/false);
+    std::string name = register_name(op, /*with_subreg=*/false);
     if (op.type == Type::UD && !always_typed) return name;
     return fmt::format("{}:{}", name, info(op.type).name);
   }

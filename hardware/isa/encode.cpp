@@ -1,5 +1,6 @@
 #include <bit>
 #include <cstring>
+#include <stdexcept>
 
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/fields.h"
@@ -277,7 +278,12 @@ std::vector<uint8_t> assemble(std::span<const Instruction> program, const Traits
   }
   offsets.push_back(end);
   for (uint32_t index : branches) {
-    const NativeInstruction native = encode(retarget(program[index], index, offsets), traits);
+    const Instruction branch = retarget(program[index], index, offsets);
+    if (!is_within_reach(branch, traits)) {
+      throw std::length_error(
+          "a loop or branch spans more than the 256 KiB that this GPU can jump");
+    }
+    const NativeInstruction native = encode(branch, traits);
     std::memcpy(&code[offsets[index]], &native, sizeof native);
   }
   code.resize(end);

@@ -28,7 +28,8 @@ std::optional<NativeInstruction> expand(uint64_t compacted, const Traits& traits
 enum class Compaction : uint8_t { Off, On };
 
 /// Encodes a whole program. On entry, a jump of n instructions is n * kInstructionBytes; the
-/// distances are corrected for compaction here.
+/// distances are corrected for compaction here. Throws std::length_error if one does not fit its
+/// field.
 std::vector<uint8_t> assemble(std::span<const Instruction> program, const Traits& traits,
                               Compaction compaction = Compaction::On);
 

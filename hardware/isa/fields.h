@@ -195,6 +195,14 @@ constexpr int jump_unit(Opcode opcode, Gen gen) {
   return gen == Gen::Gen75 && !jumps_by_immediate(opcode) ? 8 : 1;
 }
 
+/// Whether a branch's distances fit their fields.
+constexpr bool is_within_reach(const Instruction& branch, const Traits& traits) {
+  if (jumps_by_immediate(branch.opcode)) return true;
+  const int64_t reach = int64_t{jump_unit(branch.opcode, traits.gen)}
+                        << (kJumpJip.in(layout_of(traits)).width() - 1);
+  return -reach <= branch.jip && branch.jip < reach && -reach <= branch.uip && branch.uip < reach;
+}
+
 constexpr bool has_uip(Opcode opcode, Layout layout) {
   return info(opcode).has(kUip) && (opcode != Opcode::Else || layout == Layout::Gen8);
 }

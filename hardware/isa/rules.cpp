@@ -7,6 +7,7 @@
 #include <bit>
 #include <functional>
 
+#include "hardware/isa/fields.h"
 #include "hardware/isa/rule_table.h"
 
 namespace genvk::hw {
@@ -121,12 +122,8 @@ constexpr auto kBranchRules = std::to_array<Rule>({
      [](const Subject& s) { return s.inst.align16; }},
     {"jump-distance", "a jump is a multiple of 8 bytes, and before Gen8 within 256 KiB",
      [](const Subject& s) {
-       constexpr int32_t kReach = 8 << 15;
-       const bool is_short = s.traits.gen < Gen::Gen8 && !s.is(Opcode::Jmpi);
-       const auto is_bad = [&](int32_t bytes) {
-         return bytes % 8 != 0 || (is_short && (bytes < -kReach || bytes >= kReach));
-       };
-       return is_bad(s.inst.jip) || is_bad(s.inst.uip);
+       return s.inst.jip % 8 != 0 || s.inst.uip % 8 != 0 ||
+              !fields::is_within_reach(s.inst, s.traits);
      }},
     {"call-destination", "a call saves its return address in a packed, aligned pair of dwords",
      [](const Subject& s) {

@@ -181,6 +181,17 @@ TEST(Assemble, CorrectsJumpsOverCompactInstructions) {
   }
 }
 
+TEST(Assemble, RefusesAJumpBeyondItsField) {
+  const auto loop_of = [](int32_t instructions) {
+    std::vector<Instruction> program(instructions, add(2, immediate(Type::D, 0x12345)));
+    program.push_back({.opcode = Opcode::While, .exec_size = 8, .jip = -16 * instructions});
+    return program;
+  };
+  EXPECT_EQ(decode_all(assemble(loop_of(16384), kHaswell), kHaswell).back().jip, -256 * 1024);
+  EXPECT_THROW(assemble(loop_of(16385), kHaswell), std::length_error);
+  EXPECT_NO_THROW(assemble(loop_of(16385), kBroadwell));
+}
+
 TEST(Compaction, KeepsThirteenBitsOfAnImmediate) {
   for (const int32_t value : {-4097, -4096, -1, 0, 4095, 4096}) {
     const Instruction inst = add(2, immediate(Type::D, static_cast<uint32_t>(value)));

@@ -179,6 +179,7 @@ TEST(Rules, FaultsThatHaveNoAssemblyText) {
   EXPECT_EQ(changed(kXor, [](auto& i) { i.dst.region = stride(8); }), "region-encoding");
   EXPECT_EQ(changed(kXor, [](auto& i) { i.src[1] = arf(Arf::Flag, 0, 0, Type::D, kScalar); }),
             "second-source-file");
+  EXPECT_EQ(changed(kXor, [](auto& i) { i.align16 = true; }), "align16-region");
   EXPECT_EQ(changed(kXor, [](auto& i) { i.dst.subreg = 2; }), "subregister-alignment");
   EXPECT_EQ(changed(kXor, [](auto& i) { i.opcode = Opcode::Cmp; }), "compare-condition");
 
@@ -188,6 +189,9 @@ TEST(Rules, FaultsThatHaveNoAssemblyText) {
   EXPECT_EQ(changed(kMad, [](auto& i) { i.dst.type = Type::F; }), "three-source-type");
   EXPECT_EQ(changed(kMad, [](auto& i) { i.src[1].subreg = 8; }), "three-source-region");
   EXPECT_EQ(changed(kMad, [](auto& i) { i.src[1].region = kScalar; }), "three-source-region");
+
+  constexpr std::string_view kSend = "send (8|M0) r2 r4 0xC 0x02106E01";
+  EXPECT_EQ(changed(kSend, [](auto& i) { i.accumulator_write = true; }), "send-accumulator");
 
   constexpr std::string_view kEndif = "endif (8|M0) 16";
   EXPECT_EQ(changed(kEndif, [](auto& i) { i.align16 = true; }), "branch-align1");

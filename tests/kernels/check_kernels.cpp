@@ -23,10 +23,17 @@ struct Report {
   size_t faults = 0;
 };
 
+std::vector<std::string> compare_with_iga(std::span<const uint8_t> code,
+                                          const hw::Traits& traits) try {
+  return iga::differences(code, traits);
+} catch (const std::runtime_error& refusal) {
+  return {refusal.what()};
+}
+
 void check_kernel(const std::filesystem::path& path, const hw::Traits& traits, Report& report) {
   std::ifstream file(path, std::ios::binary);
   const std::vector<uint8_t> code(std::istreambuf_iterator<char>(file), {});
-  std::vector<std::string> faults = iga::differences(code, traits);
+  std::vector<std::string> faults = compare_with_iga(code, traits);
   bool ends_thread = false;
   for (size_t offset = 0; offset < code.size(); ++report.instructions) {
     const hw::Decoded decoded = hw::decode(std::span(code).subspan(offset), traits);
