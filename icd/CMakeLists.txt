@@ -1,0 +1,54 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Vulkan REQUIRED)
+find_program(GLSLANG_VALIDATOR glslangValidator REQUIRED)
+find_file(VULKAN_REGISTRY share/vulkan/registry/vk.xml HINTS ${Vulkan_INCLUDE_DIR}/.. REQUIRED)
+pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm libdrm_intel)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated}/icd/api ${generated}/icd/kernels)
+
+set(registry ${generated}/icd/api/registry.h ${generated}/icd/api/registry.cpp)
+add_custom_command(
+  OUTPUT ${registry}
+  COMMAND Python3::Interpreter api/generate.py ${VULKAN_REGISTRY} api/extensions.txt ${registry}
+  DEPENDS api/generate.py api/extensions.txt ${VULKAN_REGISTRY}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  VERBATIM)
+
+# transfer_kernel(NAME SOURCE DEFINE...): a header with the SPIR-V of kernels/SOURCE as array NAME.
+function(transfer_kernel name source)
+  set(header ${generated}/icd/kernels/${name}.h)
+  add_custom_command(
+    OUTPUT ${header}
+    COMMAND ${GLSLANG_VALIDATOR} --quiet --target-env vulkan1.2 ${ARGN} --vn ${name} -o ${header}
+            ${CMAKE_CURRENT_SOURCE_DIR}/kernels/${source}
+    DEPENDS kernels/${source}
+    VERBATIM)
+  set(kernels ${kernels} ${header} PARENT_SCOPE)
+endfunction()
+
+transfer_kernel(copy_bytes copy.comp -DUNIT=uint8_t)
+transfer_kernel(copy_dwords copy.comp -DUNIT=uint)
+transfer_kernel(copy_owords copy.comp -DUNIT=uvec4)
+transfer_kernel(fill_dwords fill.comp -DUNIT=uint)
+transfer_kernel(fill_owords fill.comp -DUNIT=uvec4)
+transfer_kernel(copy_queries copy_queries.comp)
+transfer_kernel(copy_image_bytes copy_image.comp -DUNIT=uint8_t -DUNIT_BYTES=1)
+transfer_kernel(copy_image_dwords copy_image.comp -DUNIT=uint -DUNIT_BYTES=4)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(genvk_icd MODULE ${sources} ${registry} ${kernels})
+target_include_directories(genvk_icd SYSTEM PRIVATE ${generated})
+target_link_libraries(genvk_icd PRIVATE genvk_codegen genvk_spirv_frontend genvk_hardware
+                      Vulkan::Headers PkgConfig::libdrm PkgConfig::xxhash fmt::fmt Threads::Threads)
+set_source_files_properties(properties.cpp PROPERTIES COMPILE_DEFINITIONS
+  "GENVK_MAJOR=${PROJECT_VERSION_MAJOR};GENVK_MINOR=${PROJECT_VERSION_MINOR};GENVK_PATCH=${PROJECT_VERSION_PATCH}")
+# The build id tells one build's pipeline caches from another's.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+target_link_options(genvk_icd PRIVATE LINKER:--no-undefined,--build-id
+                    "LINKER:--version-script=${exports}")
+set_target_properties(genvk_icd PROPERTIES LINK_DEPENDS ${exports})
+
+set(library_path ../../lib/libgenvk_icd.so)
+configure_file(genvk_icd.json.in ${PROJECT_BINARY_DIR}/share/genvk/genvk_icd.json)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace genvk::icd {
+
+inline constexpr uint32_t kPageBytes = 4096;
+inline constexpr uint32_t kCacheLineBytes = 64;
+
+constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
+  return divide_up(value, alignment) * alignment;
+}
+
+}  // namespace genvk::icd

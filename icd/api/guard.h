@@ -1,0 +1,52 @@
+// What stands between the loader and each entry point, so that no exception leaves the library.
+#pragma once
+
+#include <type_traits>
+
+#include "icd/error.h"
+
+namespace genvk::icd {
+
+/// Keeps a command's failure for vkEndCommandBuffer to return.
+void record_failure(VkCommandBuffer command_buffer, VkResult result) noexcept;
+
+/// Reports the exception being handled in the way that the entry point's signature allows.
+template <typename Result, typename First>
+Result report_failure([[maybe_unused]] First first) noexcept {
+  const VkResult result = report_current_exception();
+  if constexpr (std::is_same_v<First, VkCommandBuffer>) record_failure(first, result);
+  if constexpr (std::is_same_v<Result, VkResult>) {
+    return result;
+  } else {
+    return Result();
+  }
+}
+
+template <auto Function>
+struct Guarded;
+
+template <typename Result, typename First, typename... Rest, Result (*Function)(First, Rest...)>
+struct Guarded<Function> {
+  static Result call(First first, Rest... rest) noexcept {
+    try {
+      return Function(first, rest...);
+    } catch (...) {
+      return report_failure<Result>(first);
+    }
+  }
+};
+
+/// A core command that has no use without a graphics queue or a feature that we lack.
+template <typename Signature>
+struct Refused;
+
+template <typename Result, typename First, typename... Rest>
+struct Refused<Result (*)(First, Rest...)> {
+  static Result refuse(First /*first*/, Rest... /*rest*/) {
+    throw Error(VK_ERROR_FEATURE_NOT_PRESENT,
+                "graphics, sparse binding and Y'CbCr commands are not supported");
+  }
+  static constexpr auto call = Guarded<refuse>::call;
+};
+
+}  // namespace genvk::icd

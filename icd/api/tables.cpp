@@ -1,0 +1,69 @@
+#include "icd/api/tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "icd/api/structures.h"
+#include "icd/error.h"
+
+namespace genvk::icd {
+
+ExtensionSet ExtensionSet::all(Level level) {
+  ExtensionSet set;
+  for (size_t i = 0; i < extensions().size(); ++i) set.bits_[i] = extensions()[i].level == level;
+  return set;
+}
+
+ExtensionSet ExtensionSet::select(std::span<const char* const> names) const {
+  const std::span<const ExtensionInfo> known = extensions();
+  ExtensionSet selected;
+  for (const std::string_view name : names) {
+    const size_t index = std::ranges::find(known, name, &ExtensionInfo::name) - known.begin();
+    if (index == known.size() || !bits_[index]) throw Error(VK_ERROR_EXTENSION_NOT_PRESENT);
+    selected.bits_[index] = true;
+  }
+  return selected;
+}
+
+VkResult ExtensionSet::enumerate(uint32_t* count, VkExtensionProperties* properties) const {
+  std::vector<VkExtensionProperties> list;
+  for (size_t i = 0; i < bits_.size(); ++i) {
+    if (!bits_[i]) continue;
+    list.push_back({.specVersion = extensions()[i].version});
+    copy_text(extensions()[i].name, list.back().extensionName);
+  }
+  return fill_array(list.size(), count, properties, [&](size_t i) { properties[i] = list[i]; });
+}
+
+void write_features(const Features& features, VkStructureType type, void* structure) {
+  for (const FeatureField& field : feature_fields()) {
+    if (field.structure != type) continue;
+    const VkBool32 value = features.*field.member ? VK_TRUE : VK_FALSE;
+    std::memcpy(static_cast<std::byte*>(structure) + field.offset, &value, sizeof value);
+  }
+}
+
+void write_properties(const Properties& properties, VkStructureType type, void* structure) {
+  for (const PropertyField& field : property_fields()) {
+    if (field.structure != type) continue;
+    std::memcpy(static_cast<std::byte*>(structure) + field.offset,
+                reinterpret_cast<const std::byte*>(&properties) + field.offset_in_properties,
+                field.size);
+  }
+}
+
+void check_features(const Features& offered, VkStructureType type, const void* structure) {
+  for (const FeatureField& field : feature_fields()) {
+    if (field.structure != type || offered.*field.member) continue;
+    VkBool32 wanted = VK_FALSE;
+    std::memcpy(&wanted, static_cast<const std::byte*>(structure) + field.offset, sizeof wanted);
+    if (wanted == VK_FALSE) continue;
+    throw Error(VK_ERROR_FEATURE_NOT_PRESENT,
+                fmt::format("this device lacks the feature {}", field.name));
+  }
+}
+
+}  // namespace genvk::icd

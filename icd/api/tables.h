@@ -1,0 +1,79 @@
+// The tables that generate.py writes from the Vulkan registry.
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "icd/api/registry.h"
+
+namespace genvk::icd {
+
+/// The kind of object that an entry point or an extension belongs to.
+enum class Level : uint8_t { Global, Instance, PhysicalDevice, Device };
+
+struct EntryPoint {
+  std::string_view name;
+  Level level;
+  uint32_t version;
+  Extension extension;
+  PFN_vkVoidFunction function;
+};
+
+/// Sorted by name. A command that two extensions bring has a row for each.
+std::span<const EntryPoint> entry_points();
+
+struct ExtensionInfo {
+  std::string_view name;
+  uint32_t version;
+  Level level;
+};
+
+/// In the order of Extension.
+std::span<const ExtensionInfo> extensions();
+
+class ExtensionSet {
+ public:
+  /// Every extension of one level.
+  static ExtensionSet all(Level level);
+
+  bool has(Extension extension) const { return bits_[static_cast<size_t>(extension)]; }
+  void set(Extension extension, bool on) { bits_[static_cast<size_t>(extension)] = on; }
+
+  /// Those that are named. Throws if one is not in this set.
+  ExtensionSet select(std::span<const char* const> names) const;
+  VkResult enumerate(uint32_t* count, VkExtensionProperties* properties) const;
+
+ private:
+  std::bitset<static_cast<size_t>(Extension::None)> bits_;
+};
+
+/// Stands for VkPhysicalDeviceFeatures, which has no structure type.
+inline constexpr VkStructureType kCoreFeatures = VK_STRUCTURE_TYPE_MAX_ENUM;
+
+struct FeatureField {
+  std::string_view name;
+  VkStructureType structure;
+  uint16_t offset;
+  bool Features::* member;
+};
+
+std::span<const FeatureField> feature_fields();
+
+struct PropertyField {
+  VkStructureType structure;
+  uint16_t offset;
+  uint16_t offset_in_properties;
+  uint16_t size;
+};
+
+std::span<const PropertyField> property_fields();
+
+/// These three pass over a structure that is not one of features or of properties.
+void write_features(const Features& features, VkStructureType type, void* structure);
+void write_properties(const Properties& properties, VkStructureType type, void* structure);
+/// Throws if the structure asks for a feature that `offered` lacks.
+void check_features(const Features& offered, VkStructureType type, const void* structure);
+
+}  // namespace genvk::icd

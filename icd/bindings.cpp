@@ -1,0 +1,111 @@
+#include "icd/bindings.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace genvk::icd {
+
+void Bindings::bind_pipeline(const Pipeline& pipeline) {
+  if (pipeline_ == &pipeline) return;
+  pipeline_ = &pipeline;
+  changes_ = kAllNew;
+  surfaces_.resize(pipeline.surfaces().size());
+  samplers_.resize(pipeline.samplers().size());
+  derived_.reserve(surfaces_.size());
+}
+
+void Bindings::bind_sets(uint32_t first, std::span<const VkDescriptorSet> sets,
+                         const uint32_t* offsets) {
+  BoundSet* bound = &sets_[first];
+  for (VkDescriptorSet handle : sets) {
+    const DescriptorSet* set = from_handle(handle);
+    const std::span<const uint32_t> own(offsets, set->layout().dynamic_offsets);
+    // A set may not change while it is bound, so binding it again changes nothing.
+    if (bound->set != set || !std::ranges::equal(bound->dynamic_offsets, own)) {
+      bound->set = set;
+      bound->dynamic_offsets.assign(own.begin(), own.end());
+      changes_ |= kNewBindings;
+    }
+    offsets += own.size();
+    ++bound;
+  }
+}
+
+DescriptorSet& Bindings::push_set(const PipelineLayout& layout, uint32_t index) {
+  const std::shared_ptr<const SetLayout>& wanted = layout.sets()[index];
+  // What was pushed before stays, if the layouts are alike.
+  const bool keep =
+      pushed_set_ && (&pushed_set_->layout() == wanted.get() || pushed_set_->layout() == *wanted);
+  if (!keep) pushed_set_.emplace(resources_, wanted);
+  sets_[index].set = &*pushed_set_;
+  changes_ |= kNewBindings;
+  return *pushed_set_;
+}
+
+void Bindings::push_constants(uint32_t offset, std::span<const std::byte> bytes) {
+  std::memcpy(&arguments_[(ir::argument::kPushConstants + offset) / sizeof(uint32_t)], bytes.data(),
+              bytes.size());
+  changes_ |= kNewArguments;
+}
+
+/// Whether the value is new.
+bool Bindings::set_argument(uint32_t offset, const GroupCounts& value) {
+  uint32_t* words = &arguments_[offset / sizeof(uint32_t)];
+  uint32_t difference = 0;
+  for (const uint32_t word : value) difference |= std::exchange(*words++, word) ^ word;
+  return difference != 0;
+}
+
+void Bindings::set_grid(const GroupCounts& base, const GroupCounts& counts) {
+  const bool new_base = set_argument(ir::argument::kBaseWorkgroup, base);
+  const bool new_counts = set_argument(ir::argument::kNumWorkgroups, counts);
+  if (new_base || (new_counts && !pipeline_->program().count_slots().empty())) {
+    changes_ |= kNewArguments;
+  }
+}
+
+const Descriptor& Bindings::resolve(const TableSource& source) {
+  using Kind = TableSource::Kind;
+  if (source.kind == Kind::ConstantData) return pipeline_->program().constant_data();
+  const BoundSet& bound = sets_[source.set];
+  if (source.kind == Kind::Null || bound.set == nullptr) return resources_.null_descriptor();
+
+  const Descriptor& descriptor = (*bound.set)[source.index];
+  if (source.kind == Kind::Plain) return descriptor;
+  if (source.kind == Kind::RawBits) {
+    return derived_.emplace_back(as_raw_bits(resources_.gen(), descriptor));
+  }
+  const drm::Address moved = descriptor.address + bound.dynamic_offsets[source.dynamic_index];
+  return derived_.emplace_back(
+      buffer_descriptor(resources_, moved, descriptor.size, source.granule));
+}
+
+void Bindings::resolve_tables() {
+  derived_.clear();
+  for (size_t i = 0; i < surfaces_.size(); ++i) surfaces_[i] = &resolve(pipeline_->surfaces()[i]);
+  for (size_t i = 0; i < samplers_.size(); ++i) samplers_[i] = &resolve(pipeline_->samplers()[i]);
+  if (pipeline_->program().reads_surface_sizes()) {
+    uint32_t* size = &arguments_[ir::argument::kSurfaceSizes / sizeof(uint32_t)];
+    for (const Descriptor* surface : surfaces_) *size++ = surface->size;
+    changes_ |= kNewArguments;
+  }
+}
+
+Launch Bindings::take_launch() {
+  if ((changes_ & kNewBindings) != 0) resolve_tables();
+  return {.program = pipeline_->program(),
+          .surfaces = surfaces_,
+          .samplers = samplers_,
+          .inline_bytes = pipeline_->inline_bytes(),
+          .arguments = arguments_,
+          .changes = std::exchange(changes_, 0)};
+}
+
+void Bindings::reset() {
+  pipeline_ = nullptr;
+  changes_ = kAllNew;
+  for (BoundSet& bound : sets_) bound.set = nullptr;
+  pushed_set_.reset();
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,67 @@
+// Descriptor set layouts and pipeline layouts.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "icd/gpu/descriptor.h"
+#include "icd/object.h"
+
+namespace genvk::icd {
+
+struct BindingLayout {
+  uint32_t binding = 0;
+  VkDescriptorType type = VK_DESCRIPTOR_TYPE_SAMPLER;
+  /// Of descriptors; for an inline uniform block, which is one descriptor, of bytes.
+  uint32_t count = 0;
+  /// Where it starts among the set's descriptors, dynamic offsets and inline bytes.
+  uint32_t first = 0;
+  uint32_t first_dynamic = 0;
+  uint32_t first_inline_byte = 0;
+  bool has_variable_count = false;
+  std::vector<SamplerState> immutable_samplers;
+
+  bool is_inline() const { return type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK; }
+  bool is_dynamic() const {
+    return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC ||
+           type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
+  }
+  bool operator==(const BindingLayout&) const = default;
+};
+
+/// A set is one array of descriptors, in the order of their bindings. So an update that runs past
+/// the end of a binding carries on into the next, as Vulkan asks.
+struct SetLayout {
+  explicit SetLayout(const VkDescriptorSetLayoutCreateInfo& info);
+
+  /// Null if there is no such binding.
+  const BindingLayout* find(uint32_t binding) const;
+  bool operator==(const SetLayout&) const = default;
+
+  std::vector<BindingLayout> bindings;
+  uint32_t descriptors = 0;
+  uint32_t dynamic_offsets = 0;
+  uint32_t inline_bytes = 0;
+};
+
+/// Sets and pipeline layouts may outlive this object, so they share its contents.
+class DescriptorSetLayout : public Object {
+ public:
+  explicit DescriptorSetLayout(const VkDescriptorSetLayoutCreateInfo& info)
+      : layout_(std::make_shared<SetLayout>(info)) {}
+  const std::shared_ptr<const SetLayout>& layout() const { return layout_; }
+
+ private:
+  std::shared_ptr<const SetLayout> layout_;
+};
+
+class PipelineLayout : public Object {
+ public:
+  explicit PipelineLayout(const VkPipelineLayoutCreateInfo& info);
+  const std::vector<std::shared_ptr<const SetLayout>>& sets() const { return sets_; }
+
+ private:
+  std::vector<std::shared_ptr<const SetLayout>> sets_;
+};
+
+}  // namespace genvk::icd

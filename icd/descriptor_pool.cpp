@@ -1,0 +1,58 @@
+#include "icd/descriptor_set.h"
+#include "icd/device.h"
+#include "icd/error.h"
+#include "icd/object_pool.h"
+
+namespace genvk::icd {
+
+/// Sets take only host memory, so a pool limits their number and not their descriptors.
+class DescriptorPool : public Object {
+ public:
+  DescriptorPool(const HostAllocator& allocator, uint32_t max_sets)
+      : sets_(allocator), max_sets_(max_sets) {}
+
+  ObjectPool<VkDescriptorSet>& sets() { return sets_; }
+  bool is_full() const { return sets_.handles().size() >= max_sets_; }
+
+ private:
+  ObjectPool<VkDescriptorSet> sets_;
+  uint32_t max_sets_;
+};
+
+VkResult api::CreateDescriptorPool(VkDevice device, const VkDescriptorPoolCreateInfo* info,
+                                   const VkAllocationCallbacks* callbacks, VkDescriptorPool* pool) {
+  return create_object(device, callbacks, pool, from_handle(device)->allocator().with(callbacks),
+                       info->maxSets);
+}
+
+void api::DestroyDescriptorPool(VkDevice device, VkDescriptorPool pool,
+                                const VkAllocationCallbacks* callbacks) {
+  destroy_object(device, pool, callbacks);
+}
+
+VkResult api::ResetDescriptorPool(VkDevice /*device*/, VkDescriptorPool pool,
+                                  VkDescriptorPoolResetFlags /*flags*/) {
+  from_handle(pool)->sets().clear();
+  return VK_SUCCESS;
+}
+
+/// A binding of variable count gets all that its layout allows, as pipelines expect.
+VkResult api::AllocateDescriptorSets(VkDevice device, const VkDescriptorSetAllocateInfo* info,
+                                     VkDescriptorSet* sets) {
+  DescriptorPool& pool = *from_handle(info->descriptorPool);
+  const auto make = [&](const HostAllocator& allocator, size_t index) {
+    if (pool.is_full()) throw Error(VK_ERROR_OUT_OF_POOL_MEMORY);
+    return allocator.create<VkDescriptorSet>(from_handle(device)->resources(),
+                                             from_handle(info->pSetLayouts[index])->layout());
+  };
+  pool.sets().allocate({sets, info->descriptorSetCount}, make);
+  return VK_SUCCESS;
+}
+
+VkResult api::FreeDescriptorSets(VkDevice /*device*/, VkDescriptorPool pool, uint32_t count,
+                                 const VkDescriptorSet* sets) {
+  from_handle(pool)->sets().free({sets, count});
+  return VK_SUCCESS;
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,160 @@
+#include "icd/descriptor_set.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "icd/api/structures.h"
+#include "icd/device.h"
+#include "icd/image_view.h"
+#include "icd/memory.h"
+#include "icd/sampler.h"
+
+namespace genvk::icd {
+namespace {
+
+/// A template's data need not be aligned.
+template <typename T>
+T read(const std::byte* data) {
+  T value;
+  std::memcpy(&value, data, sizeof value);
+  return value;
+}
+
+bool has_sampler(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_SAMPLER || type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
+/// The array of a write that its type uses, and the size of one element.
+std::pair<const void*, size_t> data_of(const VkWriteDescriptorSet& write) {
+  switch (write.descriptorType) {
+    case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER:
+    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER:
+    case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC:
+    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC:
+      return {write.pBufferInfo, sizeof(VkDescriptorBufferInfo)};
+    case VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER:
+    case VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER:
+      return {write.pTexelBufferView, sizeof(VkBufferView)};
+    case VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK:
+      return {find_in_chain<VkWriteDescriptorSetInlineUniformBlock>(write)->pData, 1};
+    default: return {write.pImageInfo, sizeof(VkDescriptorImageInfo)};
+  }
+}
+
+}  // namespace
+
+DescriptorSet::DescriptorSet(const GpuResources& resources, std::shared_ptr<const SetLayout> layout)
+    : resources_(resources),
+      layout_(std::move(layout)),
+      descriptors_(layout_->descriptors, resources.null_descriptor()),
+      inline_bytes_(layout_->inline_bytes) {
+  for (const BindingLayout& binding : layout_->bindings) {
+    for (size_t i = 0; i < binding.immutable_samplers.size(); ++i) {
+      descriptors_[binding.first + i].sampler = binding.immutable_samplers[i];
+    }
+    if (binding.is_inline() && binding.count != 0) {
+      descriptors_[binding.first].size = binding.count;
+      descriptors_[binding.first].inline_data = &inline_bytes_[binding.first_inline_byte];
+    }
+  }
+}
+
+/// All of a descriptor but its sampler.
+Descriptor DescriptorSet::describe(VkDescriptorType type, const std::byte* info) const {
+  switch (type) {
+    case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER:
+    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER:
+    case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC:
+    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC: {
+      const auto [handle, offset, range] = read<VkDescriptorBufferInfo>(info);
+      const Buffer* buffer = from_handle(handle);
+      if (buffer == nullptr) break;
+      const uint32_t size = std::min<VkDeviceSize>(buffer->range(offset, range), kMaxBufferRange);
+      return buffer_descriptor(resources_, buffer->address(offset), size, granule_of(type));
+    }
+    case VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER:
+    case VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER:
+      if (const BufferView* view = from_handle(read<VkBufferView>(info))) return view->descriptor();
+      break;
+    case VK_DESCRIPTOR_TYPE_SAMPLER: break;
+    default:
+      if (const ImageView* view = from_handle(read<VkDescriptorImageInfo>(info).imageView)) {
+        return type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ? view->storage() : view->sampled();
+      }
+  }
+  return resources_.null_descriptor();
+}
+
+void DescriptorSet::write(const VkDescriptorUpdateTemplateEntry& entry, const void* data) {
+  const BindingLayout& binding = *layout_->find(entry.dstBinding);
+  const std::byte* info = static_cast<const std::byte*>(data) + entry.offset;
+  if (binding.is_inline()) {
+    std::copy_n(info, entry.descriptorCount,
+                inline_bytes_.data() + binding.first_inline_byte + entry.dstArrayElement);
+    return;
+  }
+  const bool takes_sampler = has_sampler(binding.type) && binding.immutable_samplers.empty();
+  Descriptor* descriptor = descriptors_.data() + binding.first + entry.dstArrayElement;
+  for (uint32_t i = 0; i < entry.descriptorCount; ++i, ++descriptor, info += entry.stride) {
+    const SamplerState sampler =
+        takes_sampler ? from_handle(read<VkDescriptorImageInfo>(info).sampler)->state()
+                      : descriptor->sampler;
+    *descriptor = describe(entry.descriptorType, info);
+    descriptor->sampler = sampler;
+  }
+}
+
+void DescriptorSet::write(const VkWriteDescriptorSet& write) {
+  const auto [data, stride] = data_of(write);
+  this->write({write.dstBinding, write.dstArrayElement, write.descriptorCount, write.descriptorType,
+               0, stride},
+              data);
+}
+
+void DescriptorSet::write(const DescriptorUpdateTemplate& update, const void* data) {
+  for (const VkDescriptorUpdateTemplateEntry& entry : update.entries()) write(entry, data);
+}
+
+void DescriptorSet::copy(const VkCopyDescriptorSet& copy) {
+  const DescriptorSet& source = *from_handle(copy.srcSet);
+  const BindingLayout& from = *source.layout_->find(copy.srcBinding);
+  const BindingLayout& to = *layout_->find(copy.dstBinding);
+  if (to.is_inline()) {
+    std::copy_n(source.inline_bytes_.data() + from.first_inline_byte + copy.srcArrayElement,
+                copy.descriptorCount,
+                inline_bytes_.data() + to.first_inline_byte + copy.dstArrayElement);
+    return;
+  }
+  for (uint32_t i = 0; i < copy.descriptorCount; ++i) {
+    Descriptor& descriptor = descriptors_[to.first + copy.dstArrayElement + i];
+    const SamplerState immutable = descriptor.sampler;
+    descriptor = source[from.first + copy.srcArrayElement + i];
+    if (!to.immutable_samplers.empty()) descriptor.sampler = immutable;
+  }
+}
+
+void api::UpdateDescriptorSets(VkDevice /*device*/, uint32_t write_count,
+                               const VkWriteDescriptorSet* writes, uint32_t copy_count,
+                               const VkCopyDescriptorSet* copies) {
+  for (const auto& write : std::span(writes, write_count)) from_handle(write.dstSet)->write(write);
+  for (const auto& copy : std::span(copies, copy_count)) from_handle(copy.dstSet)->copy(copy);
+}
+
+VkResult api::CreateDescriptorUpdateTemplate(VkDevice device,
+                                             const VkDescriptorUpdateTemplateCreateInfo* info,
+                                             const VkAllocationCallbacks* callbacks,
+                                             VkDescriptorUpdateTemplate* update) {
+  return create_object(device, callbacks, update, *info);
+}
+
+void api::DestroyDescriptorUpdateTemplate(VkDevice device, VkDescriptorUpdateTemplate update,
+                                          const VkAllocationCallbacks* callbacks) {
+  destroy_object(device, update, callbacks);
+}
+
+void api::UpdateDescriptorSetWithTemplate(VkDevice /*device*/, VkDescriptorSet set,
+                                          VkDescriptorUpdateTemplate update, const void* data) {
+  from_handle(set)->write(*from_handle(update), data);
+}
+
+}  // namespace genvk::icd

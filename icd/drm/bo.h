@@ -1,0 +1,74 @@
+// Buffer objects, and addresses in them.
+#pragma once
+
+#include <i915_drm.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+struct _drm_intel_bo;
+
+namespace genvk::icd::drm {
+
+class Connection;
+
+struct BoOptions {
+  /// The CPU's mapping is cached. Without a shared last-level cache the GPU must then snoop, which
+  /// slows it down; the other choice there is write-combining. Both are coherent.
+  bool cpu_cached = false;
+  /// Every submission can reach it, without naming it.
+  bool resident = false;
+  /// It lies in the first 4 GiB.
+  bool low_address = false;
+  /// The application's pages, in place of new ones.
+  void* host_memory = nullptr;
+};
+
+class Bo {
+ public:
+  Bo(Connection& connection, uint64_t size, const BoOptions& options);
+  Bo(const Bo&) = delete;
+  Bo& operator=(const Bo&) = delete;
+  ~Bo();
+
+  uint64_t size() const { return size_; }
+  /// Zero where the kernel places objects: there, a relocation adds the true address.
+  uint64_t address() const { return address_; }
+  bool needs_relocation() const { return address_ == 0; }
+  /// Maps it on first use, for life.
+  std::byte* map();
+
+  /// Notes that the dword at `offset` holds `value`, an offset in `target` with any flags below it.
+  void add_relocation(uint32_t offset, const Bo& target, uint32_t value);
+  void clear_relocations() { relocations_.clear(); }
+
+ private:
+  friend class Connection;
+
+  void make_snooped();
+  drm_i915_gem_exec_object2 exec_object();
+
+  Connection& connection_;
+  BoOptions options_;
+  std::unique_ptr<_drm_intel_bo, void (*)(_drm_intel_bo*)> bo_;
+  uint64_t size_ = 0;
+  uint64_t address_ = 0;
+  std::byte* mapping_ = nullptr;
+  size_t resident_index_ = 0;
+  std::vector<drm_i915_gem_relocation_entry> relocations_;
+};
+
+/// A place in GPU memory.
+struct Address {
+  const Bo* bo = nullptr;
+  uint64_t offset = 0;
+
+  /// What to write in a command or a state.
+  uint64_t value() const { return bo->address() + offset; }
+  Address operator+(uint64_t bytes) const { return {bo, offset + bytes}; }
+  bool operator==(const Address&) const = default;
+};
+
+}  // namespace genvk::icd::drm

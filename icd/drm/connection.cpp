@@ -1,0 +1,175 @@
+#include "icd/drm/connection.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <intel_bufmgr.h>
+#include <unistd.h>
+#include <xf86drm.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "icd/align.h"
+#include "icd/error.h"
+
+namespace genvk::icd::drm {
+namespace {
+
+// Address zero stays empty. The high zone ends where addresses would need sign extension.
+constexpr uint64_t kLowZoneStart = uint64_t{1} << 21;
+constexpr uint64_t kHighZoneStart = uint64_t{1} << 32;
+constexpr uint64_t kHighZoneEnd = uint64_t{1} << 47;
+
+[[noreturn]] void refuse(const std::string& reason) {
+  throw Error(VK_ERROR_INITIALIZATION_FAILED, reason);
+}
+
+[[noreturn]] void fail(std::string_view action, int error) {
+  if (error == ENOMEM) throw Error(VK_ERROR_OUT_OF_HOST_MEMORY);
+  if (error == ENOSPC) throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY);
+  throw Error(VK_ERROR_DEVICE_LOST, fmt::format("{} failed: {}", action, std::strerror(error)));
+}
+
+}  // namespace
+
+SyncObject::SyncObject(const Connection& connection) : connection_(connection) {
+  drm_syncobj_create create{};
+  if (const int error = connection.call(DRM_IOCTL_SYNCOBJ_CREATE, &create)) {
+    fail("making a fence", error);
+  }
+  handle_ = create.handle;
+}
+
+SyncObject::~SyncObject() {
+  drm_syncobj_destroy destroy{.handle = handle_};
+  connection_.call(DRM_IOCTL_SYNCOBJ_DESTROY, &destroy);
+}
+
+bool SyncObject::wait(Deadline deadline) const {
+  drm_syncobj_wait wait{
+      .handles = reinterpret_cast<uintptr_t>(&handle_),
+      .timeout_nsec = std::chrono::nanoseconds(deadline.time_since_epoch()).count(),
+      .count_handles = 1};
+  const int error = connection_.call(DRM_IOCTL_SYNCOBJ_WAIT, &wait);
+  if (error != 0 && error != ETIME) fail("waiting for the GPU", error);
+  return error == 0;
+}
+
+Connection::File::File(const std::string& path)
+    : descriptor_(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
+  if (descriptor_ < 0) refuse(fmt::format("cannot open {}: {}", path, std::strerror(errno)));
+}
+
+Connection::File::~File() { close(descriptor_); }
+
+Connection::Connection(const Node& node)
+    : traits_(node.gpu.traits),
+      file_(node.path),
+      manager_(nullptr, drm_intel_bufmgr_destroy),
+      context_(nullptr, drm_intel_gem_context_destroy),
+      // The general state heap, which holds scratch space, stops a page short of 4 GiB.
+      low_zone_(kLowZoneStart, kHighZoneStart - kPageBytes),
+      high_zone_(kHighZoneStart, kHighZoneEnd) {
+  check_kernel();
+  // The batch size only limits the library's own relocation lists, which we do not use.
+  manager_.reset(drm_intel_bufmgr_gem_init(file_.descriptor(), kPageBytes));
+  if (!manager_) refuse(fmt::format("libdrm_intel refuses PCI id {:04x}", node.gpu.pci_id));
+  context_.reset(drm_intel_gem_context_create(manager_.get()));
+  if (!context_) refuse("the kernel gave no GPU context");
+  drm_intel_gem_context_get_id(context_.get(), &context_id_);
+
+  // After a hang, the batches that follow must not run on half-written results. Kernels before
+  // 5.1 lack the switch and run them; was_reset() still tells.
+  drm_i915_gem_context_param recoverable{
+      .ctx_id = context_id_, .param = I915_CONTEXT_PARAM_RECOVERABLE, .value = 0};
+  call(DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &recoverable);
+}
+
+void Connection::check_kernel() const {
+  const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(
+      drmGetVersion(file_.descriptor()), drmFreeVersion);
+  if (!version || std::string_view(version->name) != "i915") refuse("its driver is not i915");
+  if (parameter(I915_PARAM_HAS_EXEC_FENCE_ARRAY) == 0) refuse("it needs Linux 4.14 or later");
+  if (traits_.softpin && address_space_bytes() < kHighZoneEnd) {
+    refuse("the kernel gives it no 48-bit address space");
+  }
+}
+
+int Connection::call(unsigned long request, void* argument) const {
+  return drmIoctl(file_.descriptor(), request, argument) == 0 ? 0 : errno;
+}
+
+int Connection::parameter(int name) const {
+  int value = 0;
+  drm_i915_getparam query{.param = name, .value = &value};
+  return call(DRM_IOCTL_I915_GETPARAM, &query) == 0 ? value : 0;
+}
+
+uint64_t Connection::address_space_bytes() const {
+  drm_i915_gem_context_param size{.ctx_id = context_id_, .param = I915_CONTEXT_PARAM_GTT_SIZE};
+  if (call(DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &size) == 0) return size.value;
+  return uint64_t{1} << traits_.address_bits;
+}
+
+bool Connection::was_reset() const {
+  uint32_t guilty = 0;
+  uint32_t innocent = 0;
+  return drm_intel_get_reset_stats(context_.get(), nullptr, &guilty, &innocent) != 0 ||
+         guilty != 0 || innocent != 0;
+}
+
+void Connection::add(Bo& bo) {
+  const std::scoped_lock lock(mutex_);
+  if (bo.options_.resident && resident_.size() == resident_.capacity()) {
+    // Growing first leaves nothing to undo if it fails.
+    exec_list_.reserve(2 * resident_.size() + 1);
+    resident_.reserve(2 * resident_.size() + 1);
+  }
+  if (traits_.softpin) {
+    const std::optional<uint64_t> address = zone_of(bo).allocate(bo.size_);
+    if (!address) throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY);
+    bo.address_ = *address;
+  }
+  if (bo.options_.resident) {
+    bo.resident_index_ = resident_.size();
+    resident_.push_back(&bo);
+    exec_list_.push_back(bo.exec_object());
+  }
+}
+
+void Connection::remove(Bo& bo) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (bo.options_.resident) {
+    const size_t index = bo.resident_index_;
+    resident_.back()->resident_index_ = index;
+    resident_[index] = resident_.back();
+    exec_list_[index] = exec_list_.back();
+    resident_.pop_back();
+    exec_list_.pop_back();
+  }
+  // The object goes first: its successor at this address must not find it still bound.
+  bo.bo_.reset();
+  if (traits_.softpin) zone_of(bo).release(bo.address_, bo.size_);
+}
+
+void Connection::submit(const Execution& execution, const SyncObject& done) {
+  const std::scoped_lock lock(mutex_);
+  exec_list_.reserve(resident_.size() + execution.objects.size() + 1);
+  for (Bo* bo : execution.objects) exec_list_.push_back(bo->exec_object());
+  exec_list_.push_back(execution.batch->exec_object());  // The kernel runs the last object.
+
+  const drm_i915_gem_exec_fence fence{.handle = done.handle_, .flags = I915_EXEC_FENCE_SIGNAL};
+  drm_i915_gem_execbuffer2 request{.buffers_ptr = reinterpret_cast<uintptr_t>(exec_list_.data()),
+                                   .buffer_count = static_cast<uint32_t>(exec_list_.size()),
+                                   .batch_len = execution.batch_bytes,
+                                   .num_cliprects = 1,
+                                   .cliprects_ptr = reinterpret_cast<uintptr_t>(&fence),
+                                   .flags = I915_EXEC_RENDER | I915_EXEC_FENCE_ARRAY,
+                                   .rsvd1 = context_id_};
+  if (traits_.softpin) request.flags |= I915_EXEC_NO_RELOC;
+  const int error = call(DRM_IOCTL_I915_GEM_EXECBUFFER2, &request);
+  exec_list_.resize(resident_.size());
+  if (error != 0) fail("submitting a batch", error);
+}
+
+}  // namespace genvk::icd::drm

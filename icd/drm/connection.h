@@ -1,0 +1,97 @@
+// One open render node, with its GPU context and address space.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "icd/drm/bo.h"
+#include "icd/drm/node.h"
+#include "icd/range_allocator.h"
+
+struct _drm_intel_bufmgr;
+struct _drm_intel_context;
+
+namespace genvk::icd::drm {
+
+/// Its clock is CLOCK_MONOTONIC, which the kernel's waits use too.
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// The kernel's fence for one batch.
+class SyncObject {
+ public:
+  explicit SyncObject(const Connection& connection);
+  SyncObject(const SyncObject&) = delete;
+  SyncObject& operator=(const SyncObject&) = delete;
+  ~SyncObject();
+
+  /// Whether the last batch that it was submitted with ended in time.
+  bool wait(Deadline deadline) const;
+
+ private:
+  friend class Connection;
+
+  const Connection& connection_;
+  uint32_t handle_ = 0;
+};
+
+/// A batch, and what it needs beyond the resident objects.
+struct Execution {
+  Bo* batch = nullptr;
+  uint32_t batch_bytes = 0;
+  std::vector<Bo*> objects;
+};
+
+/// Safe to use from many threads.
+class Connection {
+ public:
+  explicit Connection(const Node& node);
+
+  void submit(const Execution& execution, const SyncObject& done);
+  /// Whether the kernel has reset the GPU under our work.
+  bool was_reset() const;
+
+  /// Zero if the kernel does not know it.
+  int parameter(int name) const;
+  uint64_t address_space_bytes() const;
+
+ private:
+  friend class Bo;
+  friend class SyncObject;
+
+  class File {
+   public:
+    explicit File(const std::string& path);
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    ~File();
+    int descriptor() const { return descriptor_; }
+
+   private:
+    int descriptor_;
+  };
+
+  /// An ioctl, repeated if it is interrupted. Gives 0 or the error number.
+  int call(unsigned long request, void* argument) const;
+  void check_kernel() const;
+  void add(Bo& bo);
+  void remove(Bo& bo) noexcept;
+  RangeAllocator& zone_of(const Bo& bo) { return bo.options_.low_address ? low_zone_ : high_zone_; }
+
+  hw::Traits traits_;
+  File file_;
+  std::unique_ptr<_drm_intel_bufmgr, void (*)(_drm_intel_bufmgr*)> manager_;
+  std::unique_ptr<_drm_intel_context, void (*)(_drm_intel_context*)> context_;
+  uint32_t context_id_ = 0;
+
+  std::mutex mutex_;
+  RangeAllocator low_zone_;
+  RangeAllocator high_zone_;
+  std::vector<Bo*> resident_;
+  /// An entry for each of `resident_`. A submission appends its own, and takes them off again.
+  std::vector<drm_i915_gem_exec_object2> exec_list_;
+};
+
+}  // namespace genvk::icd::drm

@@ -1,0 +1,60 @@
+#include "icd/drm/node.h"
+
+#include <fmt/core.h>
+#include <xf86drm.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <span>
+
+#include "icd/drm/connection.h"
+#include "icd/error.h"
+
+namespace genvk::icd::drm {
+namespace {
+
+constexpr uint16_t kIntel = 0x8086;
+
+const hw::Gpu* gpu_of(const drmDevice& device) {
+  if (device.bustype != DRM_BUS_PCI || (device.available_nodes & 1 << DRM_NODE_RENDER) == 0) {
+    return nullptr;
+  }
+  const drmPciDeviceInfo& ids = *device.deviceinfo.pci;
+  return ids.vendor_id == kIntel ? hw::find_gpu(ids.device_id) : nullptr;
+}
+
+Node probe(const drmDevice& device, const hw::Gpu& gpu) {
+  const drmPciBusInfo& bus = *device.businfo.pci;
+  Node node{device.nodes[DRM_NODE_RENDER], {bus.domain, bus.bus, bus.dev, bus.func}, gpu};
+  const Connection connection(node);
+  node.address_space_bytes = connection.address_space_bytes();
+  if (const int hz = connection.parameter(I915_PARAM_CS_TIMESTAMP_FREQUENCY); hz > 0) {
+    node.gpu.timestamp_hz = hz;
+  }
+  return node;
+}
+
+}  // namespace
+
+std::vector<Node> find_nodes() {
+  std::array<drmDevicePtr, 16> devices{};
+  const int found = drmGetDevices2(0, devices.data(), devices.size());
+  const int count = std::clamp<int>(found, 0, devices.size());
+  const auto free_devices = [count](drmDevicePtr* list) { drmFreeDevices(list, count); };
+  const std::unique_ptr<drmDevicePtr, decltype(free_devices)> owner(devices.data(), free_devices);
+
+  std::vector<Node> nodes;
+  for (const drmDevice* device : std::span(devices.data(), count)) {
+    const hw::Gpu* gpu = gpu_of(*device);
+    if (gpu == nullptr) continue;
+    try {
+      nodes.push_back(probe(*device, *gpu));
+    } catch (const Error& error) {
+      print_message(fmt::format("cannot use the {}: {}", gpu->description, error.what()));
+    }
+  }
+  return nodes;
+}
+
+}  // namespace genvk::icd::drm

@@ -1,0 +1,87 @@
+#include "hardware/commands/packet.h"
+#include "icd/capabilities.h"
+
+namespace genvk::icd {
+namespace {
+
+/// On Gen7 the kernel's command parser does not let a batch read the counter.
+constexpr hw::cmd::ByGen<bool> kCanCountInvocations{false, true};
+
+void add_api_features(Features& f, const hw::Traits& traits) {
+  f.robustBufferAccess = true;
+  f.pipelineStatisticsQuery = kCanCountInvocations[traits.gen];
+  f.hostQueryReset = true;
+  f.timelineSemaphore = true;
+  f.synchronization2 = true;
+  f.inlineUniformBlock = true;
+  f.pipelineCreationCacheControl = true;
+  f.pipelineExecutableInfo = true;
+  f.privateData = true;
+  f.maintenance4 = true;
+  f.bufferDeviceAddress = traits.softpin && traits.a64_messages;
+  f.robustBufferAccess2 = true;
+  f.nullDescriptor = true;
+}
+
+void add_descriptor_features(Features& f, const hw::Traits& traits) {
+  f.shaderUniformBufferArrayDynamicIndexing = true;
+  f.shaderStorageBufferArrayDynamicIndexing = true;
+  f.shaderUniformBufferArrayNonUniformIndexing = true;
+  f.shaderStorageBufferArrayNonUniformIndexing = true;
+  f.runtimeDescriptorArray = true;
+  f.descriptorBindingVariableDescriptorCount = true;
+  // A relocation would name the freed memory of a descriptor that the shader does not use.
+  f.descriptorBindingPartiallyBound = traits.softpin;
+}
+
+void add_type_features(Features& f, const hw::Traits& traits) {
+  f.shaderInt8 = f.shaderInt16 = true;
+  f.storageBuffer8BitAccess = f.uniformAndStorageBuffer8BitAccess = f.storagePushConstant8 = true;
+  f.storageBuffer16BitAccess = f.uniformAndStorageBuffer16BitAccess = true;
+  f.storagePushConstant16 = true;
+  f.shaderFloat16 = traits.half_floats;
+  f.shaderInt64 = traits.native_int64;
+  f.shaderFloat64 = traits.doubles && traits.native_int64;
+  f.shaderIntegerDotProduct = true;
+}
+
+void add_shader_features(Features& f) {
+  f.variablePointers = f.variablePointersStorageBuffer = true;
+  f.scalarBlockLayout = f.uniformBufferStandardLayout = true;
+  f.vulkanMemoryModel = f.vulkanMemoryModelDeviceScope = true;
+  f.vulkanMemoryModelAvailabilityVisibilityChains = true;
+  f.subgroupSizeControl = f.computeFullSubgroups = true;
+  f.shaderSubgroupExtendedTypes = f.subgroupBroadcastDynamicId = true;
+  f.shaderZeroInitializeWorkgroupMemory = true;
+  f.workgroupMemoryExplicitLayout = f.workgroupMemoryExplicitLayoutScalarBlockLayout = true;
+  f.workgroupMemoryExplicitLayout8BitAccess = f.workgroupMemoryExplicitLayout16BitAccess = true;
+  f.shaderBufferFloat32Atomics = f.shaderBufferFloat32AtomicAdd = true;
+  f.shaderSharedFloat32Atomics = f.shaderSharedFloat32AtomicAdd = true;
+}
+
+/// Vulkan 1.3 demands these of every device. Only a graphics queue could use them.
+void add_graphics_only_features(Features& f) {
+  f.multiview = f.imagelessFramebuffer = f.separateDepthStencilLayouts = true;
+  f.dynamicRendering = f.shaderDemoteToHelperInvocation = f.shaderTerminateInvocation = true;
+}
+
+}  // namespace
+
+Features features_of(const hw::Gpu& gpu) {
+  Features features;
+  add_api_features(features, gpu.traits);
+  add_descriptor_features(features, gpu.traits);
+  add_type_features(features, gpu.traits);
+  add_shader_features(features);
+  add_graphics_only_features(features);
+  return features;
+}
+
+ExtensionSet extensions_of(const Features& features) {
+  ExtensionSet set = ExtensionSet::all(Level::Device);
+  set.set(Extension::KHR_buffer_device_address, features.bufferDeviceAddress);
+  set.set(Extension::KHR_shader_atomic_int64, features.shaderBufferInt64Atomics);
+  return set;
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,25 @@
+// Vulkan's formats, and what each is good for.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include "hardware/image/format.h"
+
+namespace genvk::icd {
+
+struct FormatMapping {
+  VkFormat vulkan;
+  hw::Format hardware;
+  /// The hardware's red channel holds Vulkan's blue, and the other way round.
+  bool swaps_red_and_blue = false;
+
+  const hw::FormatInfo& info() const { return hw::info(hardware); }
+};
+
+/// Throws if the format has no counterpart in the hardware.
+const FormatMapping& map_format(VkFormat format);
+
+/// The same for either tiling.
+VkFormatFeatureFlags2 image_features(VkFormat format, hw::Gen gen);
+
+}  // namespace genvk::icd

@@ -1,0 +1,56 @@
+#include "icd/gpu/descriptor.h"
+
+#include <cstring>
+
+#include "hardware/commands/state.h"
+#include "hardware/image/format.h"
+#include "icd/gpu/resources.h"
+
+namespace genvk::icd {
+
+namespace cmd = hw::cmd;
+
+SurfaceState to_surface_state(const cmd::Packet& packet) {
+  SurfaceState state;
+  static_assert(sizeof state <= cmd::Packet::kMaxDwords * sizeof(uint32_t));
+  std::memcpy(state.data(), packet.dwords().data(), sizeof state);
+  return state;
+}
+
+Descriptor make_null_descriptor(hw::Gen gen) {
+  namespace ss = cmd::surface_state;
+  // The manuals want a null surface tiled, and Ivy Bridge hangs on one of some other formats.
+  constexpr auto kR32Uint = static_cast<uint32_t>(hw::Format::R32Uint);
+  cmd::Packet state = cmd::pack_buffer_surface(gen, {.elements = 1, .format = kR32Uint});
+  state.set(ss::kType, ss::Type::Null).set(ss::kTileMode, ss::TileMode::Y);
+  return {.surface = to_surface_state(state)};
+}
+
+Descriptor as_raw_bits(hw::Gen gen, const Descriptor& descriptor) {
+  namespace ss = cmd::surface_state;
+  const hw::FormatInfo* format =
+      hw::find_format(cmd::View(gen, descriptor.surface).get(ss::kFormat));
+  Descriptor raw = descriptor;
+  if (format == nullptr) return raw;
+  for (const hw::Format candidate : {hw::Format::R8Uint, hw::Format::R16Uint, hw::Format::R32Uint,
+                                     hw::Format::R32G32Uint, hw::Format::R32G32B32A32Uint}) {
+    if (hw::info(candidate).bytes != format->bytes) continue;
+    set_field(raw.surface, gen, ss::kFormat, static_cast<uint32_t>(candidate));
+    set_field(raw.surface, gen, ss::kIsInteger, 1);
+  }
+  return raw;
+}
+
+Descriptor buffer_descriptor(const GpuResources& resources, drm::Address address, uint32_t size,
+                             uint32_t granule) {
+  if (size == 0) return resources.null_descriptor();
+  const cmd::BufferSurface buffer{
+      .address = address.value(),
+      .elements = (uint64_t{size} + granule - 1) & ~uint64_t{granule - 1},
+      .mocs = resources.mocs()};
+  return {.surface = to_surface_state(cmd::pack_buffer_surface(resources.gen(), buffer)),
+          .address = address,
+          .size = size};
+}
+
+}  // namespace genvk::icd

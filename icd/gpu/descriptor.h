@@ -1,0 +1,61 @@
+// A resource in the form that a dispatch copies into GPU memory.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "hardware/commands/packet.h"
+#include "icd/drm/bo.h"
+
+namespace genvk::icd {
+
+class GpuResources;
+
+/// Block reads check their bounds a block at a time, so a uniform buffer is whole blocks.
+inline constexpr uint32_t kUniformBlockBytes = 64;
+inline constexpr uint32_t kStorageBufferAlignment = 16;
+inline constexpr uint32_t kMaxBufferRange = 1U << 30;
+
+/// A packed surface state. Gen7 uses the first half.
+using SurfaceState = std::array<uint32_t, 16>;
+
+struct SamplerState {
+  /// Packed, but for the pointer to its border colour.
+  std::array<uint32_t, 4> dwords{};
+  std::array<uint32_t, 4> border_color{};
+
+  bool operator==(const SamplerState&) const = default;
+};
+
+struct Descriptor {
+  SurfaceState surface{};
+  /// What `surface` points at, if anything.
+  drm::Address address;
+  /// What the shader is told: bytes, or the texels of a texel buffer.
+  uint32_t size = 0;
+  /// If set, `size` bytes that the dispatch copies and binds in place of `surface`.
+  const void* inline_data = nullptr;
+  SamplerState sampler;
+};
+
+/// Replaces a field of a packed state. The field must lie in one dword.
+inline void set_field(std::span<uint32_t> state, hw::Gen gen, const hw::cmd::Field& field,
+                      uint32_t value) {
+  const hw::cmd::Place place = field.place[gen];
+  state[place.dword] =
+      (state[place.dword] & ~place.mask) | (value << field.shift(gen) & place.mask);
+}
+
+SurfaceState to_surface_state(const hw::cmd::Packet& packet);
+
+/// It reads as zero and drops writes.
+Descriptor make_null_descriptor(hw::Gen gen);
+
+/// The same texels in an integer format that typed reads have, for a kernel to convert.
+Descriptor as_raw_bits(hw::Gen gen, const Descriptor& descriptor);
+
+/// A buffer of bytes. Its surface is rounded up to a multiple of `granule`, a power of two.
+Descriptor buffer_descriptor(const GpuResources& resources, drm::Address address, uint32_t size,
+                             uint32_t granule = sizeof(uint32_t));
+
+}  // namespace genvk::icd

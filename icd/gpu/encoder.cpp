@@ -1,0 +1,233 @@
+#include "icd/gpu/encoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "codegen/debug_flags.h"
+#include "hardware/commands/mi.h"
+#include "hardware/commands/pipeline.h"
+#include "hardware/commands/registers.h"
+#include "hardware/commands/state.h"
+
+namespace genvk::icd {
+namespace {
+
+namespace cmd = hw::cmd;
+namespace walker = cmd::gpgpu_walker;
+
+/// Gen7's walker hangs on a count of zero.
+constexpr cmd::ByGen<bool> kWalkerNeedsPredicate{true, false};
+constexpr uint32_t kCountRegisters[] = {cmd::reg::kDispatchX, cmd::reg::kDispatchY,
+                                        cmd::reg::kDispatchZ};
+constexpr uint32_t kInterfaceDescriptorBytes = 32;
+
+/// Haswell reads the colour of an integer format from a second cache line, and aligns the two more.
+constexpr uint32_t kBorderColorBytes = 2 * kCacheLineBytes;
+constexpr cmd::ByGen<uint32_t> kBorderColorAlignment{64, 512, 64, 64};
+constexpr uint32_t kMostBytesPerSampler = StateStream::kStateAlignment + kBorderColorBytes + 512;
+
+}  // namespace
+
+Encoder::Encoder(GpuResources& resources, BoCache& cache)
+    : resources_(resources),
+      cache_(cache),
+      drain_each_dispatch_(codegen::debug_flags().synchronous),
+      batch_(resources.gen()),
+      sync_(batch_, resources.sync_address()),
+      states_(cache) {}
+
+void Encoder::dispatch(const Launch& launch, const GroupCounts& counts) {
+  if ((prepare(launch, launch.changes) & kNewArguments) != 0) {
+    load_curbe(launch.program, write_curbe(launch));
+  }
+  cmd::Packet packet = launch.program.walker();
+  packet.set(walker::kEndX, counts[0]).set(walker::kEndY, counts[1]).set(walker::kEndZ, counts[2]);
+  walk(packet);
+}
+
+void Encoder::dispatch_indirect(const Launch& launch, drm::Address counts) {
+  const std::span<const Program::CountSlot> slots = launch.program.count_slots();
+  const uint8_t changes = prepare(launch, launch.changes | (slots.empty() ? 0 : kNewArguments));
+  for (uint32_t axis = 0; axis < 3; ++axis) {
+    batch_.load_register(kCountRegisters[axis], counts + axis * sizeof(uint32_t));
+  }
+  if ((changes & kNewArguments) != 0) {
+    const uint32_t curbe = write_curbe(launch);
+    for (const auto [offset, axis] : slots) {
+      batch_.store_register(kCountRegisters[axis], {&states_.block(), curbe + offset});
+    }
+    if (!slots.empty()) {
+      // The command streamer's writes must land, and no cache may hold what was there before.
+      sync_.stall();
+      sync_.invalidate_all();
+      lost_ |= kNewArguments;
+    }
+    load_curbe(launch.program, curbe);
+  }
+  const bool predicated = kWalkerNeedsPredicate[batch_.gen()];
+  if (predicated) predicate_on_counts(counts);
+  cmd::Packet packet = launch.program.walker();
+  walk(packet.set(walker::kIndirect, 1).set(walker::kPredicated, predicated));
+}
+
+/// Makes room for all the launch's states, and sends what comes before its CURBE. Gives `changes`,
+/// with whatever else the GPU has lost.
+uint8_t Encoder::prepare(const Launch& launch, uint8_t changes) {
+  changes |= std::exchange(lost_, 0);
+  if (changes != 0) {
+    const uint32_t table_bytes =
+        align_up(launch.surfaces.size() * sizeof(uint32_t), StateStream::kTableAlignment);
+    const uint32_t state_bytes = (launch.surfaces.size() + 1) * StateStream::kStateAlignment +
+                                 launch.samplers.size() * kMostBytesPerSampler +
+                                 launch.inline_bytes + launch.program.curbe_bytes();
+    if (!states_.has_room(table_bytes, state_bytes)) [[unlikely]]
+      states_.start_block(table_bytes, state_bytes);
+    if (!is_set_up_for(launch.program)) [[unlikely]] {
+      set_up(launch.program);
+      changes = kAllNew;
+    }
+  }
+  sync_.apply();
+  if ((changes & kNewBindings) != 0) load_interface(launch);
+  return changes;
+}
+
+uint32_t Encoder::write_surface(const Descriptor& descriptor) {
+  if (descriptor.inline_data != nullptr) [[unlikely]]
+    return write_inline_surface(descriptor);
+  const uint32_t offset = states_.allocate(sizeof descriptor.surface);
+  std::memcpy(states_.at(offset), descriptor.surface.data(), sizeof descriptor.surface);
+  // Only a GPU that relocates may look at the object: elsewhere, that of a partially bound
+  // descriptor can be gone.
+  if (!resources_.gpu().traits.softpin && descriptor.address.bo != nullptr) {
+    states_.block().add_relocation(offset + cmd::surface_state::kAddress.byte_offset(batch_.gen()),
+                                   *descriptor.address.bo, descriptor.address.offset);
+  }
+  return offset;
+}
+
+uint32_t Encoder::write_inline_surface(const Descriptor& descriptor) {
+  const uint32_t offset = states_.allocate(descriptor.size);
+  std::memcpy(states_.at(offset), descriptor.inline_data, descriptor.size);
+  return write_surface(buffer_descriptor(resources_, {&states_.block(), offset}, descriptor.size,
+                                         kUniformBlockBytes));
+}
+
+uint32_t Encoder::write_samplers(std::span<const Descriptor* const> samplers) {
+  constexpr uint32_t kEntryBytes = sizeof(SamplerState::dwords);
+  const uint32_t table = states_.allocate(samplers.size() * kEntryBytes);
+  for (size_t i = 0; i < samplers.size(); ++i) {
+    SamplerState sampler = samplers[i]->sampler;
+    states_.align(kBorderColorAlignment[batch_.gen()]);
+    const uint32_t border = states_.allocate(kBorderColorBytes);
+    for (const uint32_t copy : {border, border + kCacheLineBytes}) {
+      std::memcpy(states_.at(copy), sampler.border_color.data(), sizeof sampler.border_color);
+    }
+    set_field(sampler.dwords, batch_.gen(), cmd::sampler_state::kBorderColor, border);
+    std::memcpy(states_.at(table + i * kEntryBytes), sampler.dwords.data(), kEntryBytes);
+  }
+  return table;
+}
+
+void Encoder::load_interface(const Launch& launch) {
+  namespace load = cmd::media_interface_descriptor_load;
+  const uint32_t table = states_.allocate_table(launch.surfaces.size() * sizeof(uint32_t));
+  auto* entry = reinterpret_cast<uint32_t*>(states_.at(table));
+  for (const Descriptor* descriptor : launch.surfaces) *entry++ = write_surface(*descriptor);
+
+  cmd::Packet interface = launch.program.interface_descriptor();
+  if (!launch.surfaces.empty()) interface.set(cmd::interface_descriptor::kBindingTable, table);
+  if (!launch.samplers.empty()) {
+    interface.set(cmd::interface_descriptor::kSamplers, write_samplers(launch.samplers));
+    interface.set(cmd::interface_descriptor::kSamplerCount, divide_up(launch.samplers.size(), 4));
+  }
+  const uint32_t offset = states_.allocate(kInterfaceDescriptorBytes);
+  std::memcpy(states_.at(offset), interface.dwords().data(), kInterfaceDescriptorBytes);
+  batch_.emit(batch_.packet(load::kLayout)
+                  .set(load::kBytes, kInterfaceDescriptorBytes)
+                  .set(load::kOffset, offset));
+}
+
+uint32_t Encoder::write_curbe(const Launch& launch) {
+  const uint32_t offset = states_.allocate(launch.program.curbe_bytes());
+  launch.program.write_curbe(launch.arguments, states_.at(offset));
+  return offset;
+}
+
+void Encoder::load_curbe(const Program& program, uint32_t offset) {
+  namespace load = cmd::media_curbe_load;
+  batch_.emit(batch_.packet(load::kLayout)
+                  .set(load::kBytes, program.curbe_bytes())
+                  .set(load::kOffset, offset));
+}
+
+/// Sets the predicate if none of the three counts is zero.
+void Encoder::predicate_on_counts(drm::Address counts) {
+  namespace predicate = cmd::mi_predicate;
+  const auto update = [this](predicate::Load load, predicate::Combine combine,
+                             predicate::Compare compare) {
+    batch_.emit(batch_.packet(predicate::kLayout)
+                    .set(predicate::kLoad, load)
+                    .set(predicate::kCombine, combine)
+                    .set(predicate::kCompare, compare));
+  };
+  batch_.load_register(cmd::reg::kPredicateSource0 + sizeof(uint32_t), 0);
+  batch_.load_register(cmd::reg::kPredicateSource1, 0);
+  batch_.load_register(cmd::reg::kPredicateSource1 + sizeof(uint32_t), 0);
+  for (uint32_t axis = 0; axis < 3; ++axis) {
+    batch_.load_register(cmd::reg::kPredicateSource0, counts + axis * sizeof(uint32_t));
+    update(predicate::Load::Load, axis == 0 ? predicate::Combine::Set : predicate::Combine::Or,
+           predicate::Compare::SourcesEqual);
+  }
+  update(predicate::Load::LoadInverted, predicate::Combine::Or, predicate::Compare::False);
+}
+
+void Encoder::walk(const cmd::Packet& walker) {
+  batch_.emit(walker);
+  // Skylake needs it after a walker, and every generation before the CURBE is loaded again.
+  batch_.emit(batch_.packet(cmd::media_state_flush::kLayout));
+  sync_.note_work();
+  if (drain_each_dispatch_) [[unlikely]]
+    sync_.apply(kFullSync);
+}
+
+void Encoder::collect_blocks(std::vector<drm::Bo*>& objects) const {
+  for (const std::unique_ptr<drm::Bo>& block : states_.blocks()) objects.push_back(block.get());
+}
+
+void Encoder::execute(const Encoder& secondary) {
+  sync_.apply(kFlush);
+  batch_.append(secondary.batch_);
+  secondary.collect_blocks(execution_.objects);
+  // A secondary sets up everything for itself. So will our next dispatch, which also invalidates.
+  sent_ = {};
+  lost_ = kAllNew;
+}
+
+void Encoder::finish_primary() {
+  sync_.apply(kFlush);
+  batch_.end();
+  batch_bo_ = cache_.take(batch_.dwords().size_bytes());
+  batch_.copy_to(*batch_bo_);
+
+  std::vector<drm::Bo*>& objects = execution_.objects;
+  collect_blocks(objects);
+  // A secondary may be executed twice, but the kernel refuses an object that is listed twice.
+  std::ranges::sort(objects);
+  objects.erase(std::ranges::unique(objects).begin(), objects.end());
+  execution_.batch = batch_bo_.get();
+  execution_.batch_bytes = batch_.dwords().size_bytes();
+}
+
+void Encoder::reset() {
+  batch_.clear();
+  sync_.reset();
+  sent_ = {};
+  lost_ = kAllNew;
+  execution_.batch = nullptr;
+  execution_.objects.clear();
+  states_.reset();
+  if (batch_bo_) cache_.give_back(std::move(batch_bo_));
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,41 @@
+#include "icd/gpu/resources.h"
+
+#include <fmt/core.h>
+
+#include "hardware/commands/memory_setup.h"
+#include "icd/error.h"
+
+namespace genvk::icd {
+namespace {
+
+/// A chunk is the instruction heap of its kernels, and changing heaps drains the GPU.
+constexpr uint64_t kKernelChunkBytes = 4 << 20;
+constexpr uint64_t kStatusChunkBytes = 64 << 10;
+
+}  // namespace
+
+GpuResources::GpuResources(const drm::Node& node)
+    : gpu_(node.gpu),
+      mocs_(hw::cmd::cached_mocs(gpu_.traits)),
+      null_descriptor_(make_null_descriptor(gen())),
+      connection_(node),
+      kernel_heap_(connection_, kKernelChunkBytes, /*cpu_cached=*/false),
+      status_heap_(connection_, kStatusChunkBytes, /*cpu_cached=*/true),
+      sync_word_(status_heap_, sizeof(uint64_t)) {}
+
+ScratchSpace GpuResources::scratch_space(uint32_t bytes_per_thread) {
+  if (bytes_per_thread == 0) return {};
+  if (bytes_per_thread > gpu_.traits.max_scratch_bytes) {
+    throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY,
+                fmt::format("the shader needs {} bytes of scratch space a thread; the limit is {}",
+                            bytes_per_thread, gpu_.traits.max_scratch_bytes));
+  }
+  const uint32_t code = hw::cmd::encode_scratch_size(gpu_.traits, bytes_per_thread);
+  const uint64_t size =
+      uint64_t{gpu_.scratch_slots} * hw::cmd::decode_scratch_size(gpu_.traits, code);
+  const drm::BoOptions options{.resident = true, .low_address = true};
+  const std::scoped_lock lock(scratch_mutex_);
+  return {&scratch_by_size_code_.try_emplace(code, connection_, size, options).first->second, code};
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+
+#include "icd/api/tables.h"
+#include "icd/drm/node.h"
+#include "icd/object.h"
+
+namespace genvk::icd {
+
+class PhysicalDevice : public Object {
+ public:
+  PhysicalDevice(const Instance& instance, drm::Node node);
+
+  const Instance& instance() const { return instance_; }
+  const drm::Node& node() const { return node_; }
+  const hw::Gpu& gpu() const { return node_.gpu; }
+  const Features& features() const { return features_; }
+  const ExtensionSet& extensions() const { return extensions_; }
+  const Properties& properties() const { return properties_; }
+
+  const VkPhysicalDeviceMemoryProperties& memory() const { return memory_; }
+  uint64_t heap_bytes() const { return memory_.memoryHeaps[0].size; }
+  uint32_t all_memory_types() const { return (1U << memory_.memoryTypeCount) - 1; }
+  /// The type whose mappings are cached. Imported host memory is of this type.
+  uint32_t cached_memory_type() const { return memory_.memoryTypeCount - 1; }
+  /// The bytes that this instance's devices hold.
+  std::atomic<uint64_t>& heap_usage() { return heap_usage_; }
+
+ private:
+  const Instance& instance_;
+  drm::Node node_;
+  VkPhysicalDeviceMemoryProperties memory_;
+  Features features_;
+  ExtensionSet extensions_;
+  Properties properties_;
+  std::atomic<uint64_t> heap_usage_ = 0;
+};
+
+/// What can be done with memory from outside: only pages of the host can be imported.
+VkExternalMemoryProperties external_memory_properties(VkExternalMemoryHandleTypeFlagBits type);
+
+}  // namespace genvk::icd

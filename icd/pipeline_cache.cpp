@@ -1,0 +1,176 @@
+// After Vulkan's header, the data is a series of entries: a checksum, a length, and that many bytes
+// of key and kernel. The header's UUID is of one build, so the format needs no version.
+#include "icd/pipeline_cache.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "icd/device.h"
+
+namespace genvk::icd {
+namespace {
+
+template <typename T>
+concept Plain = std::is_trivially_copyable_v<T>;
+
+class Writer {
+ public:
+  template <typename... Fields>
+  void operator()(const Fields&... fields) {
+    (put(fields), ...);
+  }
+  const std::vector<std::byte>& bytes() const { return bytes_; }
+
+ private:
+  template <Plain T>
+  void put(const T& value) {
+    append(std::as_bytes(std::span(&value, 1)));
+  }
+  template <typename Sequence>
+  void put(const Sequence& items) {
+    put(uint64_t{items.size()});
+    append(std::as_bytes(std::span(items)));
+  }
+  void append(std::span<const std::byte> bytes) {
+    bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
+  }
+
+  std::vector<std::byte> bytes_;
+};
+
+class Reader {
+ public:
+  explicit Reader(std::span<const std::byte> bytes) : rest_(bytes) {}
+
+  /// False if the bytes run out.
+  template <typename... Fields>
+  bool operator()(Fields&... fields) {
+    return (get(fields) && ...);
+  }
+
+ private:
+  template <Plain T>
+  bool get(T& value) {
+    return take(std::as_writable_bytes(std::span(&value, 1)));
+  }
+  template <typename Sequence>
+  bool get(Sequence& items) {
+    uint64_t count = 0;
+    if (!get(count) || count > rest_.size() / sizeof(items[0])) return false;
+    items.resize(count);
+    return take(std::as_writable_bytes(std::span(items)));
+  }
+  bool take(std::span<std::byte> out) {
+    if (out.size() > rest_.size()) return false;
+    std::copy_n(rest_.begin(), out.size(), out.begin());
+    rest_ = rest_.subspan(out.size());
+    return true;
+  }
+
+  std::span<const std::byte> rest_;
+};
+
+/// Reads or writes a kernel.
+template <typename Archive, typename Kernel>
+auto transfer(Archive& archive, Kernel& k) {
+  auto& i = k.interface;
+  return archive(k.code, k.simd_width, k.simd_width_reason, k.pushes_subgroup_id, k.uses_barrier,
+                 k.scratch_bytes, k.statistics, k.ir_text, k.assembly, i.local_size, i.shared_bytes,
+                 i.constant_data, i.binding_table, i.pushed_words);
+}
+
+Hash checksum_of(std::span<const std::byte> bytes) { return Hasher().add(bytes).finish(); }
+
+std::vector<std::byte> pack_entry(const Hash& key, const codegen::Kernel& kernel) {
+  Writer body;
+  body(key);
+  transfer(body, kernel);
+  Writer entry;
+  entry(checksum_of(body.bytes()), body.bytes());
+  return entry.bytes();
+}
+
+}  // namespace
+
+PipelineCache::PipelineCache(const VkPhysicalDeviceProperties& device,
+                             std::span<const std::byte> data)
+    : header_{sizeof header_, VK_PIPELINE_CACHE_HEADER_VERSION_ONE, device.vendorID,
+              device.deviceID} {
+  std::ranges::copy(device.pipelineCacheUUID, header_.pipelineCacheUUID);
+  if (data.size() < sizeof header_ || std::memcmp(data.data(), &header_, sizeof header_) != 0) {
+    return;
+  }
+  Reader entries(data.subspan(sizeof header_));
+  Hash checksum;
+  for (std::vector<std::byte> bytes; entries(checksum, bytes) && checksum == checksum_of(bytes);) {
+    Reader body(bytes);
+    Hash key;
+    auto kernel = std::make_shared<codegen::Kernel>();
+    if (body(key) && transfer(body, *kernel)) entries_.emplace(key, std::move(kernel));
+  }
+}
+
+SharedKernel PipelineCache::find(const Hash& key) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(key);
+  return found != entries_.end() ? found->second : nullptr;
+}
+
+void PipelineCache::insert(const Hash& key, SharedKernel kernel) {
+  const std::scoped_lock lock(mutex_);
+  entries_.emplace(key, std::move(kernel));
+}
+
+PipelineCache::Entries PipelineCache::snapshot() const {
+  const std::scoped_lock lock(mutex_);
+  return entries_;
+}
+
+void PipelineCache::merge(const PipelineCache& other) {
+  Entries entries = other.snapshot();
+  const std::scoped_lock lock(mutex_);
+  entries_.merge(entries);
+}
+
+VkResult PipelineCache::save(size_t* size, std::byte* data) const {
+  const size_t room = data != nullptr ? *size : SIZE_MAX;
+  *size = 0;
+  const auto put = [&](std::span<const std::byte> bytes) {
+    if (bytes.size() > room - *size) return false;
+    if (data != nullptr) std::ranges::copy(bytes, data + *size);
+    *size += bytes.size();
+    return true;
+  };
+  if (!put(std::as_bytes(std::span(&header_, 1)))) return VK_INCOMPLETE;
+  for (const auto& [key, kernel] : snapshot()) {
+    if (!put(pack_entry(key, *kernel))) return VK_INCOMPLETE;
+  }
+  return VK_SUCCESS;
+}
+
+VkResult api::CreatePipelineCache(VkDevice device, const VkPipelineCacheCreateInfo* info,
+                                  const VkAllocationCallbacks* callbacks, VkPipelineCache* cache) {
+  return create_object(
+      device, callbacks, cache, from_handle(device)->physical().properties().core,
+      std::span(static_cast<const std::byte*>(info->pInitialData), info->initialDataSize));
+}
+
+void api::DestroyPipelineCache(VkDevice device, VkPipelineCache cache,
+                               const VkAllocationCallbacks* callbacks) {
+  destroy_object(device, cache, callbacks);
+}
+
+VkResult api::GetPipelineCacheData(VkDevice /*device*/, VkPipelineCache cache, size_t* size,
+                                   void* data) {
+  return from_handle(cache)->save(size, static_cast<std::byte*>(data));
+}
+
+VkResult api::MergePipelineCaches(VkDevice /*device*/, VkPipelineCache destination, uint32_t count,
+                                  const VkPipelineCache* sources) {
+  for (VkPipelineCache source : std::span(sources, count)) {
+    from_handle(destination)->merge(*from_handle(source));
+  }
+  return VK_SUCCESS;
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,228 @@
+#include <fmt/core.h>
+#include <link.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "hardware/commands/memory_setup.h"
+#include "icd/align.h"
+#include "icd/api/structures.h"
+#include "icd/capabilities.h"
+#include "icd/gpu/program.h"
+#include "icd/hash.h"
+#include "icd/limits.h"
+
+/// The linker defines it: this library's own ELF header, as loaded.
+extern "C" const ElfW(Ehdr) __ehdr_start;
+
+namespace genvk::icd {
+namespace {
+
+constexpr uint32_t kWidestSubgroup = 32;
+constexpr uint32_t kMaxInvocations = 1024;
+/// One entry of the binding table is kept for the shader's constant data.
+constexpr uint32_t kMaxResources = ir::kMaxSurfaces - 1;
+constexpr uint32_t kMaxLayoutDescriptors = 8 * kMaxResources;
+
+/// Hashes the library's notes, which hold the linker's digest of all its code.
+Hash build_hash() {
+  const auto* base = reinterpret_cast<const std::byte*>(&__ehdr_start);
+  const auto* segments = reinterpret_cast<const ElfW(Phdr)*>(base + __ehdr_start.e_phoff);
+  Hasher hasher;
+  for (const auto& segment : std::span(segments, __ehdr_start.e_phnum)) {
+    if (segment.p_type == PT_NOTE) hasher.add(std::span(base + segment.p_vaddr, segment.p_memsz));
+  }
+  return hasher.finish();
+}
+
+void set_uuid(uint8_t (&uuid)[VK_UUID_SIZE], const Hash& hash) {
+  static_assert(sizeof hash == sizeof uuid);
+  std::memcpy(uuid, &hash, sizeof uuid);
+}
+
+void set_identity(Properties& p, const drm::Node& node) {
+  const hw::Gpu& gpu = node.gpu;
+  p.core.driverVersion = VK_MAKE_API_VERSION(0, GENVK_MAJOR, GENVK_MINOR, GENVK_PATCH);
+  p.core.vendorID = 0x8086;
+  p.core.deviceID = gpu.pci_id;
+  p.core.deviceType = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+  copy_text(fmt::format("Intel {} (genvk)", gpu.description), p.core.deviceName);
+  set_uuid(p.core.pipelineCacheUUID, build_hash());
+  set_uuid(p.driverUUID, build_hash());
+  set_uuid(p.deviceUUID, Hasher().add(gpu.pci_id).add(node.pci_address).finish());
+  // Khronos has given us neither a driver id nor a conformance version, so both stay 0.
+  copy_text("genvk", p.driverName);
+  copy_text(fmt::format("genvk {}.{}.{}", GENVK_MAJOR, GENVK_MINOR, GENVK_PATCH), p.driverInfo);
+  p.pciDomain = node.pci_address.domain;
+  p.pciBus = node.pci_address.bus;
+  p.pciDevice = node.pci_address.device;
+  p.pciFunction = node.pci_address.function;
+}
+
+void set_compute_limits(Properties& p, const hw::Gpu& gpu) {
+  VkPhysicalDeviceLimits& limits = p.core.limits;
+  const uint32_t invocations =
+      std::min(kMaxInvocations, std::bit_floor(gpu.max_workgroup_threads() * kWidestSubgroup));
+  limits.maxComputeWorkGroupInvocations = invocations;
+  std::ranges::fill(limits.maxComputeWorkGroupSize, invocations);
+  std::ranges::fill(limits.maxComputeWorkGroupCount, 65535);
+  limits.maxComputeSharedMemorySize = hw::cmd::kMaxSharedBytes;
+  limits.maxPushConstantsSize = kMaxPushConstantBytes;
+  limits.timestampComputeAndGraphics = VK_TRUE;
+  limits.timestampPeriod = 1e9F / static_cast<float>(gpu.timestamp_hz);
+  limits.discreteQueuePriorities = 2;
+  p.maxTimelineSemaphoreValueDifference = UINT64_MAX;
+
+  p.subgroupSize = p.maxSubgroupSize = kWidestSubgroup;
+  p.minSubgroupSize = 8;
+  p.maxComputeWorkgroupSubgroups = gpu.max_workgroup_threads();
+  p.subgroupSupportedStages = p.requiredSubgroupSizeStages = VK_SHADER_STAGE_COMPUTE_BIT;
+  p.subgroupSupportedOperations = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
+                                  VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+                                  VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT |
+                                  VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT |
+                                  VK_SUBGROUP_FEATURE_CLUSTERED_BIT | VK_SUBGROUP_FEATURE_QUAD_BIT;
+}
+
+void set_float_controls(Properties& p, const Features& features) {
+  // A thread has one rounding mode for all its types, and it starts as nearest-even.
+  p.denormBehaviorIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  p.roundingModeIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  p.shaderSignedZeroInfNanPreserveFloat16 = p.shaderRoundingModeRTEFloat16 = features.shaderFloat16;
+  p.shaderSignedZeroInfNanPreserveFloat32 = p.shaderRoundingModeRTEFloat32 = VK_TRUE;
+  p.shaderSignedZeroInfNanPreserveFloat64 = p.shaderRoundingModeRTEFloat64 = features.shaderFloat64;
+}
+
+void set_memory_limits(Properties& p, uint64_t heap_bytes) {
+  VkPhysicalDeviceLimits& limits = p.core.limits;
+  p.maxMemoryAllocationSize = p.maxBufferSize = std::max<uint64_t>(heap_bytes, kMaxBufferRange);
+  limits.maxMemoryAllocationCount = 1U << 16;
+  limits.bufferImageGranularity = 1;
+  limits.minMemoryMapAlignment = p.minImportedHostPointerAlignment = kPageBytes;
+  limits.nonCoherentAtomSize = kCacheLineBytes;
+  limits.optimalBufferCopyOffsetAlignment = kCacheLineBytes;
+  limits.optimalBufferCopyRowPitchAlignment = kCacheLineBytes;
+  limits.maxStorageBufferRange = limits.maxUniformBufferRange = kMaxBufferRange;
+  limits.minStorageBufferOffsetAlignment = kStorageBufferAlignment;
+  limits.minUniformBufferOffsetAlignment = kUniformBlockBytes;
+  p.robustStorageBufferAccessSizeAlignment = sizeof(uint32_t);
+  p.robustUniformBufferAccessSizeAlignment = kUniformBlockBytes;
+  limits.maxTexelBufferElements = kMaxTexelBufferElements;
+  limits.minTexelBufferOffsetAlignment = kTexelBufferAlignment;
+  p.storageTexelBufferOffsetAlignmentBytes = kTexelBufferAlignment;
+  p.uniformTexelBufferOffsetAlignmentBytes = kTexelBufferAlignment;
+}
+
+void set_descriptor_limits(Properties& p) {
+  VkPhysicalDeviceLimits& l = p.core.limits;
+  l.maxBoundDescriptorSets = kMaxDescriptorSets;
+  p.maxPerSetDescriptors = kMaxSetDescriptors;
+  p.maxPushDescriptors = kMaxPushDescriptors;
+  p.maxInlineUniformBlockSize = kMaxInlineUniformBytes;
+  p.maxInlineUniformTotalSize = kMaxResources * kMaxInlineUniformBytes;
+  l.maxPerStageDescriptorSamplers = p.maxPerStageDescriptorUpdateAfterBindSamplers = kMaxSamplers;
+  // The update-after-bind limits count all descriptors, so they hold without that feature too.
+  for (uint32_t* limit : {
+           &l.maxPerStageResources,
+           &l.maxPerStageDescriptorUniformBuffers,
+           &l.maxPerStageDescriptorStorageBuffers,
+           &l.maxPerStageDescriptorSampledImages,
+           &l.maxPerStageDescriptorStorageImages,
+           &l.maxPerStageDescriptorInputAttachments,
+           &p.maxPerStageDescriptorInlineUniformBlocks,
+           &p.maxPerStageUpdateAfterBindResources,
+           &p.maxPerStageDescriptorUpdateAfterBindUniformBuffers,
+           &p.maxPerStageDescriptorUpdateAfterBindStorageBuffers,
+           &p.maxPerStageDescriptorUpdateAfterBindSampledImages,
+           &p.maxPerStageDescriptorUpdateAfterBindStorageImages,
+           &p.maxPerStageDescriptorUpdateAfterBindInputAttachments,
+           &p.maxPerStageDescriptorUpdateAfterBindInlineUniformBlocks,
+       }) {
+    *limit = kMaxResources;
+  }
+  for (uint32_t* limit : {
+           &l.maxDescriptorSetSamplers,
+           &l.maxDescriptorSetUniformBuffers,
+           &l.maxDescriptorSetUniformBuffersDynamic,
+           &l.maxDescriptorSetStorageBuffers,
+           &l.maxDescriptorSetStorageBuffersDynamic,
+           &l.maxDescriptorSetSampledImages,
+           &l.maxDescriptorSetStorageImages,
+           &l.maxDescriptorSetInputAttachments,
+           &p.maxDescriptorSetInlineUniformBlocks,
+           &p.maxDescriptorSetUpdateAfterBindSamplers,
+           &p.maxDescriptorSetUpdateAfterBindUniformBuffers,
+           &p.maxDescriptorSetUpdateAfterBindUniformBuffersDynamic,
+           &p.maxDescriptorSetUpdateAfterBindStorageBuffers,
+           &p.maxDescriptorSetUpdateAfterBindStorageBuffersDynamic,
+           &p.maxDescriptorSetUpdateAfterBindSampledImages,
+           &p.maxDescriptorSetUpdateAfterBindStorageImages,
+           &p.maxDescriptorSetUpdateAfterBindInputAttachments,
+           &p.maxDescriptorSetUpdateAfterBindInlineUniformBlocks,
+       }) {
+    *limit = kMaxLayoutDescriptors;
+  }
+}
+
+void set_image_limits(VkPhysicalDeviceLimits& l) {
+  l.maxImageDimension1D = l.maxImageDimension2D = l.maxImageDimensionCube = kMaxImageExtent;
+  l.maxImageDimension3D = l.maxImageArrayLayers = kMaxImageDepth;
+  l.maxSamplerAllocationCount = 1U << 16;
+  l.subTexelPrecisionBits = l.mipmapPrecisionBits = 8;
+  l.maxSamplerLodBias = 15;
+  l.maxSamplerAnisotropy = 1;
+  l.minTexelOffset = l.minTexelGatherOffset = -8;
+  l.maxTexelOffset = l.maxTexelGatherOffset = 7;
+  l.storageImageSampleCounts = VK_SAMPLE_COUNT_1_BIT;
+}
+
+/// Vulkan sets floors for these on every device. Without a graphics queue they bound nothing.
+void set_graphics_floors(Properties& p) {
+  VkPhysicalDeviceLimits& l = p.core.limits;
+  l.maxVertexInputAttributes = l.maxVertexInputBindings = 16;
+  l.maxVertexInputAttributeOffset = 2047;
+  l.maxVertexInputBindingStride = 2048;
+  l.maxVertexOutputComponents = l.maxFragmentInputComponents = 64;
+  l.maxFragmentOutputAttachments = l.maxColorAttachments = l.subPixelPrecisionBits = 4;
+  l.maxFragmentCombinedOutputResources = kMaxResources;
+  l.maxDrawIndexedIndexValue = (1U << 24) - 1;
+  l.maxDrawIndirectCount = l.maxViewports = l.maxSampleMaskWords = 1;
+  l.maxFramebufferWidth = l.maxFramebufferHeight = 4096;
+  l.maxFramebufferLayers = 256;
+  std::ranges::fill(l.maxViewportDimensions, 4096);
+  l.viewportBoundsRange[0] = -8192;
+  l.viewportBoundsRange[1] = 8191;
+  std::ranges::fill(l.pointSizeRange, 1);
+  std::ranges::fill(l.lineWidthRange, 1);
+  for (VkSampleCountFlags* counts :
+       {&l.framebufferColorSampleCounts, &l.framebufferDepthSampleCounts,
+        &l.framebufferStencilSampleCounts, &l.framebufferNoAttachmentsSampleCounts,
+        &l.sampledImageColorSampleCounts, &l.sampledImageDepthSampleCounts,
+        &l.sampledImageStencilSampleCounts}) {
+    *counts = VK_SAMPLE_COUNT_1_BIT | VK_SAMPLE_COUNT_4_BIT;
+  }
+  l.sampledImageIntegerSampleCounts = p.framebufferIntegerColorSampleCounts = VK_SAMPLE_COUNT_1_BIT;
+  p.supportedDepthResolveModes = p.supportedStencilResolveModes = VK_RESOLVE_MODE_SAMPLE_ZERO_BIT;
+  p.maxMultiviewViewCount = 6;
+  p.maxMultiviewInstanceIndex = (1U << 27) - 1;
+}
+
+}  // namespace
+
+Properties properties_of(const drm::Node& node, const Features& features, uint64_t heap_bytes) {
+  Properties properties;
+  // Device addresses are the one demand of Vulkan 1.3 that some of these GPUs cannot meet.
+  const uint32_t minor = features.bufferDeviceAddress ? 3 : 2;
+  properties.core.apiVersion = VK_MAKE_API_VERSION(0, 1, minor, VK_HEADER_VERSION);
+  set_identity(properties, node);
+  set_compute_limits(properties, node.gpu);
+  set_float_controls(properties, features);
+  set_memory_limits(properties, heap_bytes);
+  set_descriptor_limits(properties);
+  set_image_limits(properties.core.limits);
+  set_graphics_floors(properties);
+  return properties;
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,110 @@
+// The device's one queue, and the fences and semaphores that follow its progress.
+//
+// Batches run in order, and the kernel flushes between them. So a wait for anything that an earlier
+// submission signals is met by that order, and progress is one number: the serial of the last
+// submission that has ended. Only a wait for the host holds work back, and the host's signal sends
+// it on, so the driver needs no thread.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "icd/drm/connection.h"
+#include "icd/object.h"
+
+namespace genvk::icd {
+
+using Serial = uint64_t;
+
+/// A timeline semaphore. A fence is one that goes from 0 to 1, and a binary semaphore one that
+/// stays at 0. The queue's mutex guards it.
+class Timeline : public Object {
+ public:
+  explicit Timeline(uint64_t value, bool is_binary = false)
+      : is_binary_(is_binary), value_(value) {}
+  bool is_binary() const { return is_binary_; }
+
+ private:
+  friend class Queue;
+
+  struct Signal {
+    uint64_t value;
+    Serial serial;
+  };
+
+  /// Takes in the signals of the submissions that have ended.
+  void advance(Serial completed);
+  /// The serial whose end brings the timeline to `value`: 0 if it is there, and the highest number
+  /// if no submission will.
+  Serial serial_for(uint64_t value) const;
+
+  bool is_binary_;
+  uint64_t value_;
+  /// In the order of submission, and so of value.
+  std::vector<Signal> pending_;
+};
+
+struct TimelinePoint {
+  Timeline* timeline;
+  uint64_t value;
+};
+
+struct Submission {
+  std::vector<TimelinePoint> waits;
+  std::vector<const drm::Execution*> executions;
+  std::vector<TimelinePoint> signals;
+};
+
+/// Safe to use from many threads. Once the device is lost, every call throws.
+class Queue : public Object {
+ public:
+  explicit Queue(drm::Connection& connection) : connection_(connection) {}
+
+  void submit(const Submission& submission);
+  void wait_idle();
+  /// Waits until all the points are reached, or any one. False if the deadline comes first.
+  bool wait(std::span<const TimelinePoint> points, bool all, drm::Deadline deadline);
+  /// Waits until one more submission has ended, but not past the deadline.
+  void wait_for_progress(drm::Deadline deadline);
+
+  uint64_t value_of(Timeline& timeline);
+  void signal(const TimelinePoint& point);
+  void reset(Timeline& fence);
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// Work that the kernel has. Its end is that of all submissions up to `serial`.
+  struct Flight {
+    Serial serial;
+    std::shared_ptr<drm::SyncObject> done;
+  };
+
+  bool is_ready(const Submission& submission) const;
+  void send(const Submission& submission);
+  std::shared_ptr<drm::SyncObject> take_sync_object();
+  bool wait_for_serial(Lock& lock, Serial serial, drm::Deadline deadline);
+  void retire(Serial serial);
+  void poll(Lock& lock);
+  void check_not_lost() const;
+  void lose();
+
+  drm::Connection& connection_;
+  std::mutex mutex_;
+  /// Tells of a host signal, of work sent to the kernel, and of the device's loss.
+  std::condition_variable changed_;
+  Serial submitted_ = 0;
+  Serial sent_ = 0;
+  Serial completed_ = 0;
+  bool lost_ = false;
+  /// The submissions after `sent_`. The first waits for the host.
+  std::deque<Submission> held_;
+  std::deque<Flight> flights_;
+  std::vector<std::shared_ptr<drm::SyncObject>> spare_sync_objects_;
+};
+
+}  // namespace genvk::icd

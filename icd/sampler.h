@@ -1,0 +1,17 @@
+#pragma once
+
+#include "icd/gpu/descriptor.h"
+#include "icd/object.h"
+
+namespace genvk::icd {
+
+class Sampler : public Object {
+ public:
+  Sampler(hw::Gen gen, const VkSamplerCreateInfo& info);
+  const SamplerState& state() const { return state_; }
+
+ private:
+  SamplerState state_;
+};
+
+}  // namespace genvk::icd

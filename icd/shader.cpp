@@ -1,0 +1,99 @@
+#include "icd/shader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "codegen/debug_flags.h"
+#include "icd/api/structures.h"
+#include "icd/descriptor_layout.h"
+#include "icd/device.h"
+#include "icd/error.h"
+
+namespace genvk::icd {
+namespace {
+
+std::vector<spirv::Specialization> read_specializations(const VkSpecializationInfo* info) {
+  std::vector<spirv::Specialization> constants;
+  if (info == nullptr) return constants;
+  for (const VkSpecializationMapEntry& entry : std::span(info->pMapEntries, info->mapEntryCount)) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, static_cast<const std::byte*>(info->pData) + entry.offset,
+                std::min(entry.size, sizeof bits));
+    constants.push_back({entry.constantID, bits});
+  }
+  return constants;
+}
+
+std::vector<spirv::BindingLength> read_binding_lengths(const PipelineLayout& layout) {
+  std::vector<spirv::BindingLength> lengths;
+  for (uint32_t set = 0; set < layout.sets().size(); ++set) {
+    for (const BindingLayout& binding : layout.sets()[set]->bindings) {
+      lengths.push_back({set, binding.binding, binding.is_inline() ? 1 : binding.count});
+    }
+  }
+  return lengths;
+}
+
+codegen::Options read_options(const VkComputePipelineCreateInfo& info) {
+  const auto* size = find_in_chain<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.stage);
+  const VkPipelineShaderStageCreateFlags stage = info.stage.flags;
+  return {
+      .required_subgroup_size = size != nullptr ? size->requiredSubgroupSize : 0,
+      .allow_varying_subgroup_size =
+          (stage & VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT) != 0,
+      .require_full_subgroups =
+          (stage & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0,
+      .dispatch_base = (info.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0,
+      .keep_text = (info.flags & VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR) != 0};
+}
+
+}  // namespace
+
+KernelSource::KernelSource(const VkComputePipelineCreateInfo& info, const hw::Gpu& gpu)
+    : gpu_(gpu),
+      module_(*from_handle(info.stage.module)),
+      entry_point_(info.stage.pName),
+      specializations_(read_specializations(info.stage.pSpecializationInfo)),
+      binding_lengths_(read_binding_lengths(*from_handle(info.layout))),
+      options_(read_options(info)) {}
+
+Hash KernelSource::key() const {
+  Hasher hasher;
+  hasher.add(module_.hash()).add(std::span(entry_point_)).add(std::span(binding_lengths_));
+  hasher.add(options_.required_subgroup_size).add(options_.allow_varying_subgroup_size);
+  hasher.add(options_.require_full_subgroups).add(options_.dispatch_base).add(options_.keep_text);
+  hasher.add(specializations_.size());
+  for (const auto [id, bits] : specializations_) hasher.add(id).add(bits);
+
+  const codegen::DebugOptions& debug = codegen::debug_flags().compiler;
+  hasher.add(debug.simd_width).add(debug.force_spills);
+  for (const std::string& pass : debug.skipped_passes) hasher.add(std::span(pass));
+  return hasher.finish();
+}
+
+codegen::Kernel KernelSource::compile() const {
+  try {
+    ir::Shader shader = spirv::translate(module_.words(), {.entry_point = entry_point_,
+                                                           .specializations = specializations_,
+                                                           .binding_lengths = binding_lengths_});
+    return codegen::compile_with_flags(std::move(shader), gpu_, options_, codegen::debug_flags());
+  } catch (const ir::CompileError& error) {
+    throw Error(VK_ERROR_UNKNOWN,
+                fmt::format("cannot compile the shader '{}': {}", entry_point_, error.what()));
+  }
+}
+
+VkResult api::CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* info,
+                                 const VkAllocationCallbacks* callbacks, VkShaderModule* module) {
+  return create_object(device, callbacks, module,
+                       std::span(info->pCode, info->codeSize / sizeof(uint32_t)));
+}
+
+void api::DestroyShaderModule(VkDevice device, VkShaderModule module,
+                              const VkAllocationCallbacks* callbacks) {
+  destroy_object(device, module, callbacks);
+}
+
+}  // namespace genvk::icd
