@@ -129,7 +129,7 @@ class CopyPropagation {
     x.negate = use.negate;
     x.absolute = use.absolute;
     if (byte + use.size() <= from.size()) return x;
-    if (takes_narrow_source(user, index, from.type)) return x.as(from.type);
+    if (byte == 0 && takes_narrow_source(user, index, from.type)) return x.as(from.type);
     return {};
   }
 

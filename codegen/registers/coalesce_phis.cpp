@@ -75,6 +75,7 @@ class PhiCoalescer {
       const Instruction& inst = program_.instructions[copy.instruction];
       removed[copy.instruction] = join(slot_[inst.dst.value], slot_[inst.src[0].value]);
     }
+    fill_holes();
     for (Instruction& inst : program_.instructions) {
       for_each_value_operand(inst, [&](Operand& operand) {
         if (const uint32_t slot = slot_[operand.value]) operand.value = members_[find(slot)];
@@ -196,6 +197,48 @@ class PhiCoalescer {
     joined.definition = Definition::Phi;
     joined.alignment = std::max(joined.alignment, program_.values[members_[b]].alignment);
     return true;
+  }
+
+  /// A phi holds its register from its first point to its last, also while an accumulator passes
+  /// through temporaries on the way to its next value. So those are computed in that register.
+  void fill_holes() {
+    std::vector<uint32_t> last_read(program_.values.size());
+    for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
+      const Instruction& inst = program_.instructions[i];
+      // A part of a payload is better computed there.
+      const bool sent = program_.value_of(inst.dst).definition == Definition::Payload;
+      for (const Operand& source : inst.src) {
+        const uint32_t point = sent ? ~0U : last_needed_point(program_, i, source);
+        last_read[source.value] = std::max(last_read[source.value], point);
+      }
+    }
+    for (const Block& block : blocks_) {
+      for (uint32_t i = block.begin; i < block.end; ++i) {
+        const ValueId result = program_.instructions[i].dst.value;
+        if (result != 0 && slot_[result] == 0 && last_read[result] < read_point(block.end)) {
+          fill_hole(program_.instructions[i],
+                    {write_point(i), std::max(write_point(i), last_read[result]), result});
+        }
+      }
+    }
+  }
+
+  void fill_hole(const Instruction& inst, const Segment& segment) {
+    const Value& result = program_.value_of(inst.dst);
+    if (result.definition != Definition::Once || !result.masked || inst.kind != Kind::Alu) return;
+    for (const Operand& source : inst.src) {
+      if (slot_[source.value] == 0 || source.stride != inst.dst.stride) continue;
+      const uint32_t slot = find(slot_[source.value]);
+      const Value& phi = program_.values[members_[slot]];
+      Life& life = lives_[slot];
+      const auto next = first_reaching(life, segment.begin);
+      if (phi.definition == Definition::Phi && phi.masked && phi.size == result.size &&
+          next != life.end() && next->begin > segment.end) {
+        life.insert(next, segment);
+        slot_[inst.dst.value] = slot;
+        return;
+      }
+    }
   }
 
   Program& program_;

@@ -35,8 +35,9 @@ void Selector::select_marker(ir::Value marker) {
   Kind kind = Kind::If;
   // clang-format off
   switch (op) {
+    case Op::If:      if (joins_early(begin)) copy_to_phis(end, 1); break;
     case Op::Else:    kind = Kind::Else;    copy_to_phis(end, 0); break;
-    case Op::EndIf:   kind = Kind::EndIf;   copy_to_phis(end, 1); break;
+    case Op::EndIf:   kind = Kind::EndIf;   if (!joins_early(begin)) copy_to_phis(end, 1); break;
     case Op::Loop:    kind = Kind::Loop;    copy_to_phis(begin, 0); break;
     case Op::EndLoop: kind = Kind::EndLoop; copy_to_phis(begin, 1); break;
     case Op::BreakIf: kind = Kind::Break;   copy_to_phis(end, construct->breaks++); break;
@@ -53,6 +54,16 @@ void Selector::select_marker(ir::Value marker) {
   constant_blocks_.clear();
 }
 
+/// Whether the phis after an `if` get the values of its empty second arm before it, which saves the
+/// `else`. After a uniform branch that is a loss if there are many.
+bool Selector::joins_early(ir::Value branch) const {
+  const ir::Value end = end_of_[branch.index];
+  if (function_[function_.previous(end)].op != Op::Else) return false;
+  unsigned phis = 0;
+  for ([[maybe_unused]] const ir::Value phi : function_.phis(end)) ++phis;
+  return phis <= 2 || !uniformity_.is_uniform(branch);
+}
+
 Operand Selector::phi_storage(ir::Value phi) {
   if (vector_of_[phi.index] == 0) {
     // Words are packed, like the half floats that loops most often carry.
@@ -65,8 +76,7 @@ Operand Selector::phi_storage(ir::Value phi) {
 }
 
 void Selector::copy_to_phis(ir::Value join, uint32_t edge) {
-  for (ir::Value phi = function_.next(join); phi && function_[phi].op == Op::Phi;
-       phi = function_.next(phi)) {
+  for (const ir::Value phi : function_.phis(join)) {
     const ir::Value incoming = function_.operand(phi, edge);
     const Operand storage = phi_storage(phi);
     if (function_[incoming].op == Op::Undef) {

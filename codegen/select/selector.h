@@ -77,6 +77,7 @@ class Selector {
   // control_flow.cpp
   void select_marker(ir::Value marker);
   void copy_to_phis(ir::Value join, uint32_t edge);
+  bool joins_early(ir::Value branch) const;
   Operand phi_storage(ir::Value phi);
   /// Makes `inst`, which must be the newest instruction, obey a predicate.
   static void obey(Instruction& inst, std::pair<ValueId, bool> predicate);
