@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "codegen/image_reads.h"
 #include "codegen/listing.h"
 #include "codegen/machine/text.h"
 #include "codegen/passes.h"
@@ -26,6 +27,8 @@ struct Compilation {
   Program program;
   Kernel kernel;
 };
+
+void lower_images(Compilation& c) { lower_image_reads(c.shader, c.gpu.traits); }
 
 void choose_width(Compilation& c) {
   WidthChoice choice = choose_simd_width(c.shader, c.gpu, c.options);
@@ -69,6 +72,7 @@ struct Pass {
 
 // clang-format off
 constexpr auto kPasses = std::to_array<Pass>({
+    {"lower_image_reads",     lower_images},
     {"promote_variables",     on_ir<ir::promote_variables>},
     {"simplify",              on_ir<ir::simplify>},
     {"simplify_control_flow", on_ir<ir::simplify_control_flow>, true},

@@ -163,6 +163,12 @@ inline constexpr OpInfo kRows[] = {
   {Op::LoadArgument,   "load_argument",   1,    Access,  kPure | kImmediate | kLowered},
   {Op::Pushed,         "pushed",          0,    Dwords,  kPure | kImmediate},
   {Op::PushedIndirect, "pushed_indirect", 1,    Dwords,  kPure},
+  {Op::RawDescriptor,  "raw_descriptor",  1,    Dwords,  kPure | kImmediate | kLowered},
+  {Op::SamplerDescriptor, "sampler_descriptor", 1, Dwords, kPure | kImmediate | kLowered},
+  {Op::LoadImage,      "load_image",      kAny, Dwords,  kImmediate | kVarying},
+  {Op::StoreImage,     "store_image",     kAny, Other,   kEffect | kImmediate},
+  {Op::AtomicImage,    "atomic_image",    kAny, Dwords,  kEffect | kImmediate | kVarying},
+  {Op::Sample,         "sample",          kAny, Dwords,  kImmediate | kVarying},
   {Op::ControlBarrier, "control_barrier", 0,    Other,   kEffect | kConvergent},
   {Op::MemoryBarrier,  "memory_barrier",  0,    Other,   kEffect | kImmediate},
   {Op::WorkgroupId,    "workgroup_id",    0,    Dwords,  kPure | kImmediate},
@@ -201,6 +207,16 @@ constexpr bool has(Op op, uint32_t properties) { return (info(op).properties & p
 
 constexpr bool is_buffer_access(Op op) { return op >= Op::LoadBuffer && op <= Op::AtomicBuffer; }
 constexpr bool is_global_access(Op op) { return op >= Op::LoadGlobal && op <= Op::AtomicGlobal; }
+
+constexpr bool is_descriptor(Op op) {
+  return op == Op::Descriptor || op == Op::RawDescriptor || op == Op::SamplerDescriptor;
+}
+
+/// How many of the first operands are descriptors, which selection needs to be uniform.
+constexpr uint32_t descriptor_operands(Op op) {
+  if (op == Op::Sample) return 2;
+  return is_buffer_access(op) || (op >= Op::LoadImage && op <= Op::AtomicImage) ? 1 : 0;
+}
 
 /// Which operand of a memory access is its address. Any values follow it.
 constexpr uint32_t address_operand(Op op) { return is_buffer_access(op) ? 1 : 0; }

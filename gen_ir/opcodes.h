@@ -89,7 +89,7 @@ enum class Op : uint8_t {
   LoadBuffer,     // (descriptor, offset)
   StoreBuffer,    // (descriptor, offset, values...)
   AtomicBuffer,   // (descriptor, offset, operands...)
-  BufferSize,     // (descriptor) in bytes. Lowered.
+  BufferSize,     // (descriptor) gives its dword of kSurfaceSizes. Lowered.
   LoadShared,     // (offset)
   StoreShared,    // (offset, values...)
   AtomicShared,   // (offset, operands...)
@@ -104,6 +104,14 @@ enum class Op : uint8_t {
   LoadArgument,   // (offset)[first << 32 | size of the bytes it may reach]. Lowered.
   Pushed,         // [byte offset in the pushed registers]. One B32.
   PushedIndirect, // (byte offset in the pushed registers). One B32.
+
+  // Images. All operands are B32, and so are the four components that a read gives. See image.h.
+  RawDescriptor,      // As Descriptor, for the surface that is as_raw_bits. Lowered.
+  SamplerDescriptor,  // As Descriptor. Lowered to an index in the sampler table.
+  LoadImage,          // (descriptor, coordinates...)[TexelLayout]
+  StoreImage,         // (descriptor, coordinates..., channels...)[number of coordinates]
+  AtomicImage,        // (descriptor, coordinates..., operands...)[AtomicOp]
+  Sample,             // (descriptor, sampler, coordinates..., others...)[SampleMode]
 
   ControlBarrier,  // Waits for the workgroup. It orders no memory.
   MemoryBarrier,   // [MemoryKind bits]

@@ -26,6 +26,11 @@ enum class ResourceKind : uint8_t {
   UniformBuffer,
   /// The shader's own constant data, which has no set or binding.
   ConstantData,
+  /// Also a uniform texel buffer, and a combined image sampler.
+  SampledImage,
+  /// Also a storage texel buffer. A cube is bound as an array of its faces.
+  StorageImage,
+  Sampler,
 };
 
 /// A descriptor binding that the shader reads.
@@ -43,19 +48,25 @@ struct Surface {
   uint32_t set = 0;
   uint32_t binding = 0;
   uint32_t element = 0;
+  /// A second entry for a storage image, for reads: see codegen/image_reads.h.
+  bool as_raw_bits = false;
 
   bool operator==(const Surface&) const = default;
 };
 
 /// The binding table's indices above these have special meanings.
 inline constexpr uint32_t kMaxSurfaces = 240;
+/// A message names its sampler in four bits.
+inline constexpr uint32_t kMaxSamplers = 16;
 
 /// What LoadArgument reads: byte offsets in one struct of all that a dispatch passes by value.
 namespace argument {
 inline constexpr uint32_t kPushConstants = 0;
 inline constexpr uint32_t kNumWorkgroups = 256;  // Three dwords.
 inline constexpr uint32_t kBaseWorkgroup = 272;  // Three dwords.
-inline constexpr uint32_t kSurfaceSizes = 288;   // A dword of bytes for each binding table entry.
+/// A dword for each binding table entry: a buffer's bytes, a texel buffer's texels, or the layout
+/// of a surface that is as_raw_bits.
+inline constexpr uint32_t kSurfaceSizes = 288;
 }  // namespace argument
 
 /// What a compiled shader needs from the driver. Lowering fills it in.
@@ -64,6 +75,7 @@ struct Interface {
   uint32_t shared_bytes = 0;
   std::vector<uint8_t> constant_data;
   std::vector<Surface> binding_table;
+  std::vector<Surface> sampler_table;
   /// For each dword of the pushed registers, the argument offset that it comes from.
   std::vector<uint16_t> pushed_words;
 

@@ -232,8 +232,8 @@ void verify_lowered(const Shader& shader) {
   const Uniformity uniformity(function);
   for (Value value : function) {
     require(is_selectable(function, value), function, value, "it should have been lowered");
-    if (is_buffer_access(function.op(value))) {
-      require(uniformity.is_uniform(function.operand(value, 0)), function, value,
+    for (uint32_t i = 0; i < descriptor_operands(function.op(value)); ++i) {
+      require(uniformity.is_uniform(function.operand(value, i)), function, value,
               "its descriptor varies between lanes");
     }
     if (function.op(value) == Op::Phi) continue;

@@ -94,6 +94,7 @@ AtomicMemory atomic_memory(Space space) {
     case Space::Buffer: return {Op::AtomicBuffer, ir::kBufferMemory};
     case Space::Global: return {Op::AtomicGlobal, ir::kBufferMemory};
     case Space::Shared: return {Op::AtomicShared, ir::kSharedMemory};
+    case Space::Texel: return {Op::AtomicImage, ir::kImageMemory};
     default: fail("its pointer must be into a buffer, shared memory or an image");
   }
 }
@@ -103,7 +104,7 @@ Value perform_atomic(Context& context, const Instruction& instruction, ir::Atomi
   const Type& type = *pointer.origin.pointee;
   const Scalars operands = atomic_operands(context, instruction, type);
   // A dword is read or written whole, so an access that is never merged or dropped will do.
-  if (type.scalar == ir::Type::B32) {
+  if (type.scalar == ir::Type::B32 && pointer.origin.space != Space::Texel) {
     pointer.origin.is_volatile = true;
     if (instruction.op == OpAtomicLoad) return load(context, pointer)[0];
     if (instruction.op == OpAtomicStore) {
@@ -125,6 +126,9 @@ void translate_atomic(Context& context, const Instruction& instruction, AtomicFo
                                      : type.kind == form.operand,
           "its pointee has the wrong type");
   require(type.scalar >= ir::Type::B32, "atomics on fewer than 32 bits are not supported");
+
+  require(pointer.origin.space != Space::Texel || form.operand != Kind::Float,
+          "atomic float arithmetic on images is not supported");
 
   const spv::Scope scope = scope_operand(context, instruction[1]);
   uint32_t semantics = context.constant(instruction[2]);

@@ -33,9 +33,11 @@ enum class Space : uint8_t {
   Variable,       // Origin::number is the IR variable.
   BuiltIn,        // Origin::number is the spv::BuiltIn.
   Descriptors,    // (0, element); Origin::number is the variable's id.
+  Texel,          // (descriptor, coordinates...)
 };
 
-/// What is known about a pointer at compile time. Access chains, copies and calls pass it on.
+/// What is known about a pointer, or about an image or sampler that was loaded through one, at
+/// compile time. Access chains, copies and calls pass it on.
 struct Origin {
   /// Unlike the pointer type's own pointee, it knows the layout of a matrix.
   const Type* pointee = nullptr;
@@ -44,6 +46,8 @@ struct Origin {
   bool is_non_writable = false;
   bool is_restrict = false;
   uint32_t number = 0;
+  /// The variable of a sampled image's sampler.
+  Id sampler = 0;
   /// The push constants that it can reach, once its offset is not a constant.
   uint16_t reach_start = 0;
   uint16_t reach_size = 0;

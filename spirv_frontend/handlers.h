@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gen_ir/image.h"
 #include "spirv_frontend/context.h"
 
 /// What the front end's files offer each other. A handler that returns bool returns false, having
@@ -52,8 +53,8 @@ bool translate_pointer(Context& context, const Instruction& instruction);
 Object pointer_operand(Context& context, Id id);
 /// The descriptors that a variable of the type has, counting through arrays of arrays.
 uint32_t descriptors_in(const Type& type);
-/// The descriptor that a pointer of Space::Descriptors has come down to, as `op` makes it.
-Value descriptor_of(const Context& context, ir::Builder& at, Op op, const Object& pointer);
+/// One of a variable's descriptors, as `op` makes it.
+Value descriptor_of(const Context& context, ir::Builder& at, Op op, Id variable, Value element);
 /// Turns a pointer to one buffer's descriptor into one to its bytes, and leaves any other as it is.
 Object enter_buffer(Context& context, ir::Builder& at, Object pointer);
 Layout layout_of(const Context& context, Space space);
@@ -76,5 +77,12 @@ Value subgroup_mask(ir::Builder& b, spv::BuiltIn mask);
 // atomics.cpp and subgroups.cpp
 bool translate_atomic_or_barrier(Context& context, const Instruction& instruction);
 bool translate_subgroup(Context& context, const Instruction& instruction);
+
+// images.cpp, sampling.cpp and image_formats.cpp
+bool translate_image(Context& context, const Instruction& instruction);
+/// The image or sampler that a pointer of Space::Descriptors points to.
+Object load_descriptor(Context& context, const Object& pointer);
+bool translate_sampling(Context& context, const Instruction& instruction);
+ir::TexelLayout texel_layout_of(spv::ImageFormat format);
 
 }  // namespace genvk::spirv

@@ -13,6 +13,8 @@ namespace {
 using enum spv::Op;
 
 constexpr uint32_t kMaxVector = 4;
+/// A descriptor and four coordinates.
+constexpr uint32_t kMaxAddress = 5;
 
 struct AccessOps {
   Op load;
@@ -110,7 +112,7 @@ Value load_scalar(Context& context, const Object& pointer, const Leaf& leaf) {
       return from_stored(b, load_push_constant(context, pointer, leaf), leaf.type);
     case Space::Table: return from_stored(b, load_table(context, pointer, leaf), leaf.type);
     case Space::BuiltIn: return load_built_in(context, pointer, leaf);
-    default: fail("an array of descriptors cannot be loaded whole");
+    default: fail("its pointer does not point into memory");
   }
 }
 
@@ -129,6 +131,9 @@ void translate_load(Context& context, const Instruction& instruction) {
   require(pointer.origin.pointee->matches(context.type(instruction.type)),
           "its result has the wrong type");
   apply_memory_operands(instruction, 1, pointer);
+  if (pointer.origin.space == Space::Descriptors) {
+    return context.define(instruction.result, load_descriptor(context, pointer));
+  }
   context.define(instruction, load(context, pointer));
 }
 
@@ -156,9 +161,12 @@ void translate_copy(Context& context, const Instruction& instruction) {
 Value access(Context& context, const Object& pointer, uint32_t offset, ir::Instruction instruction,
              Scalars values) {
   ir::Builder& b = context.builder;
-  std::array<Value, 2 + kMaxVector> operands;
+  std::array<Value, kMaxAddress + kMaxVector> operands;
   auto next = operands.begin();
-  if (pointer.origin.space == Space::Buffer) *next++ = pointer[0];
+  // A descriptor, and all but the last coordinate of a texel, come before the position.
+  if (pointer.origin.space == Space::Buffer || pointer.origin.space == Space::Texel) {
+    next = std::copy(pointer.scalars.begin(), pointer.scalars.end() - 1, next);
+  }
   const Value position = pointer.scalars.back();
   *next++ = offset == 0 ? position : b(Op::IAdd, position, integer_like(b, position, offset));
   next = std::ranges::copy(values, next).out;

@@ -120,6 +120,7 @@ class AccessChain {
 
 void translate_access_chain(Context& context, const Instruction& instruction, bool steps_over) {
   const Object base = pointer_operand(context, instruction[0]);
+  require(base.origin.space != Space::Texel, "a texel pointer cannot be indexed");
   AccessChain chain(context, base);
   if (steps_over) chain.step_over(instruction[1]);
   for (const Id index : instruction.from(steps_over ? 2 : 1)) chain.step_into(index);
@@ -188,16 +189,18 @@ uint32_t descriptors_in(const Type& type) {
   return count;
 }
 
-Value descriptor_of(const Context& context, ir::Builder& at, Op op, const Object& pointer) {
-  const Decorations& variable = context.module.decorations(pointer.origin.number);
-  return at.emit(op, ir::Type::B32, {pointer[1]}, uint64_t{variable.set} << 32 | variable.binding);
+Value descriptor_of(const Context& context, ir::Builder& at, Op op, Id variable, Value element) {
+  const Decorations& place = context.module.decorations(variable);
+  return at.emit(op, ir::Type::B32, {element}, uint64_t{place.set} << 32 | place.binding);
 }
 
 Object enter_buffer(Context& context, ir::Builder& at, Object pointer) {
   const Type& pointee = *pointer.origin.pointee;
   if (pointee.kind != Kind::Struct) return pointer;
   require(pointee.has_explicit_layout, "a buffer lacks an Offset, ArrayStride or MatrixStride");
-  pointer.scalars = context.keep({descriptor_of(context, at, Op::Descriptor, pointer), at.u32(0)});
+  const Value descriptor =
+      descriptor_of(context, at, Op::Descriptor, pointer.origin.number, pointer[1]);
+  pointer.scalars = context.keep({descriptor, at.u32(0)});
   pointer.origin.space = Space::Buffer;
   return pointer;
 }

@@ -137,7 +137,7 @@ void translate_instruction(Context& context, const Instruction& instruction) {
                   translate_conversion(context, instruction) ||
                   translate_matrix(context, instruction) ||
                   translate_atomic_or_barrier(context, instruction) ||
-                  translate_subgroup(context, instruction),
+                  translate_subgroup(context, instruction) || translate_image(context, instruction),
               "it is not supported in a compute shader");
   }
 }

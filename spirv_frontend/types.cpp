@@ -170,7 +170,10 @@ Type image_type(const Context& context, const Instruction& instruction) {
                 .is_multisampled = instruction[4] != 0,
                 .is_storage = instruction[5] == 2,
                 .format = static_cast<spv::ImageFormat>(instruction[6])};
-  type.shape = mix(mix(type.shape, instruction[1]), instruction[3]);
+  require(!type.image.is_arrayed ||
+              (type.image.dim != spv::Dim::Dim3D && type.image.dim != spv::Dim::Buffer),
+          "3D images and texel buffers have no layers");
+  type.shape = mix(mix(mix(type.shape, instruction[1]), instruction[3]), type.image.is_storage);
   return type;
 }
 

@@ -52,7 +52,7 @@ struct ImageType {
 };
 
 /// A value of any type is a flat list of IR scalars. A physical pointer is its address, any other
-/// pointer is a base and an offset, and an image or a sampler is its descriptor.
+/// pointer is a base and an offset, and an image or a sampler is its place in its array.
 ///
 /// A matrix in a struct has a Type of its own, whose strides say how that member is laid out, so
 /// that indexing is always `offset + index * stride`.

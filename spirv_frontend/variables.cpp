@@ -205,7 +205,13 @@ class VariableMaker {
   }
 
   ir::ResourceKind resource_kind(const Type& element) const {
-    require(type_.storage != Storage::UniformConstant, "images and samplers are not supported");
+    if (type_.storage == Storage::UniformConstant) {
+      if (element.kind == Kind::Sampler) return ir::ResourceKind::Sampler;
+      require(element.kind == Kind::Image || element.kind == Kind::SampledImage,
+              "a UniformConstant variable must be an image or a sampler");
+      return element.image.is_storage ? ir::ResourceKind::StorageImage
+                                      : ir::ResourceKind::SampledImage;
+    }
     require(element.kind == Kind::Struct, "a buffer must be a struct");
     const bool is_storage = type_.storage == Storage::StorageBuffer || element.is_buffer_block;
     return is_storage ? ir::ResourceKind::StorageBuffer : ir::ResourceKind::UniformBuffer;
@@ -225,7 +231,12 @@ class VariableMaker {
     context_.spend(resources.size());
     for (ir::Resource& known : resources) {
       if (known.set != decorations_.set || known.binding != decorations_.binding) continue;
-      if (known.kind != kind) {
+      // A combined image sampler may be declared as an image and as a sampler.
+      if (known.kind == ir::ResourceKind::Sampler && kind == ir::ResourceKind::SampledImage)
+        known.kind = kind;
+      const bool is_sampler_of_known =
+          kind == ir::ResourceKind::Sampler && known.kind == ir::ResourceKind::SampledImage;
+      if (known.kind != kind && !is_sampler_of_known) {
         fail("set {} binding {} is used as two kinds of descriptor", known.set, known.binding);
       }
       known.count = known.count == 0 || count == 0 ? 0 : std::max(known.count, count);

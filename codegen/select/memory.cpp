@@ -38,6 +38,8 @@ void choose_transfer(Request& request, Op op, bool store, unsigned size, unsigne
   }
 }
 
+}  // namespace
+
 hw::AtomicOp hardware_atomic(ir::AtomicOp op) {
   switch (op) {
     case ir::AtomicOp::Add: return hw::AtomicOp::Add;
@@ -58,8 +60,6 @@ hw::AtomicOp hardware_atomic(ir::AtomicOp op) {
     default: throw ir::CompileError("no GPU has an atomic float addition: it must be lowered");
   }
 }
-
-}  // namespace
 
 Operand Selector::surface_index(ir::Value descriptor) {
   const Operand index = read(descriptor);
@@ -140,9 +140,7 @@ bool Selector::select_constant_block_load(ir::Value value) {
       return candidate.surface == *surface && candidate.offset == line;
     });
     if (block == constant_blocks_.end()) {
-      const Operand header = build_.make_registers(1, Definition::Pieces);
-      build_.move(all_lanes(8), header, header_);
-      build_.move(kScalarLane, header.lane(2), literal(Type::UD, line / 16));
+      const Operand header = changed_header(header_, 2, line / 16);
       const Operand bytes = build_.make_registers(2, Definition::Once);
       send_part(
           {.message = {.kind = MessageKind::OwordBlockRead, .count = 4, .constant_cache = true},

@@ -178,6 +178,10 @@ void Selector::select(ir::Value value) {
     case Op::AtomicBuffer:
     case Op::AtomicShared:
     case Op::AtomicGlobal: return select_atomic(value);
+    case Op::LoadImage:
+    case Op::StoreImage:
+    case Op::AtomicImage: return select_typed_access(value);
+    case Op::Sample: return select_sample(value);
     case Op::ControlBarrier: return select_barrier();
     case Op::MemoryBarrier: return select_fence(value);
     case Op::Pushed:

@@ -37,6 +37,8 @@ struct Request {
 /// The elements of a load, or the only one of any other value.
 using Elements = std::array<Operand, 4>;
 
+hw::AtomicOp hardware_atomic(ir::AtomicOp op);
+
 class Selector {
  public:
   Selector(const ir::Shader& shader, const hw::Traits& traits, uint32_t simd_width);
@@ -117,6 +119,13 @@ class Selector {
   /// Fills in where `access` goes, and returns the index of its first data operand.
   unsigned locate(ir::Value access, Request& request, Operand& address);
   Operand surface_index(ir::Value descriptor);
+
+  // images.cpp
+  void select_sample(ir::Value value);
+  void select_typed_access(ir::Value value);
+  std::vector<Operand> read_operands(ir::Value value, unsigned first);
+  /// A copy of a register, with one dword replaced.
+  Operand changed_header(const Operand& source, unsigned dword, uint32_t bits);
 
   // subgroups.cpp
   void select_ballot(ir::Value value);

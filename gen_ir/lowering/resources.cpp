@@ -26,15 +26,15 @@ class ResourceLowering {
     std::vector<Value> pending;
     for (Value value : function_) {
       const Op op = function_.op(value);
-      if (op == Op::Descriptor && !function_.is_constant(function_.operand(value, 0))) {
+      if (is_descriptor(op) && !function_.is_constant(function_.operand(value, 0))) {
         lower_indexed_descriptor(value);
-      } else if (op == Op::Descriptor || op == Op::LoadConstant || op == Op::BufferSize) {
+      } else if (is_descriptor(op) || op == Op::LoadConstant || op == Op::BufferSize) {
         pending.push_back(value);
       }
     }
     bool reads_constant_data = false;
     for (Value value : pending) {
-      if (function_.op(value) == Op::Descriptor) lower_fixed_descriptor(value);
+      if (is_descriptor(function_.op(value))) lower_fixed_descriptor(value);
       if (function_.op(value) != Op::LoadConstant) continue;
       lower_constant_load(value);
       reads_constant_data = true;
@@ -56,19 +56,24 @@ class ResourceLowering {
   }
 
   uint32_t entry_for(const Surface& surface) {
-    const auto found = std::find(table_.begin(), table_.end(), surface);
-    if (found != table_.end()) return static_cast<uint32_t>(found - table_.begin());
-    if (table_.size() == kMaxSurfaces) {
+    const bool is_sampler = surface.kind == ResourceKind::Sampler;
+    std::vector<Surface>& table = is_sampler ? shader_.interface.sampler_table : table_;
+    const auto found = std::find(table.begin(), table.end(), surface);
+    if (found != table.end()) return static_cast<uint32_t>(found - table.begin());
+    if (table.size() == (is_sampler ? kMaxSamplers : kMaxSurfaces)) {
       throw CompileError(fmt::format(
-          "the shader uses more than {} descriptors (at set {}, binding {}, element {})",
-          kMaxSurfaces, surface.set, surface.binding, surface.element));
+          "the shader uses more than {} {} (at set {}, binding {}, element {})", table.size(),
+          is_sampler ? "samplers" : "descriptors", surface.set, surface.binding, surface.element));
     }
-    table_.push_back(surface);
-    return static_cast<uint32_t>(table_.size() - 1);
+    table.push_back(surface);
+    return static_cast<uint32_t>(table.size() - 1);
   }
 
-  uint32_t entry_for(const Resource& resource, uint32_t element) {
-    return entry_for({resource.kind, resource.set, resource.binding, element});
+  uint32_t entry_for(Value descriptor, uint32_t element) {
+    const Resource& resource = resource_of(descriptor);
+    const Op op = function_.op(descriptor);
+    return entry_for({op == Op::SamplerDescriptor ? ResourceKind::Sampler : resource.kind,
+                      resource.set, resource.binding, element, op == Op::RawDescriptor});
   }
 
   void lower_indexed_descriptor(Value descriptor) {
@@ -78,8 +83,8 @@ class ResourceLowering {
           fmt::format("the descriptor array at set {}, binding {} has no known length",
                       resource.set, resource.binding));
     }
-    const uint32_t first = entry_for(resource, 0);
-    for (uint32_t element = 1; element < resource.count; ++element) entry_for(resource, element);
+    const uint32_t first = entry_for(descriptor, 0);
+    for (uint32_t element = 1; element < resource.count; ++element) entry_for(descriptor, element);
     Builder& b = builder_;
     b.stand_in_for(descriptor);
     // Indices past the table name shared and stateless memory, so a wild one must not get there.
@@ -91,7 +96,7 @@ class ResourceLowering {
     const Resource& resource = resource_of(descriptor);
     const auto element =
         static_cast<uint32_t>(function_[function_.operand(descriptor, 0)].immediate);
-    const uint32_t entry = entry_for(resource, std::min(element, resource.count - 1));
+    const uint32_t entry = entry_for(descriptor, std::min(element, resource.count - 1));
     function_.replace(descriptor, builder_.u32(entry));
   }
 
@@ -119,15 +124,15 @@ class ResourceLowering {
 };
 
 /// Each iteration serves the lanes that agree with the first one still waiting.
-void loop_over_descriptors(Function& function, Value access) {
+void loop_over_descriptors(Function& function, Value access, uint32_t operand) {
   Builder b(function);
   b.stand_in_for(access);
-  const Value descriptor = function.operand(access, 0);
+  const Value descriptor = function.operand(access, operand);
   b.emit(Op::Loop, Type::Void, {}, static_cast<uint64_t>(UnrollHint::DontUnroll));
   const Value lane = b(Op::FindLsb, b.emit(Op::Ballot, Type::B32, {b.boolean(true)}));
   const Value chosen = b(Op::Shuffle, descriptor, lane);
   b.emit(Op::If, Type::Void, {b(Op::IEq, descriptor, chosen)});
-  function.set_operand(access, 0, chosen);
+  function.set_operand(access, operand, chosen);
 
   b.set_position(function.next(access));
   const Value leave = b.emit(Op::BreakIf, Type::Void, {b.boolean(true)});
@@ -142,19 +147,18 @@ void lower_resources(Shader& shader, const Target& /*target*/) { ResourceLowerin
 
 void lower_varying_descriptors(Shader& shader, const Target& /*target*/) {
   Function& function = shader.function;
-  std::vector<Value> accesses;
+  std::vector<Use> descriptors;
   for (Value value : function) {
-    if (is_buffer_access(function.op(value)) && !function.is_constant(function.operand(value, 0))) {
-      accesses.push_back(value);
+    for (uint32_t i = 0; i < descriptor_operands(function.op(value)); ++i) {
+      if (!function.is_constant(function.operand(value, i))) descriptors.push_back({value, i});
     }
   }
-  if (accesses.empty()) return;
+  if (descriptors.empty()) return;
   const Uniformity uniformity(function);
-  for (Value access : accesses) {
-    if (!uniformity.is_uniform_at(function.operand(access, 0), access)) {
-      loop_over_descriptors(function, access);
-    }
-  }
+  std::erase_if(descriptors, [&](Use use) {
+    return uniformity.is_uniform_at(function.operand(use.user, use.index), use.user);
+  });
+  for (Use use : descriptors) loop_over_descriptors(function, use.user, use.index);
 }
 
 }  // namespace genvk::ir

@@ -10,8 +10,8 @@ inline constexpr std::array<std::string_view, 6> kTypeNames{"void", "bool", "b8"
                                                             "b16",  "b32",  "b64"};
 inline constexpr std::array<std::string_view, 3> kFlagNames{"exact", "read_only", "volatile"};
 inline constexpr std::array<std::string_view, 3> kUnrollHintNames{"none", "unroll", "dont_unroll"};
-inline constexpr std::array<std::string_view, 3> kResourceKindNames{"storage", "uniform",
-                                                                    "constant"};
+inline constexpr std::array<std::string_view, 6> kResourceKindNames{
+    "storage", "uniform", "constant", "sampled_image", "storage_image", "sampler"};
 inline constexpr std::array<std::string_view, 16> kAtomicOpNames{
     "add", "sub", "increment", "decrement",        "smin", "smax", "umin", "umax", "and",
     "or",  "xor", "exchange",  "compare_exchange", "fmin", "fmax", "fadd"};

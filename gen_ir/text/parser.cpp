@@ -188,7 +188,10 @@ class Parser {
       const uint32_t last = field(4);
       const auto kind = static_cast<ResourceKind>(named(kResourceKindNames, words[1]));
       if (keyword == "resource") shader_.resources.push_back({kind, field(2), field(3), last});
-      if (keyword == "surface") interface.binding_table.push_back({kind, field(2), field(3), last});
+      auto& table =
+          kind == ResourceKind::Sampler ? interface.sampler_table : interface.binding_table;
+      if (keyword == "surface")
+        table.push_back({kind, field(2), field(3), last, words.back() == "raw"});
     } else {
       return false;
     }

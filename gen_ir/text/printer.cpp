@@ -35,6 +35,8 @@ std::string immediate_text(const Instruction& instruction) {
   switch (instruction.op) {
     case Op::Loop: return immediate == 0 ? "" : std::string(kUnrollHintNames.at(immediate));
     case Op::Descriptor:
+    case Op::RawDescriptor:
+    case Op::SamplerDescriptor:
     case Op::LoadArgument: return fmt::format("{}, {}", immediate >> 32, immediate & 0xffffffff);
     case Op::Reduce:
     case Op::InclusiveScan:
@@ -86,9 +88,12 @@ std::string declarations(const Shader& shader) {
     text += fmt::format("resource {} {} {} {}\n", kResourceKindNames.at(size_t(resource.kind)),
                         resource.set, resource.binding, resource.count);
   }
-  for (const Surface& surface : interface.binding_table) {
-    text += fmt::format("surface {} {} {} {}\n", kResourceKindNames.at(size_t(surface.kind)),
-                        surface.set, surface.binding, surface.element);
+  for (const auto* table : {&interface.binding_table, &interface.sampler_table}) {
+    for (const Surface& surface : *table) {
+      text += fmt::format("surface {} {} {} {}{}\n", kResourceKindNames.at(size_t(surface.kind)),
+                          surface.set, surface.binding, surface.element,
+                          surface.as_raw_bits ? " raw" : "");
+    }
   }
   return text + number_list("pushed_words", interface.pushed_words) +
          number_list("constant_data", interface.constant_data);

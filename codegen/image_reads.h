@@ -1,0 +1,26 @@
+// Typed writes convert to every storage format, but typed reads lack many. Such an image is bound
+// a second time as integers of the same size, and the shader converts what it reads from there.
+#pragma once
+
+#include <optional>
+
+#include "gen_ir/shader.h"
+#include "hardware/image/format.h"
+
+namespace genvk::codegen {
+
+/// What the driver gives a Surface that is `as_raw_bits`.
+struct RawView {
+  hw::Format format;
+  /// The entry's dword of kSurfaceSizes: an ir::TexelLayout, or 0 when nothing needs converting.
+  uint32_t layout_word = 0;
+};
+
+/// Empty for a format that a shader cannot read without declaring it.
+std::optional<RawView> raw_view_of(hw::Format format, const hw::Traits& traits);
+
+/// Rewrites each LoadImage whose format is unknown, or one that typed reads lack. It must be the
+/// first pass, since it needs each one's descriptor to be a Descriptor instruction.
+void lower_image_reads(ir::Shader& shader, const hw::Traits& traits);
+
+}  // namespace genvk::codegen

@@ -1,0 +1,181 @@
+// Selection of typed accesses to storage images, and of the sampler's messages.
+#include "codegen/select/selector.h"
+#include "gen_ir/image.h"
+
+namespace genvk::codegen {
+
+using hw::MessageKind;
+using hw::SamplerOp;
+using ir::Op;
+using ir::SampleKind;
+
+namespace {
+
+/// A sampler message holds at most 11 registers, so only this many values go for 16 lanes.
+constexpr size_t kMaxWideSamplerParameters = 5;
+constexpr unsigned kSamplerIndexShift = 8;
+
+/// A sampler message's type and its values, in the order that it takes them.
+struct SamplerCall {
+  SamplerOp op;
+  std::vector<Operand> parameters;
+
+  void add(std::span<const Operand> more) {
+    parameters.insert(parameters.end(), more.begin(), more.end());
+  }
+};
+
+bool can_leave_out(const Operand& level, SamplerOp level_zero_op, const hw::Traits& traits) {
+  return level.is_immediate() && level.bits == 0 &&
+         hw::is_supported({.kind = MessageKind::Sample, .sampler_op = level_zero_op}, traits);
+}
+
+SamplerCall arrange_fetch(std::span<const Operand> coordinates, const Operand& level,
+                          const hw::Traits& traits) {
+  SamplerCall call{SamplerOp::Load};
+  call.add(coordinates);
+  const size_t before_level = traits.load_takes_lod_third ? 2 : 1;
+  if (coordinates.size() < before_level) call.parameters.push_back(literal(Type::UD, 0));
+  if (can_leave_out(level, SamplerOp::LoadLodZero, traits)) {
+    call.op = SamplerOp::LoadLodZero;
+  } else {
+    call.parameters.insert(call.parameters.begin() + before_level, level);
+  }
+  return call;
+}
+
+SamplerCall arrange(const ir::SampleMode& mode, std::span<const Operand> operands,
+                    const hw::Traits& traits) {
+  const auto coordinates = operands.first(mode.coordinates);
+  const auto extra = operands.first(operands.size() - mode.compares).subspan(mode.coordinates);
+  const auto start = [&](SamplerOp plain, SamplerOp comparing) {
+    return mode.compares ? SamplerCall{comparing, {operands.back()}} : SamplerCall{plain};
+  };
+  SamplerCall call{SamplerOp::ResInfo, {literal(Type::UD, 0)}};
+  switch (mode.kind) {
+    case SampleKind::Size: break;
+    case SampleKind::Fetch: return arrange_fetch(coordinates, extra[0], traits);
+    case SampleKind::Level:
+      if (can_leave_out(extra[0], SamplerOp::SampleLodZero, traits)) {
+        call = start(SamplerOp::SampleLodZero, SamplerOp::SampleCompareLodZero);
+      } else {
+        call = start(SamplerOp::SampleLod, SamplerOp::SampleLodCompare);
+        call.add(extra);
+      }
+      call.add(coordinates);
+      break;
+    case SampleKind::Gradients:
+      call = start(SamplerOp::SampleDerivatives, SamplerOp::SampleDerivativesCompare);
+      for (size_t i = 0, axes = extra.size() / 2; i < coordinates.size(); ++i) {
+        call.parameters.push_back(coordinates[i]);
+        if (i < axes) call.add(std::array{extra[i], extra[axes + i]});
+      }
+      break;
+    case SampleKind::Gather:
+      call = start(SamplerOp::Gather4, SamplerOp::Gather4Compare);
+      call.add(coordinates);
+      break;
+    case SampleKind::GatherOffset:
+      call = start(SamplerOp::Gather4Offset, SamplerOp::Gather4OffsetCompare);
+      call.add(coordinates.first(2));
+      call.add(extra);
+      call.add(coordinates.subspan(2));
+      break;
+  }
+  return call;
+}
+
+/// Dword 2 of a sampler message's header.
+uint32_t sampler_controls(const ir::SampleMode& mode) {
+  const auto offset = [&](size_t axis) { return static_cast<uint32_t>(mode.offsets[axis]) & 0xf; };
+  return uint32_t{mode.gather_component} << 16 | offset(0) << 8 | offset(1) << 4 | offset(2);
+}
+
+}  // namespace
+
+std::vector<Operand> Selector::read_operands(ir::Value value, unsigned first) {
+  std::vector<Operand> operands;
+  for (const ir::Value operand : function_.operands(value).subspan(first)) {
+    operands.push_back(read(operand));
+  }
+  return operands;
+}
+
+Operand Selector::changed_header(const Operand& source, unsigned dword, uint32_t bits) {
+  const Operand header = build_.make_registers(1, Definition::Pieces);
+  build_.move(all_lanes(8), header, source);
+  build_.move(kScalarLane, header.lane(dword), literal(Type::UD, bits));
+  return header;
+}
+
+void Selector::select_sample(ir::Value value) {
+  const auto mode = ir::SampleMode::from(function_[value].immediate);
+  const SamplerCall call = arrange(mode, read_operands(value, 2), traits_);
+  const bool is_narrow =
+      mode.kind == SampleKind::Gradients || call.parameters.size() > kMaxWideSamplerParameters;
+  Request request{.message = {.kind = MessageKind::Sample,
+                              .channels = 0b1111,
+                              .parameters = static_cast<uint8_t>(call.parameters.size()),
+                              .sampler_op = call.op},
+                  .lanes = active_,
+                  .max_lanes = is_narrow ? 8U : 16U,
+                  .surface = surface_index(function_.operand(value, 0)),
+                  .addresses = call.parameters,
+                  .results = 4};
+
+  if (const Operand sampler = source(value, 1); sampler.is_immediate()) {
+    request.message.sampler = sampler.bits;
+  } else {
+    const Operand field = build_.compute(Opcode::Shl, kScalarLane, Type::UD, sampler,
+                                         literal(Type::UD, kSamplerIndexShift));
+    request.surface = build_.compute(Opcode::Or, kScalarLane, Type::UD, field, request.surface);
+  }
+  // The thread's header brings the pointer to the samplers. Gathers are only known to work with it.
+  if (sampler_controls(mode) != 0 || mode.kind >= SampleKind::Gather) {
+    request.header = changed_header(header_, 2, sampler_controls(mode));
+  }
+  define_elements(value, send(request));
+}
+
+void Selector::select_typed_access(ir::Value value) {
+  const ir::Instruction& inst = function_[value];
+  const std::vector<Operand> operands = read_operands(value, 1);
+  Request request{.lanes = active_,
+                  .max_lanes = 8,
+                  .surface = surface_index(function_.operand(value, 0)),
+                  .reads = kGlobalMemory};
+  hw::Message& message = request.message;
+  size_t data = 0;
+  if (inst.op == Op::LoadImage) {
+    request.results = 1;
+    for (const ir::Use use : function_.uses(value)) {
+      request.results = std::max<unsigned>(request.results, function_[use.user].immediate + 1);
+    }
+    message.kind = MessageKind::TypedRead;
+    message.channels = (1 << request.results) - 1;
+  } else if (inst.op == Op::StoreImage) {
+    data = operands.size() - inst.immediate;
+    message.kind = MessageKind::TypedWrite;
+    message.channels = (1 << data) - 1;
+  } else {
+    message.kind = MessageKind::TypedAtomic;
+    message.atomic = hardware_atomic(static_cast<ir::AtomicOp>(inst.immediate));
+    message.returns = function_.has_uses(value);
+    request.results = message.returns ? 1 : 0;
+    data = hw::operand_count(message.atomic);
+  }
+  message.parameters = operands.size() - data;
+  request.addresses = std::span(operands).first(message.parameters);
+  request.data = std::span(operands).last(data);
+  if (inst.op != Op::LoadImage || (inst.flags & ir::kVolatile) != 0) request.writes = kGlobalMemory;
+  // Dword 7 of the header is a mask of lanes, which is combined with the execution mask.
+  if (!traits_.headerless_typed_messages) {
+    request.header = changed_header(literal(Type::UD, 0), 7, 0xffff);
+  }
+
+  const Elements results = send(request);
+  if (inst.op == Op::LoadImage) define_elements(value, results);
+  if (inst.op == Op::AtomicImage) define_as(value, results[0]);
+}
+
+}  // namespace genvk::codegen

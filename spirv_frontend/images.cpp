@@ -1,0 +1,165 @@
+// Image objects, storage images, fetches and queries.
+
+#include <algorithm>
+
+#include "spirv_frontend/handlers.h"
+#include "spirv_frontend/image_access.h"
+
+namespace genvk::spirv {
+namespace {
+
+using enum spv::Op;
+
+constexpr uint32_t kCubeFaces = 6;
+
+void join_image_and_sampler(Context& context, const Instruction& instruction) {
+  const Type& type = context.type(instruction.type);
+  Object joined = image_operand(context, instruction[0], Kind::Image);
+  const Object sampler = image_operand(context, instruction[1], Kind::Sampler);
+  require(type.kind == Kind::SampledImage && type.element->matches(*joined.type),
+          "its result has the wrong type");
+  joined.type = &type;
+  joined.scalars = context.keep({joined[0], sampler[0]});
+  joined.origin.sampler = sampler.origin.number;
+  context.define(instruction.result, joined);
+}
+
+void take_image(Context& context, const Instruction& instruction) {
+  const Object joined = image_operand(context, instruction[0], Kind::SampledImage);
+  context.define(instruction.result,
+                 {joined.type->element, joined.scalars.first(1), joined.origin});
+}
+
+/// The descriptor and the coordinates of an access to a storage image.
+std::vector<Value> texel_address(const Image& image, Id coordinate) {
+  require(image.type().is_storage, "its image is not a storage image");
+  std::vector<Value> address = image.components(coordinate, Kind::Int, image.coordinates());
+  address.insert(address.begin(), image.descriptor());
+  return address;
+}
+
+void translate_read(Context& context, const Instruction& instruction) {
+  const Image image(context, image_operand(context, instruction[0], Kind::Image));
+  const bool is_volatile = ImageOperands(instruction, 2).is_volatile || image.is_volatile();
+  const Value texel =
+      context.builder.emit({.op = Op::LoadImage,
+                            .type = ir::Type::B32,
+                            .components = 4,
+                            .flags = is_volatile ? uint8_t{ir::kVolatile} : uint8_t{0},
+                            .immediate = texel_layout_of(image.type().format).word()},
+                           texel_address(image, instruction[1]));
+  define_texel(context, instruction, channels_of(context, texel));
+}
+
+void translate_write(Context& context, const Instruction& instruction) {
+  const Image image(context, image_operand(context, instruction[0], Kind::Image));
+  std::vector<Value> operands = texel_address(image, instruction[1]);
+  const Object texel = context.object(instruction[2]);
+  require(texel.type->scalar == ir::Type::B32 &&
+              (texel.type->holds(Kind::Int) || texel.type->holds(Kind::Float)),
+          "its texel is not made of 32-bit numbers");
+  const ir::TexelLayout layout = texel_layout_of(image.type().format);
+  const uint32_t channels =
+      layout.numeric == ir::Numeric::Unknown ? 4 : 4 - std::ranges::count(layout.widths, 0);
+  for (uint32_t i = 0; i < channels; ++i) {
+    operands.push_back(i < texel.size() ? texel[i] : context.builder.u32(0));
+  }
+  context.builder.emit({.op = Op::StoreImage, .immediate = image.coordinates()}, operands);
+}
+
+void translate_fetch(Context& context, const Instruction& instruction) {
+  ir::Builder& b = context.builder;
+  const Image image(context, image_operand(context, instruction[0], Kind::Image));
+  require(!image.is(spv::Dim::Cube), "a cube cannot be fetched from");
+  const ImageOperands extra(instruction, 2);
+  std::vector<Value> operands = image.components(instruction[1], Kind::Int, image.coordinates());
+  if (extra.offset != 0) {
+    const std::vector<Value> offsets = image.components(extra.offset, Kind::Int, image.axes());
+    for (size_t i = 0; i < offsets.size(); ++i) operands[i] = b(Op::IAdd, operands[i], offsets[i]);
+  }
+  const ir::SampleMode mode{.coordinates = static_cast<uint8_t>(operands.size())};
+  operands.push_back(extra.level != 0 ? context.dword(extra.level) : b.u32(0));
+  define_texel(context, instruction, image.sample(mode, operands));
+}
+
+void translate_size(Context& context, const Instruction& instruction) {
+  ir::Builder& b = context.builder;
+  const Image image(context, image_operand(context, instruction[0], Kind::Image));
+  const ir::Type type = context.type(instruction.type, Kind::Int).scalar;
+  if (image.is(spv::Dim::Buffer)) {
+    const Value texels = b.emit(Op::BufferSize, ir::Type::B32, {image.descriptor()});
+    return context.define(instruction, b.resize(type, texels));
+  }
+  const bool is_cube = image.is(spv::Dim::Cube);
+  const uint32_t axes = is_cube ? 2 : image.axes();
+  const Scalars sizes = image.query();
+  const auto size_along = [&](uint32_t i) {
+    // A storage cube is bound as an array of its faces.
+    if (i == axes && is_cube && image.type().is_storage)
+      return b(Op::UDiv, sizes[i], b.u32(kCubeFaces));
+    if (i == axes || instruction.op == OpImageQuerySize) return sizes[i];
+    // The sampler's answer for other levels is not reliable on every GPU. A null image stays at 0.
+    const Value shrunk = b(Op::UShr, sizes[i], context.dword(instruction[1]));
+    return b(Op::UMin, sizes[i], b(Op::UMax, shrunk, b.u32(1)));
+  };
+  context.define(instruction, context.generate(axes + image.type().is_arrayed, [&](uint32_t i) {
+    return b.resize(type, size_along(i));
+  }));
+}
+
+void translate_levels(Context& context, const Instruction& instruction) {
+  ir::Builder& b = context.builder;
+  const Scalars sizes = Image(context, image_operand(context, instruction[0], Kind::Image)).query();
+  // For a null surface the sampler gives a width of 0, but any number of levels.
+  const Value levels = b(Op::Select, b(Op::IEq, sizes[0], b.u32(0)), b.u32(0), sizes[3]);
+  context.define(instruction, b.resize(context.type(instruction.type, Kind::Int).scalar, levels));
+}
+
+/// A texel pointer is the descriptor and the coordinates. It has more scalars than its type says,
+/// so it gets a type of its own, which matches no other.
+void define_texel_pointer(Context& context, const Instruction& instruction) {
+  const Object pointer = pointer_operand(context, instruction[0]);
+  require(pointer.origin.space == Space::Descriptors && pointer.origin.pointee->kind == Kind::Image,
+          "its operand does not point to an image");
+  const Type* texel = context.type(instruction.type).element;
+  require(texel != nullptr && texel->scalar == ir::Type::B32, "its texel must have 32 bits");
+  const std::vector<Value> address =
+      texel_address(Image(context, load_descriptor(context, pointer)), instruction[1]);
+  const uint32_t count = address.size();
+  const Type& type = context.keep(Type{.kind = Kind::Pointer,
+                                       .scalar = ir::Type::B32,
+                                       .scalars = count,
+                                       .size = {4 * count, 4 * count}});
+  context.define(instruction.result,
+                 {&type,
+                  context.generate(count, [&](uint32_t i) { return address[i]; }),
+                  {.pointee = texel, .space = Space::Texel}});
+}
+
+}  // namespace
+
+Object load_descriptor(Context& context, const Object& pointer) {
+  const Type& type = *pointer.origin.pointee;
+  require(!type.is_array(), "an array of descriptors cannot be loaded whole");
+  Object object{&type, context.generate(type.scalars, [&](uint32_t) { return pointer[1]; }),
+                pointer.origin};
+  object.origin.sampler = object.origin.number;
+  return object;
+}
+
+bool translate_image(Context& context, const Instruction& in) {
+  switch (in.op) {
+    case OpSampledImage: join_image_and_sampler(context, in); return true;
+    case OpImage: take_image(context, in); return true;
+    case OpImageRead: translate_read(context, in); return true;
+    case OpImageWrite: translate_write(context, in); return true;
+    case OpImageFetch: translate_fetch(context, in); return true;
+    case OpImageQuerySize:
+    case OpImageQuerySizeLod: translate_size(context, in); return true;
+    case OpImageQueryLevels: translate_levels(context, in); return true;
+    case OpImageTexelPointer: define_texel_pointer(context, in); return true;
+    default: return translate_sampling(context, in);
+  }
+}
+
+}  // namespace genvk::spirv
