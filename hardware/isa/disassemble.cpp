@@ -194,7 +194,9 @@ class Printer {
     std::string text(info(inst_.opcode).name);
     if (inst_.opcode == Opcode::Math)
       text += fmt::format(".{}", name_in(kMathFunctions, inst_.math));
-    if (inst_.branch_control) text += ".b";
+    const bool has_control =
+        inst_.opcode == Opcode::If || inst_.opcode == Opcode::Else || inst_.opcode == Opcode::Goto;
+    if (has_control && inst_.branch_control) text += ".b";
     switch (inst_.opcode) {
       case Opcode::Illegal:
       case Opcode::Nop:
@@ -234,7 +236,8 @@ class Printer {
     const Operand& src = inst_.src[index];
     if (src.is_immediate()) return fmt::format("{}:{}", immediate_text(src), info(src.type).name);
     std::string text;
-    if (src.negate) text += inst_.has(kLogic) && traits_.logical_source_modifiers ? '~' : '-';
+    // iga64 spells it so even where, without Traits::logical_source_modifiers, it means -x.
+    if (src.negate) text += inst_.has(kLogic) ? '~' : '-';
     if (src.absolute) text += "(abs)";
     if (inst_.uses_special_accumulators()) {
       text += special_accumulator(src, src.swizzle & 0xf);

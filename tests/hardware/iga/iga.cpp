@@ -50,6 +50,15 @@ std::string run(std::string_view mode, std::string_view input, const hw::Traits&
   return out.read();
 }
 
+/// Gen7's `math` has source modifiers, and Mesa relies on them, but iga64 does not print them.
+void drop_math_modifiers(std::string& instruction) {
+  if (instruction.find("math.") == std::string::npos) return;
+  for (std::string_view modifier : {"-", "(abs)"}) {
+    for (size_t at = 0; (at = instruction.find(modifier)) != std::string::npos;)
+      instruction.erase(at, modifier.size());
+  }
+}
+
 }  // namespace
 
 std::vector<uint8_t> assemble(std::string_view text, const hw::Traits& traits) {
@@ -81,6 +90,7 @@ std::vector<std::string> differences(std::span<const uint8_t> code, const hw::Tr
   ours.resize(count, "(nothing)");
   std::vector<std::string> found;
   for (size_t i = 0; i < count; ++i) {
+    if (traits.gen < hw::Gen::Gen8) drop_math_modifiers(ours[i]);
     if (ours[i] == theirs[i]) continue;
     found.push_back(
         fmt::format("instruction {}: we print '{}', iga64 '{}'", i, ours[i], theirs[i]));
