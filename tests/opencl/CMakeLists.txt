@@ -1,0 +1,22 @@
+# Intel's OpenCL runtime is a second witness for the simulator, with a compiler of its own.
+find_package(OpenCL)
+set(runtime /etc/OpenCL/vendors/intel.icd)
+set(gpus bdw skl bxt)
+
+if(NOT OpenCL_FOUND OR NOT EXISTS ${runtime})
+  add_test(NAME opencl COMMAND ${CMAKE_COMMAND} -E echo "Skipped: intel-opencl-icd is not installed")
+  set_tests_properties(opencl PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  return()
+endif()
+
+add_executable(opencl_test opencl_test.cpp)
+target_link_libraries(opencl_test PRIVATE GTest::gmock GTest::gtest_main OpenCL::OpenCL)
+target_compile_definitions(opencl_test PRIVATE CL_TARGET_OPENCL_VERSION=120
+                           KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl")
+target_compile_options(opencl_test PRIVATE -O0)
+set_target_properties(opencl_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+foreach(gpu ${gpus})
+  add_test(NAME opencl.${gpu} COMMAND gensim --gpu ${gpu} -- $<TARGET_FILE:opencl_test>)
+  set_tests_properties(opencl.${gpu} PROPERTIES ENVIRONMENT OCL_ICD_VENDORS=${runtime} TIMEOUT 300)
+endforeach()
