@@ -23,8 +23,8 @@ constexpr uint64_t kPageBytes = 4096;
 /// The buffer for constants has 2048 entries, of which 32 hold interface descriptors.
 constexpr uint32_t kMaxCurbeRegisters = 2016;
 constexpr cmd::ByGen<uint32_t> kStateAlignment{32, 64};
-/// Which is why drivers predicate an indirect dispatch there.
-constexpr cmd::ByGen<bool> kEmptyWalkerHangs{true, false};
+/// The Ivy Bridge manual, volume 2 part 2, "GPGPU Indirect Thread Dispatch".
+constexpr cmd::ByGen<bool> kEmptyIndirectWalkerFails{true, false};
 
 /// Where no base was set: no object lies here, so a use faults and an unused heap does no harm.
 constexpr uint64_t kUnsetBase = 0x0bad'0000'0000;
@@ -258,11 +258,14 @@ std::optional<Dispatch> GpgpuPipeline::walk(const View& command, const RegisterF
                     .walker = read_walker(command, registers),
                     .scratch = scratch};
   if (std::ranges::count(dispatch.walker.group_end, 0U) != 0) {
-    if (kEmptyWalkerHangs[gen_]) throw BatchFault("a dimension of zero hangs this GPU");
+    if (kEmptyIndirectWalkerFails[gen_] && command.get<bool>(walker::kIndirect))
+      throw BatchFault(
+          "an indirect dimension of zero does not work on this GPU: predicate the walker");
     return std::nullopt;
   }
   check_resources(dispatch, registers);
   dispatch.payload = std::as_bytes(find_payload(command, dispatch, memory));
+  dispatch.payload_is_indirect = command.get(walker::kPayloadBytes) != 0;
   may_be_running_ = true;
   return dispatch;
 }

@@ -75,6 +75,9 @@ struct Dispatch {
   Scratch scratch;
   /// CURBE or indirect data: the cross-thread registers, then each thread's own.
   std::span<const std::byte> payload;
+  /// Indirect data reaches the registers the other way round, the thread's own part first, which
+  /// is where Intel's OpenCL compiler reads it.
+  bool payload_is_indirect = false;
   RunOptions options;
 };
 

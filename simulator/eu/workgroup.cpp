@@ -58,8 +58,10 @@ void WorkgroupRunner::write_payload(Thread& thread, unsigned index, uint32_t slo
   const size_t common = kernel.cross_thread_registers * hw::kRegisterBytes;
   const size_t own = kernel.per_thread_registers * hw::kRegisterBytes;
   std::byte* const constants = thread.at(hw::kRegisterBytes);
-  std::copy_n(dispatch_.payload.begin(), common, constants);
-  std::copy_n(dispatch_.payload.begin() + common + index * own, own, constants + common);
+  const bool own_is_first = dispatch_.payload_is_indirect;
+  std::copy_n(dispatch_.payload.begin(), common, constants + (own_is_first ? own : 0));
+  std::copy_n(dispatch_.payload.begin() + common + index * own, own,
+              constants + (own_is_first ? 0 : common));
 }
 
 void WorkgroupRunner::start(unsigned index) {

@@ -205,10 +205,12 @@ TEST(Faults, StateThatChangesUnderAWalker) {
                });
 }
 
-TEST(Faults, AnEmptyWalkerOnGen7) {
-  expect_fault("hsw", "a dimension of zero hangs", [](Client& client) {
+TEST(Faults, AnEmptyIndirectWalkerOnGen7) {
+  expect_fault("hsw", "an indirect dimension of zero", [](Client& client) {
     client.set_up_kernel(empty_kernel());
-    client.emit(client.walker(0));
+    for (const uint32_t offset : {reg::kDispatchX, reg::kDispatchY, reg::kDispatchZ})
+      client.load_register(offset, 0);
+    client.emit(client.walker(1).set(walker::kIndirect, 1));
   });
 }
 
