@@ -2,6 +2,8 @@ find_package(CLI11 REQUIRED)
 pkg_check_modules(GENSIM_DRM REQUIRED libdrm)
 pkg_check_modules(GENSIM_XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
+add_subdirectory(eu)
+
 add_library(gensim_settings OBJECT node/settings.cpp)
 target_link_libraries(gensim_settings PUBLIC genvk_hardware)
 
@@ -11,13 +13,10 @@ list(FILTER sources EXCLUDE REGEX "/settings\\.cpp$")
 add_library(gensim_library MODULE ${sources})
 set_target_properties(gensim_library PROPERTIES OUTPUT_NAME gensim)
 target_include_directories(gensim_library SYSTEM PRIVATE ${GENSIM_DRM_INCLUDE_DIRS})
-target_link_libraries(gensim_library PRIVATE gensim_settings PkgConfig::GENSIM_XXHASH Threads::Threads)
-target_link_options(gensim_library PRIVATE
+target_link_libraries(gensim_library PRIVATE
+                      gensim_eu gensim_settings PkgConfig::GENSIM_XXHASH Threads::Threads)
+target_link_options(gensim_library PRIVATE LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/node/symbols.map)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/eu/CMakeLists.txt)
-  add_subdirectory(eu)
-  target_link_libraries(gensim_library PRIVATE gensim_eu)
-endif()
 
 add_executable(gensim program/file_tree.cpp program/main.cpp)
 target_link_libraries(gensim PRIVATE gensim_settings CLI11::CLI11)

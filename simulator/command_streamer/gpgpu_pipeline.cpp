@@ -22,6 +22,10 @@ constexpr uint32_t kRegisterBytes = 32;
 constexpr uint64_t kPageBytes = 4096;
 /// The buffer for constants has 2048 entries, of which 32 hold interface descriptors.
 constexpr uint32_t kMaxCurbeRegisters = 2016;
+constexpr uint32_t kMaxPerThreadRegisters = 63;
+constexpr uint32_t kMaxCrossThreadRegisters = 127;
+/// From Broadwell's workarounds: with a size of zero, all of shared memory is out of bounds.
+constexpr cmd::ByGen<bool> kSharedMemoryNeedsGeneralHeap{false, false, true, false};
 constexpr cmd::ByGen<uint32_t> kStateAlignment{32, 64};
 /// The Ivy Bridge manual, volume 2 part 2, "GPGPU Indirect Thread Dispatch".
 constexpr cmd::ByGen<bool> kEmptyIndirectWalkerFails{true, false};
@@ -216,6 +220,10 @@ void GpgpuPipeline::check_resources(const Dispatch& dispatch, const RegisterFile
         "the kernel has shared memory, but register {:#x} sets none of L3 aside for it",
         l3::kOffset[gen_]);
   }
+  if (kernel.shared_memory_bytes != 0 && kSharedMemoryNeedsGeneralHeap[gen_] &&
+      general_.size == 0) {
+    throw BatchFault("shared memory does not work while the general state heap's size is zero");
+  }
   address_in(instruction_, kernel.kernel_offset, 1, "the kernel");
   if (const Scratch& scratch = dispatch.scratch; scratch.per_thread_bytes != 0) {
     address_in(general_, scratch.offset, scratch.per_thread_bytes, "the scratch space");
@@ -229,9 +237,16 @@ std::span<const uint32_t> GpgpuPipeline::find_payload(const View& command, const
       kRegisterBytes / 4 *
       (kernel.cross_thread_registers + kernel.per_thread_registers * thread_count(dispatch.walker));
   if (needed == 0) return {};
+  if (kernel.per_thread_registers > kMaxPerThreadRegisters ||
+      kernel.cross_thread_registers > kMaxCrossThreadRegisters) {
+    throw BatchFault("a payload may have {} registers for each thread and {} for all",
+                     kMaxPerThreadRegisters, kMaxCrossThreadRegisters);
+  }
 
   std::span<const uint32_t> payload = curbe_;
   if (const uint64_t bytes = command.get(walker::kPayloadBytes); bytes != 0) {
+    if (kernel.per_thread_registers == 0)
+      throw BatchFault("an indirect payload needs a part for each thread");
     payload = read_heap(indirect_, command.get(walker::kPayloadOffset), bytes,
                         "the indirect payload", memory);
   } else {

@@ -25,6 +25,7 @@ void Settings::export_to_environment() const {
   put("GENSIM_SEED", seed);
   put("GENSIM_BUDGET", instruction_budget);
   put("GENSIM_JOBS", jobs);
+  put("GENSIM_EXACT_MATH", exact_math);
   put("GENSIM_NULL", null);
   put("GENSIM_TRACE", trace);
 }
@@ -37,6 +38,7 @@ Settings Settings::from_environment() {
           .seed = number("GENSIM_SEED"),
           .instruction_budget = number("GENSIM_BUDGET"),
           .jobs = static_cast<unsigned>(number("GENSIM_JOBS")),
+          .exact_math = number("GENSIM_EXACT_MATH") != 0,
           .null = number("GENSIM_NULL") != 0,
           .trace = number("GENSIM_TRACE") != 0};
 }

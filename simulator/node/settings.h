@@ -25,6 +25,7 @@ struct Settings {
   uint64_t seed = 0;
   uint64_t instruction_budget = uint64_t{1} << 31;
   unsigned jobs = 0;
+  bool exact_math = false;
   bool null = false;
   bool trace = false;
 

@@ -99,6 +99,7 @@ std::optional<std::string> Submission::run(const Settings& settings,
                           .host_threads = settings.jobs,
                           .instruction_budget = settings.instruction_budget,
                           .cancel = &cancel}};
+  batch.options.exact_math = settings.exact_math;
   batch.dispatch = [&](const Dispatch& dispatch) {
     return run_and_record(settings, *this, dispatch);
   };

@@ -95,6 +95,8 @@ int run(int argc, char** argv) {
                  "Save each distinct kernel that is dispatched")
       ->type_name("DIR");
   app.add_flag("--null", settings.null, "Accept batches and run nothing, to time a driver");
+  app.add_flag("--exact-math", settings.exact_math,
+               "Leave out the error that the manuals allow the math unit");
   app.add_flag("--trace", settings.trace, "Print each command, and why an ioctl fails");
   app.add_option("--seed", settings.seed,
                  "Choose the garbage, the order of threads and where objects move");

@@ -20,6 +20,7 @@ struct Buffer {
   std::byte* host = nullptr;
   uint64_t direct = 0;
   uint32_t beyond = 0;
+  uint64_t offset_mask = ~uint64_t{0};  ///< The bits of an offset that count.
 };
 
 /// One host thread's view of the address space. It remembers the objects that it last touched.
@@ -39,6 +40,7 @@ class Memory {
 
   /// Null if the bytes are out of the buffer's bounds.
   std::byte* at(const Buffer& buffer, uint64_t offset, unsigned bytes) {
+    offset &= buffer.offset_mask;
     if (offset + bytes <= buffer.direct) return buffer.host + offset;
     return offset + bytes <= buffer.size ? at(buffer.address + offset, bytes) : nullptr;
   }

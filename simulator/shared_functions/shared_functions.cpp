@@ -40,7 +40,10 @@ SharedFunctions::SharedFunctions(const hw::Traits& traits, const AddressSpace& m
       memory_(memory),
       surfaces_(traits, dispatch, memory_),
       shared_memory_(dispatch.kernel.shared_memory_bytes),
-      shared_buffer_{0, shared_memory_.size(), shared_memory_.data(), shared_memory_.size()} {}
+      shared_buffer_{0, shared_memory_.size(), shared_memory_.data(), shared_memory_.size()} {
+  // Only 16 bits address shared memory. Intel's compiler sets bit 28 to tell offset 0 from null.
+  shared_buffer_.offset_mask = 0xffff;
+}
 
 void SharedFunctions::start_workgroup(uint64_t key) {
   fill_with_garbage(shared_memory_, key);

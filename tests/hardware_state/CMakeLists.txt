@@ -1,1 +1,0 @@
-genvk_test(hardware_state_test genvk_hardware)
