@@ -87,6 +87,7 @@ Value Builder::emit(Instruction instruction, std::span<const Value> operands) {
 }
 
 Value Builder::unpack(Type type, Value whole, uint32_t index) {
+  if (function_.op(whole) == Op::Undef) return function_.undef(type);
   if (function_.op(whole) == Op::Pack && function_.type(function_.operand(whole, 0)) == type) {
     return function_.operand(whole, index);
   }

@@ -18,7 +18,7 @@ namespace genvk::ir {
 
 namespace {
 
-constexpr uint32_t kArgumentWords = argument::kSurfaceSizes / 4 + kMaxSurfaces;
+constexpr uint32_t kArgumentWords = argument::kEnd / 4;
 
 /// The dwords from `first` up to but not including `end`.
 struct WordRange {

@@ -2,6 +2,7 @@
 // visited next, so it may itself need lowering.
 
 #include "gen_ir/lowering/dwords.h"
+#include "gen_ir/lowering/subgroups.h"
 #include "gen_ir/lowering/wide.h"
 #include "gen_ir/op_info.h"
 #include "gen_ir/optimize/edits.h"
@@ -13,7 +14,7 @@ namespace {
 
 class OperationLowering {
  public:
-  explicit OperationLowering(Shader& shader) : function_(shader.function), b_(function_) {}
+  OperationLowering(Shader& shader, const Target& target) : interface_(shader.interface), target_(target), function_(shader.function), b_(function_) {}
 
   void run() {
     for (Value value = function_.first(); value;) {
@@ -37,8 +38,13 @@ class OperationLowering {
     if (has(op, kLoad | kStore)) return lower_access(value);
     if (has(op, kConvergent)) return lower_subgroup_operation();
     if (has(op, kDwordOnly)) return lower_to_dwords();
-    if (op >= Op::ZeroExtend && op <= Op::FToF) return lower_conversion();
-    switch (op) {
+    if (op < Op::IAdd || op > Op::FToF) return {};
+    const Value lowered = op >= Op::ZeroExtend ? lower_conversion() : lower_derived_operation();
+    return lowered ? lowered : lower_missing_type();
+  }
+
+  Value lower_derived_operation() {
+    switch (instruction_.op) {
       case Op::FSub: return b_(Op::FAdd, x_[0], b_(Op::FNeg, x_[1]));
       case Op::FCeil: return b_(Op::FNeg, b_(Op::FFloor, b_(Op::FNeg, x_[0])));
       case Op::FDiv: return lower_division();
@@ -50,9 +56,33 @@ class OperationLowering {
 
   Value convert(Op op, Type type, Value value) { return b_.emit(op, type, {value}); }
   Value to_float(Value half) { return half ? convert(Op::FToF, Type::B32, half) : half; }
+
+  /// A float has over twice the digits of a half, so a sum or a product still rounds correctly.
   Value through_floats() {
-    const Value a = to_float(x_[0]);
-    return convert(Op::FToF, Type::B16, b_(instruction_.op, a, to_float(x_[1])));
+    std::array<Value, 3> floats;
+    for (size_t i = 0; i < floats.size(); ++i) floats[i] = to_float(x_[i]);
+    const Value result = b_(instruction_.op, floats[0], floats[1], floats[2]);
+    return instruction_.type == Type::Bool ? result : convert(Op::FToF, Type::B16, result);
+  }
+
+  Value lower_missing_type() {
+    const Op op = instruction_.op;
+    const Type type = instruction_.type;
+    if (!target_.native_int64 && (source_ == Type::B64 || type == Type::B64)) {
+      return expand_to_dword_pairs(b_, op, type, x_[0], x_[1], x_[2]);
+    }
+    if (target_.native_half || !has(op, kFloat) || op == Op::FToF) return {};
+    if (op == Op::SToF || op == Op::UToF) {
+      return type == Type::B16 ? convert(Op::FToF, type, convert(op, Type::B32, x_[0])) : Value{};
+    }
+    if (source_ != Type::B16) return {};
+    switch (op) {
+      case Op::FNeg: return b_(Op::Xor, x_[0], b_.constant(type, sign_bit(type)));
+      case Op::FAbs: return b_(Op::And, x_[0], b_.constant(type, ~sign_bit(type)));
+      case Op::FToS:
+      case Op::FToU: return convert(op, type, to_float(x_[0]));
+      default: return through_floats();
+    }
   }
 
   Value lower_division() {
@@ -140,10 +170,37 @@ class OperationLowering {
     return join(b_, low, component(b_, pair, 1));
   }
 
+  Value lower_atomic(Value atomic) {
+    if (static_cast<AtomicOp>(instruction_.immediate) == AtomicOp::FAdd) return add_in_loop(atomic);
+    const bool is_wide = instruction_.op == Op::AtomicBuffer && instruction_.type == Type::B64;
+    return is_wide ? address_directly(atomic) : Value{};
+  }
+
+  /// The descriptor's entry in one of the arguments' tables.
+  Value read_surface_argument(Type type, uint32_t table) {
+    const uint32_t stride = size_in_bytes(type);
+    const Value offset = b_(Op::IAdd, b_(Op::IMul, x_[0], b_.u32(stride)), b_.u32(table));
+    return b_.emit(Op::LoadArgument, type, {offset}, uint64_t{table} << 32 | stride * interface_.binding_table.size());
+  }
+
+  /// Only the messages with 64-bit addresses have 64-bit atomics, and they check no bounds.
+  Value address_directly(Value atomic) {
+    const auto old = function_.operands(atomic);
+    std::vector<Value> operands(old.begin() + 1, old.end());
+    const Value size = read_surface_argument(Type::B32, argument::kSurfaceSizes);
+    const Value base = read_surface_argument(Type::B64, argument::kSurfaceAddresses);
+    b_.emit(Op::If, Type::Void, {b_(Op::ULt, x_[1], b_(Op::And, size, b_.u32(~7U)))});
+    operands[0] = b_(Op::IAdd, base, b_.resize(Type::B64, x_[1]));
+    instruction_.op = Op::AtomicGlobal;
+    const Value result = b_.emit(instruction_, operands);
+    b_.emit(Op::Else, Type::Void);
+    b_.emit(Op::EndIf, Type::Void);
+    return b_.emit(Op::Phi, Type::B64, {result, b_.constant(Type::B64, 0)});
+  }
+
   /// A float addition is tried until no other invocation has come between the read and the write.
   /// The first try expects zero, and if that is wrong it has served as the read.
-  Value lower_atomic(Value atomic) {
-    if (static_cast<AtomicOp>(instruction_.immediate) != AtomicOp::FAdd) return {};
+  Value add_in_loop(Value atomic) {
     const Value addend = function_.operands(atomic).back();
     const Type type = function_.type(addend);
     b_.emit(Op::Loop, Type::Void, {}, static_cast<uint64_t>(UnrollHint::DontUnroll));
@@ -159,35 +216,23 @@ class OperationLowering {
     return found;
   }
 
-  Value ballot(Value condition) { return convert(Op::Ballot, Type::B32, condition); }
-
   Value lower_subgroup_operation() {
     const Op op = instruction_.op;
-    if (op == Op::FirstLane) return b_(Op::FindLsb, ballot(b_.boolean(true)));
-    if (instruction_.type != Type::Bool) return {};
-    if (op == Op::Shuffle) {
-      return dword_to_bool(b_, b_(Op::And, b_(Op::UShr, ballot(x_[0]), x_[1]), b_.u32(1)));
+    if (op == Op::FirstLane) return first_active_lane(b_);
+    if (instruction_.type == Type::Bool) return expand_bool_subgroup_operation(b_, instruction_, x_[0], x_[1]);
+    const bool is_float = op != Op::Shuffle && has(reduction_op(instruction_.immediate), kFloat);
+    if (source_ == Type::B16 && is_float && !target_.native_half) {
+      return convert(Op::FToF, Type::B16, b_.emit(op, Type::B32, {to_float(x_[0])}, instruction_.immediate));
     }
-    const Op combine = reduction_op(instruction_.immediate);
-    const Value votes = ballot(combine == Op::And ? b_(Op::Not, x_[0]) : x_[0]);
-    const Value counted = b_(Op::And, votes, lanes_combined());
-    if (combine == Op::And) return b_(Op::IEq, counted, b_.u32(0));
-    if (combine == Op::Or) return dword_to_bool(b_, counted);
-    return dword_to_bool(b_, b_(Op::And, b_(Op::BitCount, counted), b_.u32(1)));
+    if (source_ != Type::B64 || is_float || target_.native_int64) return {};
+    if (op != Op::Shuffle) return expand_reduction_to_loop(b_, instruction_, x_[0]);
+    const auto [low, high] = halves(b_, x_[0]);
+    const Value shuffled_low = b_(op, low, x_[1]);
+    return join(b_, shuffled_low, b_(op, high, x_[1]));
   }
 
-  /// The lanes whose values a lane's reduction or scan takes in.
-  Value lanes_combined() {
-    const uint32_t cluster = cluster_size(instruction_.immediate);
-    if (instruction_.op == Op::Reduce && (cluster == 0 || cluster >= 32)) return b_.u32(~0U);
-    const Value lane = b_.emit(Op::LaneId, Type::B32);
-    if (instruction_.op == Op::Reduce) {
-      return b_(Op::Shl, b_.u32((1U << cluster) - 1), b_(Op::And, lane, b_.u32(-cluster)));
-    }
-    const uint32_t excluded = instruction_.op == Op::InclusiveScan ? ~1U : ~0U;
-    return b_(Op::Not, b_(Op::Shl, b_.u32(excluded), lane));
-  }
-
+  const Interface& interface_;
+  const Target& target_;
   Function& function_;
   Builder b_;
   // The instruction being lowered, its first operands, and the type of the very first.
@@ -198,6 +243,9 @@ class OperationLowering {
 
 }  // namespace
 
-void lower_operations(Shader& shader, const Target& /*target*/) { OperationLowering(shader).run(); }
+void lower_operations(Shader& shader, const Target& target) {
+  OperationLowering(shader, target).run();
+  if (!target.native_int64) split_packed_phis(shader.function);
+}
 
 }  // namespace genvk::ir

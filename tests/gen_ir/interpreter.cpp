@@ -83,7 +83,7 @@ class Thread {
 
   void lay_out_arguments() {
     arguments_ = memory_.push_constants;
-    arguments_.resize(argument::kSurfaceSizes + 4 * kMaxSurfaces);
+    arguments_.resize(argument::kEnd);
     for (uint32_t axis = 0; axis < 3; ++axis)
       write(arguments_, argument::kNumWorkgroups + 4 * axis, Type::B32, 1);
     for (uint32_t i = 0; i < shader_.interface.binding_table.size(); ++i) {
