@@ -34,10 +34,7 @@ class BuiltInLowering {
   Value lower(Op op, uint32_t axis) {
     Builder& b = builder_;
     switch (op) {
-      case Op::WorkgroupId:
-        if (!target_.dispatch_base) return {};
-        return b(Op::IAdd, b.emit(op, Type::B32, {}, axis),
-                 read_argument(argument::kBaseWorkgroup + 4 * axis));
+      case Op::WorkgroupId: return target_.dispatch_base ? based_workgroup_id(axis) : Value{};
       case Op::NumWorkgroups: return read_argument(argument::kNumWorkgroups + 4 * axis);
       case Op::SubgroupId: return threads_ == 1 ? b.u32(0) : Value{};
       case Op::LocalId: return local_id(axis);
@@ -52,6 +49,11 @@ class BuiltInLowering {
   Value read_argument(uint32_t offset) {
     return builder_.emit(Op::LoadArgument, Type::B32, {builder_.u32(offset)},
                          uint64_t{offset} << 32 | 4);
+  }
+
+  Value based_workgroup_id(uint32_t axis) {
+    const Value id = builder_.emit(Op::WorkgroupId, Type::B32, {}, axis);
+    return builder_(Op::IAdd, id, read_argument(argument::kBaseWorkgroup + 4 * axis));
   }
 
   Value thread() {

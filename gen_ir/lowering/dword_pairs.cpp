@@ -57,7 +57,8 @@ class PairMath {
     // In two steps, since 32 - count may be 32.
     const Value by_one = b_(back, source, b_.u32(1));
     const Value crossing = b_(back, by_one, b_(Op::Not, count));
-    const Value near = b_(Op::Or, crossing, b_(is_left ? Op::Shl : Op::UShr, parts[is_left ? 1 : 0], count));
+    const Value near =
+        b_(Op::Or, crossing, b_(is_left ? Op::Shl : Op::UShr, parts[is_left ? 1 : 0], count));
     const Value moved = b_(op, source, count);
     const Value fill = op == Op::SShr ? sign_of(source) : b_.u32(0);
     const Value is_far = dword_to_bool(b_, b_(Op::And, count, b_.u32(32)));
@@ -77,7 +78,8 @@ class PairMath {
     const Value by_low = b_(is_less ? Op::ULt : Op::UGe, x_low, y_low);
     const Value by_high = b_(op, x_high, y_high);
     const Value tie = b_(is_less ? Op::IEq : Op::INe, x_high, y_high);
-    return is_less ? b_(Op::Or, by_high, b_(Op::And, tie, by_low)) : b_(Op::And, by_high, b_(Op::Or, tie, by_low));
+    return is_less ? b_(Op::Or, by_high, b_(Op::And, tie, by_low))
+                   : b_(Op::And, by_high, b_(Op::Or, tie, by_low));
   }
 
   Value extend(Value x, bool is_signed) {
@@ -101,9 +103,11 @@ class PairMath {
   Value from_float(Op op, Value x) {
     const Type type = b_.function().type(x);
     const Value magnitude = op == Op::FToS ? b_(Op::FAbs, x) : x;
-    const Value high = b_.emit(Op::FToU, Type::B32, {b_(Op::FMul, magnitude, b_.real(type, 1 / kTwoTo32))});
+    const Value high =
+        b_.emit(Op::FToU, Type::B32, {b_(Op::FMul, magnitude, b_.real(type, 1 / kTwoTo32))});
     const Value taken = b_(Op::FMul, b_.emit(Op::UToF, type, {high}), b_.real(type, -kTwoTo32));
-    const Value whole = join(b_, b_.emit(Op::FToU, Type::B32, {b_(Op::FAdd, magnitude, taken)}), high);
+    const Value whole =
+        join(b_, b_.emit(Op::FToU, Type::B32, {b_(Op::FAdd, magnitude, taken)}), high);
     if (op == Op::FToU) return whole;
     const Value negated = b_(Op::INeg, whole);
     return select(b_(Op::FLt, x, b_.real(type, 0)), negated, whole);
@@ -118,7 +122,8 @@ class PairMath {
     const Value excess = b_(Op::IAdd, b_(Op::UFindMsb, b_.unpack(Type::B32, x, 1)), b_.u32(1));
     const Value top = b_(Op::UShr, x, excess);
     const Value sticky = bool_to_dword(b_, b_(Op::INe, b_(Op::Shl, top, excess), x));
-    const Value rounded = b_.emit(Op::UToF, Type::B32, {b_(Op::Or, b_.unpack(Type::B32, top, 0), sticky)});
+    const Value rounded =
+        b_.emit(Op::UToF, Type::B32, {b_(Op::Or, b_.unpack(Type::B32, top, 0), sticky)});
     return b_(Op::IAdd, rounded, b_(Op::Shl, excess, b_.u32(kExponentShift)));
   }
 
@@ -173,7 +178,8 @@ void split_packed_phis(Function& function) {
     for (auto& part : parts) part.clear();
     for (uint32_t i = 0; i < function.operands(phi).size(); ++i) {
       const Value operand = function.operand(phi, i);
-      b.set_position(function.is_literal(operand) ? function.first() : function.after_phis(operand));
+      b.set_position(function.is_literal(operand) ? function.first()
+                                                  : function.after_phis(operand));
       const auto [low, high] = halves(b, operand);
       parts[0].push_back(low);
       parts[1].push_back(high);

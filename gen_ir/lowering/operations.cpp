@@ -14,7 +14,8 @@ namespace {
 
 class OperationLowering {
  public:
-  OperationLowering(Shader& shader, const Target& target) : interface_(shader.interface), target_(target), function_(shader.function), b_(function_) {}
+  OperationLowering(Shader& shader, const Target& target)
+      : interface_(shader.interface), target_(target), function_(shader.function), b_(function_) {}
 
   void run() {
     for (Value value = function_.first(); value;) {
@@ -180,7 +181,8 @@ class OperationLowering {
   Value read_surface_argument(Type type, uint32_t table) {
     const uint32_t stride = size_in_bytes(type);
     const Value offset = b_(Op::IAdd, b_(Op::IMul, x_[0], b_.u32(stride)), b_.u32(table));
-    return b_.emit(Op::LoadArgument, type, {offset}, uint64_t{table} << 32 | stride * interface_.binding_table.size());
+    return b_.emit(Op::LoadArgument, type, {offset},
+                   uint64_t{table} << 32 | stride * interface_.binding_table.size());
   }
 
   /// Only the messages with 64-bit addresses have 64-bit atomics, and they check no bounds.
@@ -219,10 +221,12 @@ class OperationLowering {
   Value lower_subgroup_operation() {
     const Op op = instruction_.op;
     if (op == Op::FirstLane) return first_active_lane(b_);
-    if (instruction_.type == Type::Bool) return expand_bool_subgroup_operation(b_, instruction_, x_[0], x_[1]);
+    if (instruction_.type == Type::Bool)
+      return expand_bool_subgroup_operation(b_, instruction_, x_[0], x_[1]);
     const bool is_float = op != Op::Shuffle && has(reduction_op(instruction_.immediate), kFloat);
     if (source_ == Type::B16 && is_float && !target_.native_half) {
-      return convert(Op::FToF, Type::B16, b_.emit(op, Type::B32, {to_float(x_[0])}, instruction_.immediate));
+      return convert(Op::FToF, Type::B16,
+                     b_.emit(op, Type::B32, {to_float(x_[0])}, instruction_.immediate));
     }
     if (source_ != Type::B64 || is_float || target_.native_int64) return {};
     if (op != Op::Shuffle) return expand_reduction_to_loop(b_, instruction_, x_[0]);

@@ -71,7 +71,8 @@ TEST(PromoteVariables, CarriesAValueAcrossIdleBlocksWithoutAPhi) {
       break_if %t
     end_loop
     %x = load_variable 0 [0]
-    keep %x)", R"(
+    keep %x)",
+                 R"(
     %t = ult %lane, %b
     if %t
       keep 1
@@ -96,7 +97,8 @@ TEST(PromoteVariables, CarriesAValueRoundNestedLoops) {
       end_loop
     end_loop
     %y = load_variable 4 [0]
-    keep %y)", R"(
+    keep %y)",
+                 R"(
     loop
       %x = phi 0, %inner
       %t = uge %x, %a
@@ -110,8 +112,10 @@ TEST(PromoteVariables, CarriesAValueRoundNestedLoops) {
 }
 
 TEST(PromoteVariables, LeavesWhatIsIndexedOrPunned) {
-  expect_unchanged(promote_variables, "variables 8\nstore_variable 0, %a [0]\n%x = load_variable %b [0]\nkeep %x");
-  expect_unchanged(promote_variables, "variables 4\nstore_variable 0, %a [0]\n%x = load_variable.b8 1 [0]\nkeep %x");
+  expect_unchanged(promote_variables,
+                   "variables 8\nstore_variable 0, %a [0]\n%x = load_variable %b [0]\nkeep %x");
+  expect_unchanged(promote_variables,
+                   "variables 4\nstore_variable 0, %a [0]\n%x = load_variable.b8 1 [0]\nkeep %x");
   expect_rewrite(promote_variables, "variables 64\nstore_variable %a, %b [0]", "");
 }
 
@@ -136,12 +140,14 @@ TEST(Uniformity, FollowsOperandsMemoryAndSubgroupOperations) {
     %some = reduce %a [iadd, 4]
     %one = shuffle %lane, %a
     %each = shuffle %a, %lane
-    keep %sum, %fixed, %own, %old, %all, %some, %one, %each)"), "vuvvuvuv");
+    keep %sum, %fixed, %own, %old, %all, %some, %one, %each)"),
+            "vuvvuvuv");
 }
 
 TEST(Uniformity, APhiVariesWithItsBranch) {
   const auto joined = [](std::string_view operand) {
-    return uniformity_of_kept("%t = ult " + std::string(operand) + ", 4\nif %t\nelse\nend_if\n%p = phi 1, 2\nkeep %p");
+    return uniformity_of_kept("%t = ult " + std::string(operand) +
+                              ", 4\nif %t\nelse\nend_if\n%p = phi 1, 2\nkeep %p");
   };
   EXPECT_EQ(joined("%a"), "u");
   EXPECT_EQ(joined("%lane"), "v");
@@ -160,13 +166,16 @@ constexpr std::string_view kDivergentLoop = R"(
 )";
 
 TEST(Uniformity, ACounterVariesOnceLanesHaveLeftAtDifferentTimes) {
-  EXPECT_EQ(uniformity_of_kept(std::string(kDivergentLoop) + "%x = ineg %next\nkeep %next, %x, %a"), "vvu");
+  EXPECT_EQ(uniformity_of_kept(std::string(kDivergentLoop) + "%x = ineg %next\nkeep %next, %x, %a"),
+            "vvu");
 }
 
 TEST(CloseLoops, GivesPhisToUniformValuesAlone) {
   const std::string loop(kDivergentLoop);
   expect_rewrite(close_loops, loop + "keep %next, %t", loop + "%out = phi %next\nkeep %out, %t");
-  expect_unchanged(close_loops, "loop\n%i = phi 0, %n\n%n = iadd %i, 1\n%t = ieq %n, %a\nbreak_if %t\nend_loop\nkeep %n");
+  expect_unchanged(
+      close_loops,
+      "loop\n%i = phi 0, %n\n%n = iadd %i, 1\n%t = ieq %n, %a\nbreak_if %t\nend_loop\nkeep %n");
 }
 
 TEST(Ranges, FollowsBuiltInsThroughArithmetic) {

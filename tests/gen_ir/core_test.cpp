@@ -27,7 +27,8 @@ TEST(Function, EveryEditKeepsTheChains) {
   const Value y = b.emit(Op::SubgroupId, B32);
   const Value sum = b(Op::IAdd, x, x);
   const Value keep = b.emit(Op::Keep, Void, {sum});
-  EXPECT_THAT(uses_of(function, x), UnorderedElementsAre(std::pair(sum.index, 0), std::pair(sum.index, 1)));
+  EXPECT_THAT(uses_of(function, x),
+              UnorderedElementsAre(std::pair(sum.index, 0), std::pair(sum.index, 1)));
 
   function.set_operand(sum, 0, y);
   EXPECT_TRUE(function.has_one_use(x));
@@ -36,7 +37,8 @@ TEST(Function, EveryEditKeepsTheChains) {
   EXPECT_FALSE(function.has_uses(y));
   function.erase(keep);
   EXPECT_FALSE(function.has_uses(sum));
-  EXPECT_THAT(uses_of(function, x), UnorderedElementsAre(std::pair(sum.index, 0), std::pair(sum.index, 1)));
+  EXPECT_THAT(uses_of(function, x),
+              UnorderedElementsAre(std::pair(sum.index, 0), std::pair(sum.index, 1)));
   EXPECT_EQ(function.size(), 3);
 }
 
@@ -44,7 +46,8 @@ TEST(Function, TakesOperandsFromItsOwnArenaWhileItGrows) {
   Function function;
   const Value x = function.insert({}, {.op = Op::LaneId, .type = B32}, {});
   Value last = function.insert({}, {.op = Op::Keep}, std::array{x, x, x});
-  for (int i = 0; i < 5000; ++i) last = function.insert({}, {.op = Op::Keep}, function.operands(last));
+  for (int i = 0; i < 5000; ++i)
+    last = function.insert({}, {.op = Op::Keep}, function.operands(last));
   EXPECT_THAT(function.operands(last), testing::ElementsAre(x, x, x));
 }
 
@@ -130,7 +133,8 @@ constexpr Known kKnown[] = {
 
 TEST(Evaluate, GivesKnownResults) {
   for (const Known& known : kKnown) {
-    EXPECT_EQ(evaluate({.op = known.op, .type = known.to}, known.from, known.operands), known.result)
+    EXPECT_EQ(evaluate({.op = known.op, .type = known.to}, known.from, known.operands),
+              known.result)
         << info(known.op).name << " of " << known.operands[0];
   }
 }
@@ -167,14 +171,16 @@ keep %8, 0x12345678, 200:b8, true, undef:b64
 }
 
 TEST(Text, IgnoresLayoutAndComments) {
-  EXPECT_EQ(to_text(parse("\xef\xbb\xbf%x\t=  lane_id ; why\r\n\r\n\tkeep %x\r\n")), "%1 = lane_id\nkeep %1\n");
+  EXPECT_EQ(to_text(parse("\xef\xbb\xbf%x\t=  lane_id ; why\r\n\r\n\tkeep %x\r\n")),
+            "%1 = lane_id\nkeep %1\n");
 }
 
 TEST(Text, ErrorsNameTheLineAndTheWord) {
   EXPECT_EQ(error_of([] { parse("\n%x = frob"); }), "line 2: unknown operation `frob`");
   EXPECT_EQ(error_of([] { parse("keep %y\nkeep 1"); }), "line 1: nothing defines `%y`");
   EXPECT_EQ(error_of([] { parse("keep 12z"); }), "line 1: expected a number, not `12z`");
-  EXPECT_THAT(error_of([] { parse("%x = lane_id\n%x = lane_id"); }), HasSubstr("second definition"));
+  EXPECT_THAT(error_of([] { parse("%x = lane_id\n%x = lane_id"); }),
+              HasSubstr("second definition"));
   EXPECT_THAT(error_of([] { parse("local_size 1"); }), HasSubstr("too few"));
 }
 
@@ -207,10 +213,12 @@ TEST(Verify, FindsAUseOfAnErasedValue) {
 }
 
 TEST(Verify, FindsWhatSelectionCannotTake) {
-  for (std::string_view text : {"%x = fdiv %a, %b", "%x = udiv.b64 1:b64, 2:b64", "%x = load_shared.b64 0"}) {
+  for (std::string_view text :
+       {"%x = fdiv %a, %b", "%x = udiv.b64 1:b64, 2:b64", "%x = load_shared.b64 0"}) {
     EXPECT_THAT(error_of([&] { verify_lowered(shader_from(text)); }), HasSubstr("lowered")) << text;
   }
-  EXPECT_THAT(error_of([] { verify_lowered(shader_from("%x = load_buffer %lane, 0")); }), HasSubstr("varies"));
+  EXPECT_THAT(error_of([] { verify_lowered(shader_from("%x = load_buffer %lane, 0")); }),
+              HasSubstr("varies"));
 }
 
 }  // namespace

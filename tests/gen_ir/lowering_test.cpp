@@ -62,7 +62,8 @@ TEST(LowerArguments, TakesEverySizeFromDwords) {
   expect_rewrite(lower_arguments, R"(
     %half = load_argument.b16 6 [6, 2]
     %wide = load_argument.b64 8 [8, 8]
-    keep %half, %wide)", R"(pushed_words 4 8 12
+    keep %half, %wide)",
+                 R"(pushed_words 4 8 12
     %word = pushed [0]
     %half = unpack.b16 %word [1]
     %low = pushed [4]
@@ -73,17 +74,20 @@ TEST(LowerArguments, TakesEverySizeFromDwords) {
 
 TEST(LowerArguments, RefusesMoreThanCanBePushed) {
   Shader shader = parse(kStructReadBothWays);
-  EXPECT_THAT(error_of([&] { lower_arguments(shader, {.max_pushed_words = 4}); }), HasSubstr("5 dwords"));
+  EXPECT_THAT(error_of([&] { lower_arguments(shader, {.max_pushed_words = 4}); }),
+              HasSubstr("5 dwords"));
 }
 
 TEST(LowerVariables, SmallArraysBecomeSelects) {
   expect_rewrite({lower_variables, simplify}, R"(variables 16
+    local_size 8 1 1
     store_variable 4, %a [0]
     store_variable 12, %b [0]
     %scaled = shl %lane, 3
     %offset = iadd %scaled, 4
     %x = load_variable %offset [0]
-    keep %x)", R"(
+    keep %x)",
+                 R"(local_size 8 1 1
     %scaled = shl %lane, 3
     %t = ieq %scaled, 8
     %x = select %t, %b, %a
@@ -91,8 +95,10 @@ TEST(LowerVariables, SmallArraysBecomeSelects) {
 }
 
 TEST(LowerVariables, LargeArraysGoToScratch) {
-  expect_rewrite(lower_variables, "variables 400\nstore_variable 8, %a [0]\n%x = load_variable %b [0]\nkeep %x",
-                 "scratch 400\nstore_scratch 8, %a\n%at = umin %b, 396\n%x = load_scratch %at\nkeep %x");
+  expect_rewrite(
+      lower_variables,
+      "variables 400\nstore_variable 8, %a [0]\n%x = load_variable %b [0]\nkeep %x",
+      "scratch 400\nstore_scratch 8, %a\n%at = umin %b, 396\n%x = load_scratch %at\nkeep %x");
   Shader huge = shader_from("variables 4000000000\n%x = load_variable %b [0]\nkeep %x");
   EXPECT_THAT(error_of([&] { lower_variables(huge, {}); }), HasSubstr("private arrays"));
 }
@@ -104,7 +110,8 @@ TEST(LowerResources, OnlyWhatIsReachedGetsAnEntry) {
     %indexed = descriptor %a [1, 0]
     %size = buffer_size %fixed
     %x = load_constant %b
-    keep %fixed, %indexed, %size, %x)", std::string(kResources) + R"(constant_data 1 2 3 4
+    keep %fixed, %indexed, %size, %x)",
+                 std::string(kResources) + R"(constant_data 1 2 3 4
     surface storage 1 0 0
     surface storage 1 0 1
     surface uniform 0 5 7
@@ -142,7 +149,8 @@ TEST(LowerVaryingDescriptors, LoopsOnlyOverWhatVaries) {
 }
 
 TEST(LowerBuiltIns, LocalIdsAreRightForEveryShapeAndWidth) {
-  for (std::string size : {"1 1 1", "7 1 1", "8 8 1", "32 2 2", "4 2 8", "3 5 2", "48 3 1", "1 16 3", "2 24 2"}) {
+  for (std::string size :
+       {"1 1 1", "7 1 1", "8 8 1", "32 2 2", "4 2 8", "3 5 2", "48 3 1", "1 16 3", "2 24 2"}) {
     for (uint32_t width : {8, 16, 32}) {
       Shader shader = parse("surface storage 0 0 0\nlocal_size " + size + R"(
         %index = local_index
@@ -170,13 +178,15 @@ TEST(LowerBuiltIns, OneThreadNeedsNoBarrier) {
 }
 
 TEST(LowerBuiltIns, WorkgroupIdAddsTheBase) {
-  expect_rewrite(lower_built_ins, "%x = workgroup_id [1]\nkeep %x",
-                 "%x = workgroup_id [1]\n%base = load_argument 276 [276, 4]\n%y = iadd %x, %base\nkeep %y",
-                 {.simd_width = 8, .dispatch_base = true});
+  expect_rewrite(
+      lower_built_ins, "%x = workgroup_id [1]\nkeep %x",
+      "%x = workgroup_id [1]\n%base = load_argument 276 [276, 4]\n%y = iadd %x, %base\nkeep %y",
+      {.simd_width = 8, .dispatch_base = true});
 }
 
 TEST(LowerOperations, FloatAtomicAddCountsEveryLane) {
-  Shader shader = parse("local_size 8 1 1\nsurface storage 0 0 0\n%x = atomic_buffer 0, 0, 1.5 [fadd]");
+  Shader shader =
+      parse("local_size 8 1 1\nsurface storage 0 0 0\n%x = atomic_buffer 0, 0, 1.5 [fadd]");
   lower_operations(shader, {});
   verify_lowered(shader);
   Memory memory{.buffers = {{0, Bytes(4)}}};
@@ -185,7 +195,8 @@ TEST(LowerOperations, FloatAtomicAddCountsEveryLane) {
 }
 
 TEST(LowerOperations, WideAtomicsCheckTheirOwnBounds) {
-  expect_rewrite(lower_operations, "surface storage 0 0 0\n%x = atomic_buffer.b64 0, %a, 1:b64 [add]\nkeep %x", R"(
+  expect_rewrite(lower_operations,
+                 "surface storage 0 0 0\n%x = atomic_buffer.b64 0, %a, 1:b64 [add]\nkeep %x", R"(
     surface storage 0 0 0
     %size = load_argument 288 [288, 4]
     %base = load_argument.b64 1248 [1248, 8]
@@ -208,9 +219,11 @@ class Lowered {
     shader_.interface.binding_table.emplace_back();
     Builder b(shader_.function);
     std::vector<Value> operands;
-    for (uint32_t i = 0; i < info(op).operand_count; ++i) operands.push_back(b.emit(Op::LoadArgument, from, {b.u32(8 * i)}));
+    for (uint32_t i = 0; i < info(op).operand_count; ++i)
+      operands.push_back(b.emit(Op::LoadArgument, from, {b.u32(8 * i)}));
     b.emit(Op::StoreBuffer, Void, {b.u32(0), b.u32(0), b.emit({.op = op, .type = to}, operands)});
-    for (Pass pass : {lower_operations, lower_arguments, simplify, fuse_operations, close_loops}) pass(shader_, target);
+    for (Pass pass : {lower_operations, lower_arguments, simplify, fuse_operations, close_loops})
+      pass(shader_, target);
     verify_lowered(shader_);
   }
 
@@ -234,11 +247,30 @@ class Lowered {
 
 std::vector<double> telling_doubles() {
   using Limits = std::numeric_limits<double>;
-  std::vector<double> numbers{0, 0.3, 0.5, 1, 1.5, 2.5, 3, 1e-300, 1e300, 0.49999999999999994, 1048576.5, 2097153.5,
-                              4294967296.5, 4503599627370495.5, 4503599627370497, Limits::max(), Limits::min(),
-                              Limits::denorm_min(), 3e-310, Limits::infinity(), Limits::quiet_NaN()};
+  std::vector<double> numbers{0,
+                              0.3,
+                              0.5,
+                              1,
+                              1.5,
+                              2.5,
+                              3,
+                              1e-300,
+                              1e300,
+                              0.49999999999999994,
+                              1048576.5,
+                              2097153.5,
+                              4294967296.5,
+                              4503599627370495.5,
+                              4503599627370497,
+                              Limits::max(),
+                              Limits::min(),
+                              Limits::denorm_min(),
+                              3e-310,
+                              Limits::infinity(),
+                              Limits::quiet_NaN()};
   std::mt19937_64 random(1);
-  for (int i = 0; i < 12; ++i) numbers.push_back(std::ldexp(static_cast<double>(random()), 5 * i - 70));
+  for (int i = 0; i < 12; ++i)
+    numbers.push_back(std::ldexp(static_cast<double>(random()), 5 * i - 70));
   for (size_t i = numbers.size(); i-- > 0;) numbers.push_back(-numbers[i]);
   return numbers;
 }
@@ -248,14 +280,16 @@ void expect_close(double actual, double expected, uint64_t ulps) {
     EXPECT_TRUE(std::isnan(actual));
     return;
   }
-  const auto [low, high] = std::minmax({std::bit_cast<uint64_t>(actual), std::bit_cast<uint64_t>(expected)});
+  const auto [low, high] =
+      std::minmax({std::bit_cast<uint64_t>(actual), std::bit_cast<uint64_t>(expected)});
   EXPECT_LE(high - low, ulps) << actual << " should be " << expected;
 }
 
 TEST(LowerOperations, DoublesRoundExactlyAndDivideToAnUlp) {
   const auto unary = [](Op op) { return Lowered(op, B64, B64); };
-  const std::array lowered{unary(Op::FTrunc), unary(Op::FFloor), unary(Op::FCeil), unary(Op::FRoundEven),
-                           unary(Op::FSqrt), unary(Op::FRsqrt), unary(Op::FDiv)};
+  const std::array lowered{unary(Op::FTrunc),     unary(Op::FFloor), unary(Op::FCeil),
+                           unary(Op::FRoundEven), unary(Op::FSqrt),  unary(Op::FRsqrt),
+                           unary(Op::FDiv)};
   for (double x : telling_doubles()) {
     SCOPED_TRACE(x);
     expect_close(lowered[0](x), std::trunc(x), 0);
@@ -277,7 +311,8 @@ TEST(LowerOperations, ADoubleIsRoundedToAHalfOnce) {
 TEST(LowerOperations, WideIntegersConvertWithoutWideHardware) {
   const Target target{.native_int64 = false};
   std::mt19937_64 random(2);
-  std::vector<uint64_t> numbers{0, 1, 0xffffffff, 0x100000000, 0x8000008000000000, 0x8000008000000001, ~uint64_t{0}};
+  std::vector<uint64_t> numbers{
+      0, 1, 0xffffffff, 0x100000000, 0x8000008000000000, 0x8000008000000001, ~uint64_t{0}};
   for (int i = 0; i < 64; ++i) numbers.push_back(i % 2 == 0 ? random() >> i : -(random() >> i));
   const Lowered to_float(Op::UToF, B64, B32, target);
   const Lowered signed_to_float(Op::SToF, B64, B32, target);
@@ -300,19 +335,22 @@ TEST(LowerOperations, NoWideIntegerIsLeftWithoutWideHardware) {
   for (Op op : {Op::IAdd, Op::IMul, Op::SMax, Op::SDiv, Op::UMulHigh, Op::BitReverse}) {
     Shader shader = Lowered(op, B64, B64, {.native_int64 = false}).shader();
     remove_dead_code(shader, {});
-    for (Value value : shader.function) EXPECT_NE(shader.function.type(value), B64) << info(op).name;
+    for (Value value : shader.function)
+      EXPECT_NE(shader.function.type(value), B64) << info(op).name;
   }
 }
 
 TEST(LowerOperations, HalvesAreComputedAsFloatsWithoutHalfHardware) {
-  expect_rewrite(lower_operations, "%h = truncate.b16 %a\n%n = fneg.b16 %h\n%x = fmul.b16 %h, %n\nkeep %x", R"(
+  expect_rewrite(lower_operations,
+                 "%h = truncate.b16 %a\n%n = fneg.b16 %h\n%x = fmul.b16 %h, %n\nkeep %x", R"(
     %h = truncate.b16 %a
     %n = xor.b16 %h, 0x8000:b16
     %left = f_to_f %h
     %right = f_to_f %n
     %product = fmul %left, %right
     %x = f_to_f.b16 %product
-    keep %x)", {.native_half = false});
+    keep %x)",
+                 {.native_half = false});
 }
 
 }  // namespace
