@@ -3,22 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
+
+#include "tools/support/memory_type.h"
 
 namespace genvk::tools {
-namespace {
-
-std::optional<uint32_t> find_memory_type(VkPhysicalDevice device, uint32_t allowed,
-                                         VkMemoryPropertyFlags wanted) {
-  VkPhysicalDeviceMemoryProperties memory;
-  vkGetPhysicalDeviceMemoryProperties(device, &memory);
-  for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
-    if ((allowed >> i & 1) && (memory.memoryTypes[i].propertyFlags & wanted) == wanted) return i;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 Device::Device(const Instance& instance, const PhysicalDevice& physical, Features& features,
                std::chrono::milliseconds timeout)
@@ -62,12 +50,9 @@ void Device::set_name(VkPipeline pipeline, const std::string& name) const {
 }
 
 Allocation Device::allocate(const VkMemoryRequirements& needs, bool is_mapped) {
-  const VkMemoryPropertyFlags required =
-      is_mapped ? VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT : 0;
-  const VkMemoryPropertyFlags preferred =
-      is_mapped ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
-  auto type = find_memory_type(physical(), needs.memoryTypeBits, required | preferred);
-  if (!type) type = find_memory_type(physical(), needs.memoryTypeBits, required);
+  VkPhysicalDeviceMemoryProperties types;
+  vkGetPhysicalDeviceMemoryProperties(physical(), &types);
+  const std::optional<uint32_t> type = choose_memory_type(types, needs.memoryTypeBits, is_mapped);
   if (!type) throw DeviceError("the device has no memory that is mapped and coherent");
 
   const VkMemoryAllocateInfo info{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,

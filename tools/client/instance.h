@@ -8,21 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/support/enumerate.h"
+
 namespace genvk::tools {
 
 /// Throws a DeviceError that names the call and the result, unless it is a success.
 void check(VkResult result, std::string_view call);
-
-/// Asks `query(&count, data)` for the count and then for the data.
-template <typename T, typename Query>
-std::vector<T> enumerate(const Query& query, const T& blank = {}) {
-  uint32_t count = 0;
-  query(&count, nullptr);
-  std::vector<T> items(count, blank);
-  query(&count, items.data());
-  items.resize(count);
-  return items;
-}
 
 struct PhysicalDevice {
   VkPhysicalDevice handle = VK_NULL_HANDLE;

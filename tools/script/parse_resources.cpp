@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <span>
 
+#include "tools/script/sampler_words.h"
 #include "tools/script/statements.h"
 #include "tools/support/files.h"
 
@@ -153,50 +155,28 @@ void check_shape(Reader& reader, const Buffer& buffer) {
   }
 }
 
-VkFilter parse_filter(Reader& reader) {
-  return reader.choice<VkFilter>({{"nearest", VK_FILTER_NEAREST}, {"linear", VK_FILTER_LINEAR}});
+/// Takes one of the words, and returns its position as Vulkan's enumerator.
+template <typename Enum>
+Enum parse_word(Reader& reader, std::span<const std::string_view> words) {
+  std::string choices;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (reader.accept(words[i])) return static_cast<Enum>(i);
+    choices += fmt::format("{} {}", i == 0 ? "one of" : ",", words[i]);
+  }
+  reader.fail_expecting(choices);
 }
 
 VkSamplerAddressMode parse_address_mode(Reader& reader) {
-  return reader.choice<VkSamplerAddressMode>({
-      {"repeat", VK_SAMPLER_ADDRESS_MODE_REPEAT},
-      {"mirrored_repeat", VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT},
-      {"clamp_to_edge", VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE},
-      {"clamp_to_border", VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER},
-      {"mirror_clamp_to_edge", VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE},
-      {"mirrored_clamp_to_edge", VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE},
-  });
-}
-
-VkBorderColor parse_border_color(Reader& reader) {
-  return reader.choice<VkBorderColor>({
-      {"float_transparent_black", VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK},
-      {"int_transparent_black", VK_BORDER_COLOR_INT_TRANSPARENT_BLACK},
-      {"float_opaque_black", VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK},
-      {"int_opaque_black", VK_BORDER_COLOR_INT_OPAQUE_BLACK},
-      {"float_opaque_white", VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE},
-      {"int_opaque_white", VK_BORDER_COLOR_INT_OPAQUE_WHITE},
-  });
-}
-
-VkCompareOp parse_compare_op(Reader& reader) {
-  return reader.choice<VkCompareOp>({
-      {"never", VK_COMPARE_OP_NEVER},
-      {"less", VK_COMPARE_OP_LESS},
-      {"equal", VK_COMPARE_OP_EQUAL},
-      {"less_or_equal", VK_COMPARE_OP_LESS_OR_EQUAL},
-      {"greater", VK_COMPARE_OP_GREATER},
-      {"not_equal", VK_COMPARE_OP_NOT_EQUAL},
-      {"greater_or_equal", VK_COMPARE_OP_GREATER_OR_EQUAL},
-      {"always", VK_COMPARE_OP_ALWAYS},
-  });
+  // AmberScript's definition and Google's Amber spell this one differently.
+  if (reader.accept("mirrored_clamp_to_edge")) return VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE;
+  return parse_word<VkSamplerAddressMode>(reader, kAddressModes);
 }
 
 void parse_sampler_option(Reader& reader, VkSamplerCreateInfo& info) {
   if (reader.accept("MAG_FILTER")) {
-    info.magFilter = parse_filter(reader);
+    info.magFilter = parse_word<VkFilter>(reader, kFilters);
   } else if (reader.accept("MIN_FILTER")) {
-    info.minFilter = parse_filter(reader);
+    info.minFilter = parse_word<VkFilter>(reader, kFilters);
   } else if (reader.accept("ADDRESS_MODE_U")) {
     info.addressModeU = parse_address_mode(reader);
   } else if (reader.accept("ADDRESS_MODE_V")) {
@@ -204,7 +184,7 @@ void parse_sampler_option(Reader& reader, VkSamplerCreateInfo& info) {
   } else if (reader.accept("ADDRESS_MODE_W")) {
     info.addressModeW = parse_address_mode(reader);
   } else if (reader.accept("BORDER_COLOR")) {
-    info.borderColor = parse_border_color(reader);
+    info.borderColor = parse_word<VkBorderColor>(reader, kBorderColors);
   } else if (reader.accept("MIN_LOD")) {
     info.minLod = static_cast<float>(reader.real());
   } else if (reader.accept("MAX_LOD")) {
@@ -216,7 +196,7 @@ void parse_sampler_option(Reader& reader, VkSamplerCreateInfo& info) {
   } else if (reader.accept("COMPARE")) {
     info.compareEnable = reader.on_or_off();
   } else if (reader.accept("COMPARE_OP")) {
-    info.compareOp = parse_compare_op(reader);
+    info.compareOp = parse_word<VkCompareOp>(reader, kCompareOps);
   } else {
     reader.fail_expecting("a sampler option such as MIN_FILTER or ADDRESS_MODE_U");
   }

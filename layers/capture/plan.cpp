@@ -1,0 +1,296 @@
+#include "layers/capture/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <spirv/unified1/spirv.hpp11>
+
+#include "tools/registry/tables.h"
+#include "tools/script/descriptor_kinds.h"
+#include "tools/support/text.h"
+
+namespace genvk::layers {
+namespace {
+
+using tools::ShaderResource;
+
+template <typename Handle, typename State>
+const State& state_of(const std::unordered_map<Handle, State>& objects, Handle handle) {
+  const auto found = objects.find(handle);
+  if (found == objects.end()) throw NotReplayable("a descriptor is null, or of a swapchain image");
+  return found->second;
+}
+
+tools::DataType texel_type(VkFormat format) {
+  for (const tools::registry::Format& known : tools::registry::formats()) {
+    if (known.format == format) return *tools::parse_data_type(known.name);
+  }
+  throw NotReplayable(fmt::format("a script cannot hold texels of format {}", int{format}));
+}
+
+bool keeps_channels(const VkComponentMapping& swizzle) {
+  const std::array channels{swizzle.r, swizzle.g, swizzle.b, swizzle.a};
+  int own = VK_COMPONENT_SWIZZLE_R;
+  return std::ranges::all_of(channels, [&](int channel) {
+    return channel == own++ || channel == VK_COMPONENT_SWIZZLE_IDENTITY;
+  });
+}
+
+/// A buffer descriptor's bytes in device memory.
+struct Window {
+  VkDeviceMemory memory;
+  VkDeviceSize begin;
+  VkDeviceSize end;
+  VkBuffer buffer;
+  VkDeviceSize offset_in_buffer;
+  VkFormat format;  ///< Of a texel buffer.
+  size_t binding;
+  size_t element;
+};
+
+class Planner {
+ public:
+  Planner(const Objects& objects, const CapturedKernel& kernel)
+      : objects_(objects),
+        kernel_(kernel),
+        entry_(kernel.pipeline.interface.entry_point(kernel.pipeline.entry_point, {kernel.name})) {}
+
+  Plan plan(const BoundState& bound) &&;
+
+ private:
+  void add_binding(const ShaderResource& resource, const BoundState& bound);
+  void add_window(const DescriptorState& descriptor, bool is_texels, size_t element);
+  size_t add_image(const VkDescriptorImageInfo& descriptor);
+  size_t add_sampler(VkSampler sampler);
+  size_t add_buffer(tools::Buffer buffer, Source source);
+  void merge_windows();
+  void note_uses(const tools::Binding& binding);
+
+  const Objects& objects_;
+  const CapturedKernel& kernel_;
+  const tools::EntryPoint& entry_;
+  Plan plan_;
+  std::vector<tools::Binding> bindings_;
+  std::vector<Window> windows_;
+  std::vector<VkSampler> samplers_;
+};
+
+size_t Planner::add_buffer(tools::Buffer buffer, Source source) {
+  const size_t index = plan_.sources.size();
+  buffer.name = fmt::format("{}_{}", source.image_read ? "image" : "buffer", index);
+  plan_.script.buffers.push_back(std::move(buffer));
+  plan_.sources.push_back(std::move(source));
+  return index;
+}
+
+size_t Planner::add_sampler(VkSampler sampler) {
+  const size_t index = std::ranges::find(samplers_, sampler) - samplers_.begin();
+  if (index < samplers_.size()) return index;
+  const VkSamplerCreateInfo& info = state_of(objects_.samplers, sampler);
+  if (info.pNext || info.anisotropyEnable || info.mipLodBias != 0 ||
+      info.borderColor > VK_BORDER_COLOR_INT_OPAQUE_WHITE ||
+      std::max(info.minFilter, info.magFilter) > VK_FILTER_LINEAR) {
+    throw NotReplayable("a sampler has a bias, anisotropy or an extension's state");
+  }
+  samplers_.push_back(sampler);
+  plan_.script.samplers.push_back({fmt::format("sampler_{}", index), info});
+  return index;
+}
+
+size_t Planner::add_image(const VkDescriptorImageInfo& descriptor) {
+  const VkImageViewCreateInfo& view = state_of(objects_.image_views, descriptor.imageView);
+  const VkImageCreateInfo& image = state_of(objects_.images, view.image);
+  const VkImageSubresourceRange& range = view.subresourceRange;
+  const uint32_t level = range.baseMipLevel;
+  if (int{view.viewType} != int{image.imageType} || image.samples != VK_SAMPLE_COUNT_1_BIT ||
+      std::min(range.levelCount, image.mipLevels - level) != 1 ||
+      range.aspectMask != VK_IMAGE_ASPECT_COLOR_BIT || !keeps_channels(view.components)) {
+    throw NotReplayable("an image view has layers, levels, samples, depth, planes or a swizzle");
+  }
+  const VkExtent3D extent{std::max(image.extent.width >> level, 1U),
+                          std::max(image.extent.height >> level, 1U),
+                          std::max(image.extent.depth >> level, 1U)};
+  const tools::Buffer buffer{
+      .type = texel_type(view.format), .image_type = image.imageType, .extent = extent};
+  texel_type(image.format);  // The view may be of a compressed image's blocks.
+
+  for (size_t i = 0; i < plan_.sources.size(); ++i) {
+    const std::optional<ImageRead>& other = plan_.sources[i].image_read;
+    if (!other || other->image != view.image || other->subresource.mipLevel != level ||
+        other->subresource.baseArrayLayer != range.baseArrayLayer) {
+      continue;
+    }
+    if (plan_.script.buffers[i].type.format == view.format) return i;
+    throw NotReplayable("one image is bound in two formats");
+  }
+  const ImageRead read{
+      view.image, descriptor.imageLayout, {range.aspectMask, level, range.baseArrayLayer, 1}};
+  return add_buffer(buffer, {.image_read = read,
+                             .size = VkDeviceSize{buffer.type.stride} * extent.width *
+                                     extent.height * extent.depth});
+}
+
+void Planner::add_window(const DescriptorState& descriptor, bool is_texels, size_t element) {
+  VkDescriptorBufferInfo range = descriptor.buffer;
+  VkFormat format = VK_FORMAT_UNDEFINED;
+  if (is_texels) {
+    const VkBufferViewCreateInfo& view = state_of(objects_.buffer_views, descriptor.texels);
+    range = {view.buffer, view.offset, view.range};
+    format = view.format;
+  }
+  const BufferState& buffer = state_of(objects_.buffers, range.buffer);
+  if (!buffer.memory) throw NotReplayable("a buffer is sparse");
+  VkDeviceSize size = std::min(range.range, buffer.size - range.offset);
+  if (is_texels) size -= size % texel_type(format).stride;
+  const VkDeviceSize begin = buffer.memory_offset + range.offset;
+  windows_.push_back({buffer.memory, begin, begin + size, range.buffer, range.offset, format,
+                      bindings_.size() - 1, element});
+}
+
+void Planner::add_binding(const ShaderResource& resource, const BoundState& bound) {
+  const auto set = bound.sets.find(resource.set);
+  const std::string slot = fmt::format("set {} binding {}", resource.set, resource.binding);
+  if (set == bound.sets.end() || !set->second.bindings.contains(resource.binding)) {
+    throw NotReplayable(fmt::format("no descriptor set holds {}", slot));
+  }
+  if (set->second.changes_after_bind) throw NotReplayable(slot + " may be updated after binding");
+  const BindingState& state = set->second.bindings.at(resource.binding);
+  if (state.elements.size() < resource.count ||
+      !std::ranges::all_of(state.elements, &DescriptorState::is_written)) {
+    throw NotReplayable(slot + " is partly unwritten, or of a type that a script cannot hold");
+  }
+  // Dynamic offsets have been added to the descriptors.
+  const tools::DescriptorKind& kind = tools::kind_of(state.type);
+  tools::Binding& binding = bindings_.emplace_back(tools::Binding{
+      .set = resource.set, .binding = resource.binding, .type = kind.type_in_shader});
+  for (size_t i = 0; i < state.elements.size(); ++i) {
+    const DescriptorState& element = state.elements[i];
+    tools::Descriptor& descriptor = binding.descriptors.emplace_back();
+    if (kind.buffer_usage) add_window(element, kind.is_texel_buffer(), i);
+    if (kind.image_usage) descriptor.buffer = add_image(element.image);
+    if (!kind.has_sampler()) continue;
+    descriptor.sampler = add_sampler(
+        state.immutable_samplers.empty() ? element.image.sampler : state.immutable_samplers[i]);
+    if (kind.image_usage && descriptor.sampler != binding.descriptors[0].sampler) {
+      throw NotReplayable(slot + " combines its images with different samplers");
+    }
+  }
+}
+
+/// Windows that overlap in memory become one buffer of the script, whatever VkBuffers they are of.
+void Planner::merge_windows() {
+  std::ranges::sort(windows_, {},
+                    [](const Window& each) { return std::pair(each.memory, each.begin); });
+  const Window* first = nullptr;
+  for (const Window& window : windows_) {
+    if (!first || window.memory != first->memory ||
+        window.begin >= first->begin + plan_.sources.back().size) {
+      first = &window;
+      add_buffer({}, {});
+    }
+    Source& source = plan_.sources.back();
+    const VkDeviceSize offset = window.begin - first->begin;
+    const VkDeviceSize end = window.end - first->begin;
+    if (end > source.size) {
+      const VkDeviceSize skipped = source.size - offset;
+      source.buffer_reads.push_back(
+          {window.buffer, {window.offset_in_buffer + skipped, source.size, end - source.size}});
+      source.size = end;
+    }
+    bindings_[window.binding].descriptors[window.element] = {
+        .buffer = plan_.sources.size() - 1, .offset = offset, .range = end - offset};
+
+    tools::DataType& type = plan_.script.buffers.back().type;
+    if (window.format == VK_FORMAT_UNDEFINED) continue;
+    if (type.format != VK_FORMAT_UNDEFINED && type.format != window.format) {
+      throw NotReplayable("one buffer is bound in two texel formats");
+    }
+    type = texel_type(window.format);
+  }
+}
+
+void Planner::note_uses(const tools::Binding& binding) {
+  if (binding.type == VK_DESCRIPTOR_TYPE_SAMPLER) return;
+  const bool is_storage = tools::kind_of(binding.type).name.starts_with("storage");
+  for (const ShaderResource& resource : entry_.resources) {
+    if (resource.set != binding.set || resource.binding != binding.binding) continue;
+    const bool is_float =
+        resource.is_of_one_type && resource.scalar_type.find("int") == std::string::npos;
+    const std::string float_type = is_float ? resource.scalar_type : "";
+    for (const tools::Descriptor& descriptor : binding.descriptors) {
+      Source& source = plan_.sources[descriptor.buffer];
+      source.declared_types.insert(float_type);
+      if (is_storage && !resource.is_read_only) source.written_types.insert(float_type);
+    }
+  }
+}
+
+Plan Planner::plan(const BoundState& bound) && {
+  tools::Pipeline pipeline = kernel_.pipeline;
+  constexpr auto kAddresses =
+      static_cast<uint32_t>(spv::Capability::PhysicalStorageBufferAddresses);
+  if (std::ranges::count(pipeline.interface.capabilities, kAddresses) != 0) {
+    throw NotReplayable("the shader uses raw device addresses");
+  }
+  if (pipeline.entry_point.find_first_of(" \t\r\n\f\v#\\") != std::string::npos) {
+    throw NotReplayable("a script cannot spell the entry point's name");
+  }
+  std::set<std::pair<uint32_t, uint32_t>> slots;
+  for (const ShaderResource& resource : entry_.resources) {
+    if (slots.emplace(resource.set, resource.binding).second) add_binding(resource, bound);
+  }
+  merge_windows();
+  for (const tools::Binding& binding : bindings_) {
+    note_uses(binding);
+    pipeline.bind(binding);
+  }
+  if (entry_.uses_push_constants) {
+    pipeline.push_constants = plan_.script.buffers.size();
+    plan_.script.buffers.push_back({.name = "push_constants", .bytes = bound.push_constants});
+    plan_.script.buffers.back().bytes.resize(kernel_.push_constant_bytes);
+  }
+  pipeline.name = "pipeline";
+  pipeline.shader = 0;
+  plan_.script.shaders.push_back({.name = tools::plain_name(kernel_.name)});
+  plan_.script.pipelines.push_back(std::move(pipeline));
+  return std::move(plan_);
+}
+
+bool has_nan(tools::Scalar scalar, std::span<const uint8_t> bytes) {
+  for (size_t at = 0; at < bytes.size(); at += scalar.bytes) {
+    if (std::isnan(scalar.load(&bytes[at]))) return true;
+  }
+  return false;
+}
+
+/// Floats where the shader writes floats, so that a replay can allow for rounding. Text loses a
+/// NaN's payload, which matters only if the shader reads those bits as something else.
+tools::DataType type_for(const Source& source, std::span<const uint8_t> bytes) {
+  if (source.written_types.size() == 1) {
+    const std::optional<tools::DataType> floats =
+        tools::parse_data_type(*source.written_types.begin());
+    if (floats && bytes.size() % floats->stride == 0 &&
+        (source.declared_types.size() == 1 || !has_nan(floats->scalar, bytes))) {
+      return tools::DataType{floats->scalar, floats->offsets, floats->stride};
+    }
+  }
+  const uint32_t width = bytes.size() % 4 == 0 ? 4 : 1;
+  return {.scalar = {tools::Scalar::Kind::Unsigned, width}, .stride = width};
+}
+
+}  // namespace
+
+Plan plan_capture(const Objects& objects, const CapturedKernel& kernel, const BoundState& bound) {
+  if (!kernel.unreadable_because.empty()) throw NotReplayable(kernel.unreadable_because);
+  return Planner(objects, kernel).plan(bound);
+}
+
+void set_contents(tools::Buffer& buffer, const Source& source, std::span<const uint8_t> before) {
+  if (buffer.type.format == VK_FORMAT_UNDEFINED) buffer.type = type_for(source, before);
+  buffer.bytes.assign(before.begin(), before.end());
+  const size_t elements = (before.size() + buffer.type.stride - 1) / buffer.type.stride;
+  buffer.bytes.resize(elements * buffer.type.stride);
+}
+
+}  // namespace genvk::layers

@@ -1,0 +1,158 @@
+// The loader's interface: joining its chains, and finding the hooks.
+#include <vulkan/vk_layer.h>
+
+#include <algorithm>
+#include <shared_mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "layers/common/layer.h"
+
+namespace genvk::layers {
+namespace {
+
+/// The loader starts every dispatchable object with a pointer that its whole family shares.
+const void* family_of(const void* handle) { return *static_cast<const void* const*>(handle); }
+
+struct Families {
+  std::shared_mutex mutex;
+  std::unordered_map<const void*, Link> instances;
+  std::unordered_map<const void*, std::unique_ptr<Device>> devices;
+};
+
+/// Never destroyed, as a program may use its device from a static destructor.
+Families& families() {
+  static Families& all = *new Families;
+  return all;
+}
+
+Link instance_link(const void* handle) {
+  const std::shared_lock lock(families().mutex);
+  return families().instances.at(family_of(handle));
+}
+
+/// Returns our entry in the loader's list of layers, and moves the list on for the next layer.
+template <typename LoaderInfo>
+auto take_layer_link(const void* chain, VkStructureType type) {
+  const LoaderInfo* info = find_in_chain<LoaderInfo>(chain, type);
+  while (info->function != VK_LAYER_LINK_INFO) info = find_in_chain<LoaderInfo>(info->pNext, type);
+  auto*& list = const_cast<LoaderInfo*>(info)->u.pLayerInfo;
+  return *std::exchange(list, list->pNext);
+}
+
+VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
+                         VkInstance* instance) noexcept {
+  Link link{.get_instance_function = take_layer_link<VkLayerInstanceCreateInfo>(
+                                         info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
+                                         .pfnNextGetInstanceProcAddr};
+
+  // Both layers ask what only Vulkan 1.1 can tell.
+  VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};
+  if (info->pApplicationInfo) application = *info->pApplicationInfo;
+  application.apiVersion = std::max(application.apiVersion, VK_API_VERSION_1_1);
+  VkInstanceCreateInfo raised = *info;
+  raised.pApplicationInfo = &application;
+
+  GENVK_NEXT_OF_INSTANCE(vkCreateInstance);
+  const VkResult result = vkCreateInstance(&raised, allocator, instance);
+  if (result != VK_SUCCESS) return result;
+  link.instance = *instance;
+  const std::scoped_lock lock(families().mutex);
+  families().instances[family_of(*instance)] = link;
+  return VK_SUCCESS;
+}
+
+VkResult create_device(VkPhysicalDevice physical_device, const VkDeviceCreateInfo* info,
+                       const VkAllocationCallbacks* allocator, VkDevice* device) noexcept {
+  Link link = instance_link(physical_device);
+  link.physical_device = physical_device;
+  link.get_device_function = take_layer_link<VkLayerDeviceCreateInfo>(
+                                 info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO)
+                                 .pfnNextGetDeviceProcAddr;
+
+  GENVK_NEXT_OF_INSTANCE(vkCreateDevice);
+  VkResult result = VK_SUCCESS;
+  std::unique_ptr<Device> ours = open_device(link, *info, [&](const VkDeviceCreateInfo& wanted) {
+    result = vkCreateDevice(physical_device, &wanted, allocator, device);
+    link.device = *device;
+    return result;
+  });
+  if (!ours) return result;
+  const std::scoped_lock lock(families().mutex);
+  families().devices[family_of(*device)] = std::move(ours);
+  return VK_SUCCESS;
+}
+
+void destroy_device(VkDevice device, const VkAllocationCallbacks* allocator) noexcept {
+  if (!device) return;
+  const Link link = device_of(device).link;
+  GENVK_NEXT(vkDestroyDevice);
+  device_of(device).close();
+  {
+    const std::scoped_lock lock(families().mutex);
+    families().devices.erase(family_of(device));
+  }
+  vkDestroyDevice(device, allocator);
+}
+
+PFN_vkVoidFunction get_device_function(VkDevice device, const char* name) noexcept;
+
+/// Our function in place of `below`, if we have one. What does not exist below stays missing.
+PFN_vkVoidFunction hook_or(PFN_vkVoidFunction below, std::string_view name) {
+  if (!below) return nullptr;
+  if (name == "vkGetDeviceProcAddr")
+    return reinterpret_cast<PFN_vkVoidFunction>(get_device_function);
+  if (name == "vkDestroyDevice") return reinterpret_cast<PFN_vkVoidFunction>(destroy_device);
+  for (const std::span<const Hook> hooks : {Device::hooks(), layer_hooks()}) {
+    for (const Hook& hook : hooks) {
+      if (!name.starts_with(hook.name)) continue;
+      const std::string_view suffix = name.substr(hook.name.size());
+      if (suffix.empty() || suffix == "KHR") return hook.function;
+    }
+  }
+  return below;
+}
+
+PFN_vkVoidFunction get_device_function(VkDevice device, const char* name) noexcept {
+  return hook_or(device_of(device).link.get_device_function(device, name), name);
+}
+
+PFN_vkVoidFunction get_instance_function(VkInstance instance, const char* name) noexcept {
+  const std::string_view wanted = name;
+  if (wanted == "vkGetInstanceProcAddr")
+    return reinterpret_cast<PFN_vkVoidFunction>(get_instance_function);
+  if (wanted == "vkCreateInstance") return reinterpret_cast<PFN_vkVoidFunction>(create_instance);
+  if (wanted == "vkCreateDevice") return reinterpret_cast<PFN_vkVoidFunction>(create_device);
+  if (!instance) return nullptr;
+  return hook_or(instance_link(instance).get_instance_function(instance, name), name);
+}
+
+}  // namespace
+
+Device& device_of(const void* handle) {
+  const std::shared_lock lock(families().mutex);
+  return *families().devices.at(family_of(handle));
+}
+
+PFN_vkVoidFunction Link::find_instance_function(const std::string& name) const {
+  const PFN_vkVoidFunction function = get_instance_function(instance, name.c_str());
+  return function ? function : get_instance_function(instance, (name + "KHR").c_str());
+}
+
+PFN_vkVoidFunction Link::find_device_function(const std::string& name) const {
+  const PFN_vkVoidFunction function = get_device_function(device, name.c_str());
+  return function ? function : get_device_function(device, (name + "KHR").c_str());
+}
+
+}  // namespace genvk::layers
+
+extern "C" VK_LAYER_EXPORT VkResult
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* interface) {
+  constexpr uint32_t kVersion = 2;
+  if (interface->loaderLayerInterfaceVersion < kVersion) return VK_ERROR_INITIALIZATION_FAILED;
+  interface->loaderLayerInterfaceVersion = kVersion;
+  interface->pfnGetInstanceProcAddr = genvk::layers::get_instance_function;
+  interface->pfnGetDeviceProcAddr = genvk::layers::get_device_function;
+  interface->pfnGetPhysicalDeviceProcAddr = nullptr;
+  return VK_SUCCESS;
+}
