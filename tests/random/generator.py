@@ -108,7 +108,8 @@ class Generator:
         if depth == 0 or (roll < 0.15 and type_ is not BOOL):
             return self.leaf(type_, scope, calm)
         if type_ is BOOL and roll < 0.7:
-            compared, (symbol, function) = rng.choice(self.types), rng.choice(operations.COMPARISONS)
+            compared = rng.choice(self.types)
+            symbol, function = rng.choice(operations.COMPARISONS)
             return apply(BOOL, f"{{0}} {symbol} {{1}}", function, inner(compared), inner(compared))
         if type_ is BOOL:
             return operation(operations.BOOLEAN_OPERATIONS)
@@ -162,7 +163,7 @@ class Generator:
         form, argument, counts = rng.choice(forms)
 
         def combine(values):
-            return type_.wrap(reduce(function, values)) if values else operations.identity(op, type_)
+            return type_.wrap(reduce(function, values or [operations.identity(op, type_)]))
         return statement(f"subgroup{form}{op}({x.text}{argument})", lambda lanes: [
             combine([v for j, v in lanes if counts(i, j)]) for i, _ in lanes])
 
@@ -228,7 +229,8 @@ class Generator:
     def output(self, position, name):
         value, count = variable(self.variables[name], name), len(self.variables)
         if value.type.bits == 64 and not value.type.float_bound:
-            value = apply(value.type, "{0} + ({0} >> 32) * {t}(3)", lambda x: x + (x >> 32) * 3, value)
+            value = apply(value.type, "{0} + ({0} >> 32) * {t}(3)",
+                          lambda x: x + (x >> 32) * 3, value)
         index = apply(U32, f"({{0}} * {self.local_size}u + {{1}}) * {count}u + {position}u",
                       lambda g, i: (g * self.local_size + i) * count + position, GROUP_ID, LOCAL_ID)
         return store("outputs", index, convert(U32, self.cast(I32, value)))

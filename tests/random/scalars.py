@@ -33,6 +33,7 @@ class Expression:
     type: Type
     text: str
     evaluate: Callable  # Takes an Invocation.
+    is_constant: bool = False
 
 
 def constant(type_, value):
@@ -43,11 +44,14 @@ def constant(type_, value):
         text = f"{type_.name}({value})"
     else:
         text = f"{type_.name}({value % (1 << type_.bits):#x}{'ul' if type_.bits == 64 else 'u'})"
-    return Expression(type_, text, lambda _: value)
+    return Expression(type_, text, lambda _: value, is_constant=True)
 
 
 def apply(type_, pattern, function, *operands):
     """`pattern` is the GLSL, with {0}, {1}... for the operands and {t} for the result's type."""
+    if all(operand.is_constant for operand in operands):
+        # glslang would fold it, and gets some operations wrong, such as the sign of an int64_t.
+        return constant(type_, function(*[operand.evaluate(None) for operand in operands]))
     text = pattern.format(*(operand.text for operand in operands), t=type_.name)
     evaluators = [operand.evaluate for operand in operands]
     return Expression(type_, f"{type_.name}({text})",
