@@ -207,7 +207,7 @@ void GpgpuPipeline::check_resources(const Dispatch& dispatch, const RegisterFile
     throw BatchFault("a group of {} threads does not fit a subslice, which runs {}", threads,
                      gpu_->max_workgroup_threads());
   }
-  if (shares_a_subslice && threads != kernel.threads_per_group) {
+  if (kernel.barrier_enable && threads != kernel.threads_per_group) {
     throw BatchFault("a group has {} threads, but its interface descriptor says {}", threads,
                      kernel.threads_per_group);
   }
