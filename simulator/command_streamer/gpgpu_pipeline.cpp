@@ -37,6 +37,13 @@ uint32_t thread_count(const Walker& walk) {
   return walk.threads[0] * walk.threads[1] * walk.threads[2];
 }
 
+bool l3_holds_shared_memory(hw::Gen gen, const RegisterFile& registers) {
+  namespace l3 = cmd::reg::l3_control;
+  const uint32_t partition = registers.read(l3::kOffset[gen]);
+  return registers.is_written(l3::kOffset[gen]) &&
+         View(gen, {&partition, 1}).get<bool>(l3::kSharedMemory);
+}
+
 }  // namespace
 
 void GpgpuPipeline::require_idle(std::string_view what) const {
@@ -199,7 +206,7 @@ Walker GpgpuPipeline::read_walker(const View& command, const RegisterFile& regis
   return walk;
 }
 
-void GpgpuPipeline::check_resources(const Dispatch& dispatch, const RegisterFile& registers) const {
+void GpgpuPipeline::check_resources(const Dispatch& dispatch) const {
   const KernelDescriptor& kernel = dispatch.kernel;
   const uint32_t threads = thread_count(dispatch.walker);
   const bool shares_a_subslice = kernel.barrier_enable || kernel.shared_memory_bytes != 0;
@@ -210,15 +217,6 @@ void GpgpuPipeline::check_resources(const Dispatch& dispatch, const RegisterFile
   if (kernel.barrier_enable && threads != kernel.threads_per_group) {
     throw BatchFault("a group has {} threads, but its interface descriptor says {}", threads,
                      kernel.threads_per_group);
-  }
-  namespace l3 = cmd::reg::l3_control;
-  const uint32_t partition =
-      registers.is_written(l3::kOffset[gen_]) ? registers.read(l3::kOffset[gen_]) : 0;
-  if (kernel.shared_memory_bytes != 0 &&
-      !View(gen_, {&partition, 1}).get<bool>(l3::kSharedMemory)) {
-    throw BatchFault(
-        "the kernel has shared memory, but register {:#x} sets none of L3 aside for it",
-        l3::kOffset[gen_]);
   }
   if (kernel.shared_memory_bytes != 0 && kSharedMemoryNeedsGeneralHeap[gen_] &&
       general_.size == 0) {
@@ -278,7 +276,9 @@ std::optional<Dispatch> GpgpuPipeline::walk(const View& command, const RegisterF
           "an indirect dimension of zero does not work on this GPU: predicate the walker");
     return std::nullopt;
   }
-  check_resources(dispatch, registers);
+  // Asking for shared memory that L3 does not hold is harmless until a thread touches it.
+  if (!l3_holds_shared_memory(gen_, registers)) dispatch.kernel.shared_memory_bytes = 0;
+  check_resources(dispatch);
   dispatch.payload = std::as_bytes(find_payload(command, dispatch, memory));
   dispatch.payload_is_indirect = command.get(walker::kPayloadBytes) != 0;
   may_be_running_ = true;

@@ -54,7 +54,7 @@ class GpgpuPipeline {
   hw::cmd::View descriptor(uint32_t index) const;
   KernelDescriptor read_kernel(const hw::cmd::View& descriptor) const;
   Walker read_walker(const hw::cmd::View& command, const RegisterFile& registers) const;
-  void check_resources(const Dispatch& dispatch, const RegisterFile& registers) const;
+  void check_resources(const Dispatch& dispatch) const;
   std::span<const uint32_t> find_payload(const hw::cmd::View& command, const Dispatch& dispatch,
                                          const AddressSpace& memory) const;
 

@@ -202,11 +202,19 @@ class Resolver {
   unsigned lanes_;
 };
 
+/// Beignet, which works on silicon, widens a register of lane numbers in place with such a move.
+bool widens_one_register(const Operation& op) {
+  const Place& source = op.src[0];
+  const int span = source.offsets[op.lanes - 1] + source.bytes - source.offsets[0];
+  return op.inst.opcode == hw::Opcode::Mov && source.bytes == 2 && op.dst.bytes == 4 &&
+         span == int{hw::kRegisterBytes};
+}
+
 /// An instruction that writes two registers runs as two halves, one after the other.
 void check_halves_are_independent(const Operation& op) {
   const auto register_of = [&](unsigned lane) { return op.dst.offsets[lane] / hw::kRegisterBytes; };
   if (!op.inst.dst.is_grf() || op.dst.kind != Place::Kind::Register) return;
-  if (register_of(0) == register_of(op.lanes - 1)) return;
+  if (register_of(0) == register_of(op.lanes - 1) || widens_one_register(op)) return;
   for (const Place& source : std::span(op.src).first(op.sources)) {
     if (source.kind != Place::Kind::Register) continue;
     for (unsigned reader = op.lanes / 2; reader < op.lanes; ++reader) {

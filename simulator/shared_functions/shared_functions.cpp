@@ -170,7 +170,9 @@ Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread&
 }
 
 const Buffer& SharedFunctions::shared_buffer(const Thread& thread) const {
-  if (shared_memory_.empty()) fail("the interface descriptor asks for no shared memory");
+  if (shared_memory_.empty()) {
+    fail("the interface descriptor asks for no shared memory, or L3 has no partition for it");
+  }
   if (traits_.kernel_sets_shared_memory_index &&
       (thread.dword(file::kState + 4) >> 8 & 0xf) != shared_memory_index_) {
     fail("the shared memory index was not copied from r0.0 to sr0.1");

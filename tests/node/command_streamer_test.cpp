@@ -7,6 +7,7 @@
 
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/registers.h"
+#include "hardware/isa/messages.h"
 #include "tests/node/client.h"
 
 namespace genvk::sim {
@@ -24,6 +25,26 @@ std::vector<uint32_t> results(const Client& client, size_t count) {
 void set_up_l3(Client& client) {
   for (const cmd::RegisterWrite& write : cmd::l3_setup(*client.gpu, true))
     client.load_register(write.offset, write.value);
+}
+
+std::vector<hw::Instruction> kernel_that_writes_shared_memory(const Client& client) {
+  using hw::Type;
+  const hw::Message write{.kind = hw::MessageKind::UntypedWrite,
+                          .surface = hw::kSharedLocalMemory,
+                          .simd = 8,
+                          .channels = 1};
+  std::vector<hw::Instruction> kernel = empty_kernel();
+  kernel.insert(kernel.begin(), {{.opcode = hw::Opcode::Mov,
+                                  .exec_size = 16,
+                                  .no_mask = true,
+                                  .dst = hw::grf(2, 0, Type::UD, hw::stride(1)),
+                                  .src = {hw::immediate(Type::UD, 0)}},
+                                 {.opcode = hw::Opcode::Send,
+                                  .exec_size = 8,
+                                  .send = hw::describe(write, client.gpu->traits),
+                                  .dst = hw::null_destination(Type::UD),
+                                  .src = {hw::grf(2, 0, Type::UD, {8, 8, 1})}}});
+  return kernel;
 }
 
 cmd::Packet jump(const Client& client, uint64_t address) {
@@ -215,16 +236,16 @@ TEST(Faults, AnEmptyIndirectWalkerOnGen7) {
 }
 
 TEST(Faults, SharedMemoryWithoutItsPartOfL3) {
-  expect_fault("bdw", "register 0x7034 sets none of L3 aside", [](Client& client) {
-    client.set_up_kernel(empty_kernel(), 4096);
+  expect_fault("skl", "L3 has no partition for it", [](Client& client) {
+    client.set_up_kernel(kernel_that_writes_shared_memory(client), 4096);
     client.emit(client.walker(1));
   });
 }
 
 TEST(CommandParser, AllowsTheL3SetUp) {
-  on_gpu("hsw", [](Client& client) {
+  on_gpu("ivb", [](Client& client) {
     set_up_l3(client);
-    client.set_up_kernel(empty_kernel(), 4096);
+    client.set_up_kernel(kernel_that_writes_shared_memory(client), 4096);
     client.emit(client.walker(1));
     client.run();
     EXPECT_EQ(client.hangs(), 0);
@@ -234,7 +255,7 @@ TEST(CommandParser, AllowsTheL3SetUp) {
 TEST(CommandParser, OneForbiddenRegisterLosesEveryWrite) {
   expect_fault("ivb", "the command parser does not allow register 0x2600", [](Client& client) {
     set_up_l3(client);
-    client.set_up_kernel(empty_kernel(), 4096);
+    client.set_up_kernel(kernel_that_writes_shared_memory(client), 4096);
     client.emit(client.walker(1));
     client.load_register(reg::general(0), 0);
   });
@@ -247,6 +268,7 @@ TEST(CommandParser, AChainedOrUnmeasuredBatchRunsUnprivileged) {
       client.store_register(reg::kDispatchX, client.data.address);
       client.store(client.data.address + 4, value);
     };
+    set_up_l3(client);
     copy_through_register(1);
     client.run();
     EXPECT_THAT(results(client, 2), ElementsAre(1, 1));
