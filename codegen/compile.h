@@ -31,6 +31,8 @@ struct Options {
   bool require_full_subgroups = false;
   /// Whether WorkgroupId must add the dispatch's base.
   bool dispatch_base = false;
+  /// Whether accesses outside a buffer must stay harmless.
+  bool robust_access = false;
   /// Fill Kernel::ir_text and Kernel::assembly.
   bool keep_text = false;
   DebugOptions debug;

@@ -73,7 +73,7 @@ const Descriptor& Bindings::resolve(const TableSource& source) {
   const Descriptor& descriptor = (*bound.set)[source.index];
   if (source.kind == Kind::Plain) return descriptor;
   if (source.kind == Kind::RawBits) {
-    return derived_.emplace_back(as_raw_bits(resources_.gen(), descriptor));
+    return derived_.emplace_back(as_raw_bits(resources_.gpu().traits, descriptor));
   }
   const drm::Address moved = descriptor.address + bound.dynamic_offsets[source.dynamic_index];
   return derived_.emplace_back(

@@ -9,12 +9,15 @@
 namespace genvk::icd {
 namespace {
 
+VkPhysicalDeviceFeatures core_features_of(const VkDeviceCreateInfo& info) {
+  if (const auto* features = find_in_chain<VkPhysicalDeviceFeatures2>(info))
+    return features->features;
+  return info.pEnabledFeatures != nullptr ? *info.pEnabledFeatures : VkPhysicalDeviceFeatures{};
+}
+
 void check_requested_features(const Features& offered, const VkDeviceCreateInfo& info) {
-  if (info.pEnabledFeatures != nullptr)
-    check_features(offered, kCoreFeatures, info.pEnabledFeatures);
-  if (const auto* features = find_in_chain<VkPhysicalDeviceFeatures2>(info)) {
-    check_features(offered, kCoreFeatures, &features->features);
-  }
+  const VkPhysicalDeviceFeatures core = core_features_of(info);
+  check_features(offered, kCoreFeatures, &core);
   for (const auto* link = static_cast<const VkBaseInStructure*>(info.pNext); link != nullptr;
        link = link->pNext) {
     check_features(offered, link->sType, link);
@@ -44,6 +47,7 @@ Device::Device(PhysicalDevice& physical, const VkDeviceCreateInfo& info,
       allocator_(allocator),
       extensions_(
           physical.extensions().select({info.ppEnabledExtensionNames, info.enabledExtensionCount})),
+      robust_buffer_access_(core_features_of(info).robustBufferAccess == VK_TRUE),
       resources_(physical.node()),
       transfer_kernels_(resources_),
       queue_(resources_.connection()) {}

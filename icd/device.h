@@ -16,6 +16,7 @@ class Device : public Object {
   PhysicalDevice& physical() const { return physical_; }
   const HostAllocator& allocator() const { return allocator_; }
   const ExtensionSet& extensions() const { return extensions_; }
+  bool robust_buffer_access() const { return robust_buffer_access_; }
   GpuResources& resources() { return resources_; }
   TransferKernels& transfer_kernels() { return transfer_kernels_; }
   Queue& queue() { return queue_; }
@@ -25,6 +26,7 @@ class Device : public Object {
   PhysicalDevice& physical_;
   HostAllocator allocator_;
   ExtensionSet extensions_;
+  bool robust_buffer_access_;
   GpuResources resources_;
   TransferKernels transfer_kernels_;
   Queue queue_;

@@ -1,4 +1,5 @@
 #include "hardware/commands/packet.h"
+#include "hardware/image/format.h"
 #include "icd/capabilities.h"
 
 namespace genvk::icd {
@@ -32,6 +33,21 @@ void add_descriptor_features(Features& f, const hw::Traits& traits) {
   f.descriptorBindingVariableDescriptorCount = true;
   // A relocation would name the freed memory of a descriptor that the shader does not use.
   f.descriptorBindingPartiallyBound = traits.softpin;
+}
+
+void add_image_features(Features& f, const hw::Traits& traits) {
+  f.imageCubeArray = f.shaderImageGatherExtended = f.samplerMirrorClampToEdge = true;
+  f.robustImageAccess = true;
+  f.shaderStorageImageExtendedFormats = f.shaderStorageImageWriteWithoutFormat = true;
+  // A GPU that can read the widest texel as integers can read them all.
+  f.shaderStorageImageReadWithoutFormat =
+      hw::info(hw::Format::R32G32B32A32Uint).can_typed_read(traits.gen);
+  f.shaderSampledImageArrayDynamicIndexing = f.shaderSampledImageArrayNonUniformIndexing = true;
+  f.shaderStorageImageArrayDynamicIndexing = f.shaderStorageImageArrayNonUniformIndexing = true;
+  f.shaderUniformTexelBufferArrayDynamicIndexing = true;
+  f.shaderUniformTexelBufferArrayNonUniformIndexing = true;
+  f.shaderStorageTexelBufferArrayDynamicIndexing = true;
+  f.shaderStorageTexelBufferArrayNonUniformIndexing = true;
 }
 
 void add_type_features(Features& f, const hw::Traits& traits) {
@@ -71,6 +87,7 @@ Features features_of(const hw::Gpu& gpu) {
   Features features;
   add_api_features(features, gpu.traits);
   add_descriptor_features(features, gpu.traits);
+  add_image_features(features, gpu.traits);
   add_type_features(features, gpu.traits);
   add_shader_features(features);
   add_graphics_only_features(features);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/image_reads.h"
 #include "hardware/commands/packet.h"
 #include "icd/api/structures.h"
 #include "icd/error.h"
@@ -86,22 +87,39 @@ struct StorageBits {
   VkFormatFeatureFlags2 atomic;
 };
 
-VkFormatFeatureFlags2 storage_features(const hw::FormatInfo& info, hw::Gen gen, StorageBits bits) {
-  if (!info.can_typed_write(gen)) return 0;
+VkFormatFeatureFlags2 storage_features(const hw::FormatInfo& info, const hw::Traits& traits,
+                                       StorageBits bits) {
+  if (!info.can_typed_write(traits.gen)) return 0;
   VkFormatFeatureFlags2 features =
       bits.storage | VK_FORMAT_FEATURE_2_STORAGE_WRITE_WITHOUT_FORMAT_BIT;
-  if (info.can_typed_read(gen)) features |= VK_FORMAT_FEATURE_2_STORAGE_READ_WITHOUT_FORMAT_BIT;
+  if (codegen::raw_view_of(info.format, traits))
+    features |= VK_FORMAT_FEATURE_2_STORAGE_READ_WITHOUT_FORMAT_BIT;
   return info.can_typed_atomic() ? features | bits.atomic : features;
 }
 
-VkFormatFeatureFlags2 buffer_features(VkFormat format, hw::Gen gen) {
+VkFormatFeatureFlags2 buffer_features(VkFormat format, const hw::Traits& traits) {
   const FormatMapping* mapping = find_mapping(format);
-  if (mapping == nullptr || mapping->swaps_red_and_blue || !mapping->info().can_sample(gen))
+  if (mapping == nullptr || mapping->swaps_red_and_blue || !mapping->info().can_sample(traits.gen))
     return 0;
   return VK_FORMAT_FEATURE_2_UNIFORM_TEXEL_BUFFER_BIT |
-         storage_features(mapping->info(), gen,
+         storage_features(mapping->info(), traits,
                           {VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_BIT,
                            VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_ATOMIC_BIT});
+}
+
+/// The same for either tiling.
+VkFormatFeatureFlags2 image_features(VkFormat format, const hw::Traits& traits) {
+  const FormatMapping* mapping = find_mapping(format);
+  if (mapping == nullptr) return 0;
+  const hw::FormatInfo& info = mapping->info();
+  if (!info.can_sample(traits.gen) || !std::has_single_bit(info.bytes)) return 0;
+  VkFormatFeatureFlags2 features = VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT |
+                                   VK_FORMAT_FEATURE_2_TRANSFER_DST_BIT |
+                                   VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT;
+  if (info.can_filter(traits.gen)) features |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+  return features | storage_features(info, traits,
+                                     {VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT,
+                                      VK_FORMAT_FEATURE_2_STORAGE_IMAGE_ATOMIC_BIT});
 }
 
 bool allows_usage(VkFormatFeatureFlags2 features, const VkPhysicalDeviceImageFormatInfo2& info) {
@@ -132,36 +150,22 @@ const FormatMapping& map_format(VkFormat format) {
               fmt::format("VkFormat {} is not supported", static_cast<int>(format)));
 }
 
-VkFormatFeatureFlags2 image_features(VkFormat format, hw::Gen gen) {
-  const FormatMapping* mapping = find_mapping(format);
-  if (mapping == nullptr) return 0;
-  const hw::FormatInfo& info = mapping->info();
-  if (!info.can_sample(gen) || !std::has_single_bit(info.bytes)) return 0;
-  VkFormatFeatureFlags2 features = VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT |
-                                   VK_FORMAT_FEATURE_2_TRANSFER_DST_BIT |
-                                   VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT;
-  if (info.can_filter(gen)) features |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
-  return features | storage_features(info, gen,
-                                     {VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT,
-                                      VK_FORMAT_FEATURE_2_STORAGE_IMAGE_ATOMIC_BIT});
-}
-
 void api::GetPhysicalDeviceFormatProperties(VkPhysicalDevice device, VkFormat format,
                                             VkFormatProperties* properties) {
   constexpr VkFormatFeatureFlags kOriginalBits = 0x7fffffff;
-  const hw::Gen gen = from_handle(device)->gpu().traits.gen;
-  properties->linearTilingFeatures = image_features(format, gen) & kOriginalBits;
+  const hw::Traits& traits = from_handle(device)->gpu().traits;
+  properties->linearTilingFeatures = image_features(format, traits) & kOriginalBits;
   properties->optimalTilingFeatures = properties->linearTilingFeatures;
-  properties->bufferFeatures = buffer_features(format, gen) & kOriginalBits;
+  properties->bufferFeatures = buffer_features(format, traits) & kOriginalBits;
 }
 
 void api::GetPhysicalDeviceFormatProperties2(VkPhysicalDevice device, VkFormat format,
                                              VkFormatProperties2* properties) {
   GetPhysicalDeviceFormatProperties(device, format, &properties->formatProperties);
   if (auto* wide = find_in_chain<VkFormatProperties3>(*properties)) {
-    const hw::Gen gen = from_handle(device)->gpu().traits.gen;
-    wide->linearTilingFeatures = wide->optimalTilingFeatures = image_features(format, gen);
-    wide->bufferFeatures = buffer_features(format, gen);
+    const hw::Traits& traits = from_handle(device)->gpu().traits;
+    wide->linearTilingFeatures = wide->optimalTilingFeatures = image_features(format, traits);
+    wide->bufferFeatures = buffer_features(format, traits);
   }
 }
 
@@ -181,14 +185,15 @@ VkResult api::GetPhysicalDeviceImageFormatProperties(VkPhysicalDevice device, Vk
 VkResult api::GetPhysicalDeviceImageFormatProperties2(VkPhysicalDevice device,
                                                       const VkPhysicalDeviceImageFormatInfo2* info,
                                                       VkImageFormatProperties2* properties) {
-  const hw::Gen gen = from_handle(device)->gpu().traits.gen;
+  const hw::Traits& traits = from_handle(device)->gpu().traits;
   properties->imageFormatProperties = {};
-  if (!allows_usage(image_features(info->format, gen), *info)) return VK_ERROR_FORMAT_NOT_SUPPORTED;
+  if (!allows_usage(image_features(info->format, traits), *info))
+    return VK_ERROR_FORMAT_NOT_SUPPORTED;
   // Before Gen9 the slices of a 3D image's level lie side by side, which no two pitches describe.
   constexpr hw::cmd::ByGen<bool> kVolumeLevelsHavePitches{false, false, false, true};
   const bool is_3d = info->type == VK_IMAGE_TYPE_3D;
   const bool one_level =
-      is_3d && info->tiling == VK_IMAGE_TILING_LINEAR && !kVolumeLevelsHavePitches[gen];
+      is_3d && info->tiling == VK_IMAGE_TILING_LINEAR && !kVolumeLevelsHavePitches[traits.gen];
 
   const auto* external = find_in_chain<VkPhysicalDeviceExternalImageFormatInfo>(*info);
   if (external != nullptr && external->handleType != 0) {

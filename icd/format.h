@@ -19,7 +19,4 @@ struct FormatMapping {
 /// Throws if the format has no counterpart in the hardware.
 const FormatMapping& map_format(VkFormat format);
 
-/// The same for either tiling.
-VkFormatFeatureFlags2 image_features(VkFormat format, hw::Gen gen);
-
 }  // namespace genvk::icd

@@ -10,8 +10,6 @@ inline constexpr uint32_t kMaxPushConstantBytes = 256;
 inline constexpr uint32_t kMaxPushDescriptors = 32;
 inline constexpr uint32_t kMaxSetDescriptors = 1U << 16;
 inline constexpr uint32_t kMaxInlineUniformBytes = 4096;
-/// A message names its sampler in four bits.
-inline constexpr uint32_t kMaxSamplers = 16;
 inline constexpr uint32_t kMaxImageExtent = 16384;
 inline constexpr uint32_t kMaxImageDepth = 2048;
 inline constexpr uint64_t kMaxImageBytes = uint64_t{1} << 31;

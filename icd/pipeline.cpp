@@ -26,9 +26,9 @@ struct Compilation {
   std::chrono::nanoseconds duration{};
 };
 
-Compilation find_or_compile(const VkComputePipelineCreateInfo& info, const hw::Gpu& gpu,
+Compilation find_or_compile(const VkComputePipelineCreateInfo& info, const Device& device,
                             PipelineCache* cache) {
-  const KernelSource source(info, gpu);
+  const KernelSource source(info, device);
   const Hash key = cache != nullptr ? source.key() : Hash{};
   if (SharedKernel kernel = cache != nullptr ? cache->find(key) : nullptr) {
     return {.kernel = std::move(kernel), .cache_hit = true};
@@ -60,12 +60,12 @@ void run_in_parallel(size_t count, Work work) {
 }
 
 std::vector<Compilation> compile_all(std::span<const VkComputePipelineCreateInfo> infos,
-                                     const hw::Gpu& gpu, PipelineCache* cache) {
+                                     const Device& device, PipelineCache* cache) {
   std::vector<Compilation> compilations(infos.size());
   run_in_parallel(infos.size(), [&](size_t index) {
     const auto start = std::chrono::steady_clock::now();
     try {
-      compilations[index] = find_or_compile(infos[index], gpu, cache);
+      compilations[index] = find_or_compile(infos[index], device, cache);
     } catch (...) {
       compilations[index].result = report_current_exception();
     }
@@ -108,6 +108,9 @@ Pipeline::Pipeline(GpuResources& resources, SharedKernel kernel, const PipelineL
   for (const ir::Surface& surface : kernel_->interface.binding_table) {
     surfaces_.push_back(resolve(surface, layout));
   }
+  for (const ir::Surface& sampler : kernel_->interface.sampler_table) {
+    samplers_.push_back(resolve(sampler, layout));
+  }
 }
 
 TableSource Pipeline::resolve(const ir::Surface& surface, const PipelineLayout& layout) {
@@ -123,7 +126,8 @@ TableSource Pipeline::resolve(const ir::Surface& surface, const PipelineLayout& 
   }
   if (surface.element >= (binding->is_inline() ? 1 : binding->count)) return {Kind::Null};
   if (binding->is_inline()) inline_bytes_ += align_up(binding->count, kUniformBlockBytes);
-  return {.kind = binding->is_dynamic() ? Kind::Dynamic : Kind::Plain,
+  const Kind fixed = surface.as_raw_bits ? Kind::RawBits : Kind::Plain;
+  return {.kind = binding->is_dynamic() ? Kind::Dynamic : fixed,
           .set = static_cast<uint8_t>(surface.set),
           .granule = static_cast<uint8_t>(granule_of(binding->type)),
           .index = binding->first + surface.element,
@@ -136,7 +140,7 @@ VkResult api::CreateComputePipelines(VkDevice device, VkPipelineCache cache, uin
                                      VkPipeline* pipelines) {
   std::fill_n(pipelines, count, VK_NULL_HANDLE);
   const std::vector<Compilation> compilations =
-      compile_all({infos, count}, from_handle(device)->physical().gpu(), from_handle(cache));
+      compile_all({infos, count}, *from_handle(device), from_handle(cache));
   VkResult worst = VK_SUCCESS;
   for (uint32_t i = 0; i < count; ++i) {
     const VkResult result =

@@ -70,13 +70,14 @@ class Reader {
   std::span<const std::byte> rest_;
 };
 
-/// Reads or writes a kernel.
+/// Reads or writes a kernel. A field added to either structure stops the build here.
 template <typename Archive, typename Kernel>
-auto transfer(Archive& archive, Kernel& k) {
-  auto& i = k.interface;
-  return archive(k.code, k.simd_width, k.simd_width_reason, k.pushes_subgroup_id, k.uses_barrier,
-                 k.scratch_bytes, k.statistics, k.ir_text, k.assembly, i.local_size, i.shared_bytes,
-                 i.constant_data, i.binding_table, i.pushed_words);
+auto transfer(Archive& archive, Kernel& kernel) {
+  auto& [code, interface, width, reason, pushes_id, barrier, scratch, statistics, ir_text,
+         assembly] = kernel;
+  auto& [local_size, shared_bytes, constant_data, surfaces, samplers, pushed_words] = interface;
+  return archive(code, width, reason, pushes_id, barrier, scratch, statistics, ir_text, assembly,
+                 local_size, shared_bytes, constant_data, surfaces, samplers, pushed_words);
 }
 
 Hash checksum_of(std::span<const std::byte> bytes) { return Hasher().add(bytes).finish(); }

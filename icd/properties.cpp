@@ -19,10 +19,13 @@ extern "C" const ElfW(Ehdr) __ehdr_start;
 namespace genvk::icd {
 namespace {
 
+constexpr hw::cmd::ByGen<bool> kKeepsFloatDenormals{false, true};
 constexpr uint32_t kWidestSubgroup = 32;
 constexpr uint32_t kMaxInvocations = 1024;
 /// One entry of the binding table is kept for the shader's constant data.
-constexpr uint32_t kMaxResources = ir::kMaxSurfaces - 1;
+constexpr uint32_t kMaxResources = 200;
+/// A storage image may take a second entry, to be read as integers.
+constexpr uint32_t kMaxStorageImages = ir::kMaxSurfaces - 1 - kMaxResources;
 constexpr uint32_t kMaxLayoutDescriptors = 8 * kMaxResources;
 
 /// Hashes the library's notes, which hold the linker's digest of all its code.
@@ -85,13 +88,17 @@ void set_compute_limits(Properties& p, const hw::Gpu& gpu) {
                                   VK_SUBGROUP_FEATURE_CLUSTERED_BIT | VK_SUBGROUP_FEATURE_QUAD_BIT;
 }
 
-void set_float_controls(Properties& p, const Features& features) {
-  // A thread has one rounding mode for all its types, and it starts as nearest-even.
-  p.denormBehaviorIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+void set_float_controls(Properties& p, const Features& features, hw::Gen gen) {
+  // A thread has one rounding mode for all its types, and a switch for each type's denormals.
   p.roundingModeIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
-  p.shaderSignedZeroInfNanPreserveFloat16 = p.shaderRoundingModeRTEFloat16 = features.shaderFloat16;
-  p.shaderSignedZeroInfNanPreserveFloat32 = p.shaderRoundingModeRTEFloat32 = VK_TRUE;
-  p.shaderSignedZeroInfNanPreserveFloat64 = p.shaderRoundingModeRTEFloat64 = features.shaderFloat64;
+  p.denormBehaviorIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+  p.shaderSignedZeroInfNanPreserveFloat16 = p.shaderDenormPreserveFloat16 = features.shaderFloat16;
+  p.shaderRoundingModeRTEFloat16 = p.shaderRoundingModeRTZFloat16 = features.shaderFloat16;
+  p.shaderSignedZeroInfNanPreserveFloat32 = p.shaderDenormFlushToZeroFloat32 = VK_TRUE;
+  p.shaderRoundingModeRTEFloat32 = p.shaderRoundingModeRTZFloat32 = VK_TRUE;
+  p.shaderDenormPreserveFloat32 = kKeepsFloatDenormals[gen];
+  p.shaderSignedZeroInfNanPreserveFloat64 = p.shaderDenormPreserveFloat64 = features.shaderFloat64;
+  p.shaderRoundingModeRTEFloat64 = p.shaderRoundingModeRTZFloat64 = features.shaderFloat64;
 }
 
 void set_memory_limits(Properties& p, uint64_t heap_bytes) {
@@ -114,6 +121,7 @@ void set_memory_limits(Properties& p, uint64_t heap_bytes) {
   p.uniformTexelBufferOffsetAlignmentBytes = kTexelBufferAlignment;
 }
 
+/// The update-after-bind limits count all descriptors, so they hold without that feature too.
 void set_descriptor_limits(Properties& p) {
   VkPhysicalDeviceLimits& l = p.core.limits;
   l.maxBoundDescriptorSets = kMaxDescriptorSets;
@@ -121,21 +129,21 @@ void set_descriptor_limits(Properties& p) {
   p.maxPushDescriptors = kMaxPushDescriptors;
   p.maxInlineUniformBlockSize = kMaxInlineUniformBytes;
   p.maxInlineUniformTotalSize = kMaxResources * kMaxInlineUniformBytes;
-  l.maxPerStageDescriptorSamplers = p.maxPerStageDescriptorUpdateAfterBindSamplers = kMaxSamplers;
-  // The update-after-bind limits count all descriptors, so they hold without that feature too.
+  l.maxPerStageDescriptorSamplers = p.maxPerStageDescriptorUpdateAfterBindSamplers =
+      ir::kMaxSamplers;
+  l.maxPerStageDescriptorStorageImages = kMaxStorageImages;
+  p.maxPerStageDescriptorUpdateAfterBindStorageImages = kMaxStorageImages;
   for (uint32_t* limit : {
            &l.maxPerStageResources,
            &l.maxPerStageDescriptorUniformBuffers,
            &l.maxPerStageDescriptorStorageBuffers,
            &l.maxPerStageDescriptorSampledImages,
-           &l.maxPerStageDescriptorStorageImages,
            &l.maxPerStageDescriptorInputAttachments,
            &p.maxPerStageDescriptorInlineUniformBlocks,
            &p.maxPerStageUpdateAfterBindResources,
            &p.maxPerStageDescriptorUpdateAfterBindUniformBuffers,
            &p.maxPerStageDescriptorUpdateAfterBindStorageBuffers,
            &p.maxPerStageDescriptorUpdateAfterBindSampledImages,
-           &p.maxPerStageDescriptorUpdateAfterBindStorageImages,
            &p.maxPerStageDescriptorUpdateAfterBindInputAttachments,
            &p.maxPerStageDescriptorUpdateAfterBindInlineUniformBlocks,
        }) {
@@ -172,8 +180,10 @@ void set_image_limits(VkPhysicalDeviceLimits& l) {
   l.subTexelPrecisionBits = l.mipmapPrecisionBits = 8;
   l.maxSamplerLodBias = 15;
   l.maxSamplerAnisotropy = 1;
-  l.minTexelOffset = l.minTexelGatherOffset = -8;
-  l.maxTexelOffset = l.maxTexelGatherOffset = 7;
+  l.minTexelOffset = -8;
+  l.maxTexelOffset = 7;
+  l.minTexelGatherOffset = -32;
+  l.maxTexelGatherOffset = 31;
   l.storageImageSampleCounts = VK_SAMPLE_COUNT_1_BIT;
 }
 
@@ -217,7 +227,7 @@ Properties properties_of(const drm::Node& node, const Features& features, uint64
   properties.core.apiVersion = VK_MAKE_API_VERSION(0, 1, minor, VK_HEADER_VERSION);
   set_identity(properties, node);
   set_compute_limits(properties, node.gpu);
-  set_float_controls(properties, features);
+  set_float_controls(properties, features, node.gpu.traits.gen);
   set_memory_limits(properties, heap_bytes);
   set_descriptor_limits(properties);
   set_image_limits(properties.core.limits);

@@ -36,7 +36,7 @@ std::vector<spirv::BindingLength> read_binding_lengths(const PipelineLayout& lay
   return lengths;
 }
 
-codegen::Options read_options(const VkComputePipelineCreateInfo& info) {
+codegen::Options read_options(const VkComputePipelineCreateInfo& info, const Device& device) {
   const auto* size = find_in_chain<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.stage);
   const VkPipelineShaderStageCreateFlags stage = info.stage.flags;
   return {
@@ -46,25 +46,26 @@ codegen::Options read_options(const VkComputePipelineCreateInfo& info) {
       .require_full_subgroups =
           (stage & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0,
       .dispatch_base = (info.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0,
+      .robust_access = device.robust_buffer_access(),
       .keep_text = (info.flags & VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR) != 0};
 }
 
 }  // namespace
 
-KernelSource::KernelSource(const VkComputePipelineCreateInfo& info, const hw::Gpu& gpu)
-    : gpu_(gpu),
+KernelSource::KernelSource(const VkComputePipelineCreateInfo& info, const Device& device)
+    : gpu_(device.physical().gpu()),
       module_(*from_handle(info.stage.module)),
       entry_point_(info.stage.pName),
       specializations_(read_specializations(info.stage.pSpecializationInfo)),
       binding_lengths_(read_binding_lengths(*from_handle(info.layout))),
-      options_(read_options(info)) {}
+      options_(read_options(info, device)) {}
 
 Hash KernelSource::key() const {
   Hasher hasher;
   hasher.add(module_.hash()).add(std::span(entry_point_)).add(std::span(binding_lengths_));
   hasher.add(options_.required_subgroup_size).add(options_.allow_varying_subgroup_size);
   hasher.add(options_.require_full_subgroups).add(options_.dispatch_base).add(options_.keep_text);
-  hasher.add(specializations_.size());
+  hasher.add(options_.robust_access).add(specializations_.size());
   for (const auto [id, bits] : specializations_) hasher.add(id).add(bits);
 
   const codegen::DebugOptions& debug = codegen::debug_flags().compiler;

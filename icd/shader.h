@@ -27,7 +27,7 @@ class ShaderModule : public Object {
 /// Everything that decides what a compute pipeline's kernel is.
 class KernelSource {
  public:
-  KernelSource(const VkComputePipelineCreateInfo& info, const hw::Gpu& gpu);
+  KernelSource(const VkComputePipelineCreateInfo& info, const Device& device);
 
   Hash key() const;
   /// Throws an Error that names the cause if the shader is refused.

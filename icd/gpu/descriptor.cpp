@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "codegen/image_reads.h"
 #include "hardware/commands/state.h"
 #include "hardware/image/format.h"
 #include "icd/gpu/resources.h"
@@ -26,18 +27,18 @@ Descriptor make_null_descriptor(hw::Gen gen) {
   return {.surface = to_surface_state(state)};
 }
 
-Descriptor as_raw_bits(hw::Gen gen, const Descriptor& descriptor) {
+Descriptor as_raw_bits(const hw::Traits& traits, const Descriptor& descriptor) {
   namespace ss = cmd::surface_state;
-  const hw::FormatInfo* format =
-      hw::find_format(cmd::View(gen, descriptor.surface).get(ss::kFormat));
+  const auto format = cmd::View(traits.gen, descriptor.surface).get<hw::Format>(ss::kFormat);
+  const std::optional<codegen::RawView> view =
+      hw::find_format(static_cast<uint32_t>(format)) != nullptr
+          ? codegen::raw_view_of(format, traits)
+          : std::nullopt;
+  if (!view) return make_null_descriptor(traits.gen);
   Descriptor raw = descriptor;
-  if (format == nullptr) return raw;
-  for (const hw::Format candidate : {hw::Format::R8Uint, hw::Format::R16Uint, hw::Format::R32Uint,
-                                     hw::Format::R32G32Uint, hw::Format::R32G32B32A32Uint}) {
-    if (hw::info(candidate).bytes != format->bytes) continue;
-    set_field(raw.surface, gen, ss::kFormat, static_cast<uint32_t>(candidate));
-    set_field(raw.surface, gen, ss::kIsInteger, 1);
-  }
+  set_field(raw.surface, traits.gen, ss::kFormat, static_cast<uint32_t>(view->format));
+  set_field(raw.surface, traits.gen, ss::kIsInteger, hw::info(view->format).is_integer());
+  raw.size = view->layout_word;
   return raw;
 }
 

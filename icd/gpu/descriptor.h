@@ -31,7 +31,7 @@ struct Descriptor {
   SurfaceState surface{};
   /// What `surface` points at, if anything.
   drm::Address address;
-  /// What the shader is told: bytes, or the texels of a texel buffer.
+  /// What the shader is told: as ir::argument::kSurfaceSizes.
   uint32_t size = 0;
   /// If set, `size` bytes that the dispatch copies and binds in place of `surface`.
   const void* inline_data = nullptr;
@@ -52,7 +52,7 @@ SurfaceState to_surface_state(const hw::cmd::Packet& packet);
 Descriptor make_null_descriptor(hw::Gen gen);
 
 /// The same texels in an integer format that typed reads have, for a kernel to convert.
-Descriptor as_raw_bits(hw::Gen gen, const Descriptor& descriptor);
+Descriptor as_raw_bits(const hw::Traits& traits, const Descriptor& descriptor);
 
 /// A buffer of bytes. Its surface is rounded up to a multiple of `granule`, a power of two.
 Descriptor buffer_descriptor(const GpuResources& resources, drm::Address address, uint32_t size,
