@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "hardware/commands/state.h"
+
 namespace genvk::icd {
 
 void Bindings::bind_pipeline(const Pipeline& pipeline) {
@@ -84,11 +86,20 @@ void Bindings::resolve_tables() {
   derived_.clear();
   for (size_t i = 0; i < surfaces_.size(); ++i) surfaces_[i] = &resolve(pipeline_->surfaces()[i]);
   for (size_t i = 0; i < samplers_.size(); ++i) samplers_[i] = &resolve(pipeline_->samplers()[i]);
-  if (pipeline_->program().reads_surface_sizes()) {
-    uint32_t* size = &arguments_[ir::argument::kSurfaceSizes / sizeof(uint32_t)];
-    for (const Descriptor* surface : surfaces_) *size++ = surface->size;
-    changes_ |= kNewArguments;
+  if (pipeline_->program().reads_surface_arguments()) set_surface_arguments();
+}
+
+void Bindings::set_surface_arguments() {
+  uint32_t* size = &arguments_[ir::argument::kSurfaceSizes / sizeof(uint32_t)];
+  uint32_t* address = &arguments_[ir::argument::kSurfaceAddresses / sizeof(uint32_t)];
+  for (const Descriptor* surface : surfaces_) {
+    const uint64_t value =
+        hw::cmd::View(resources_.gen(), surface->surface).get(hw::cmd::surface_state::kAddress);
+    *size++ = surface->size;
+    *address++ = value;
+    *address++ = value >> 32;
   }
+  changes_ |= kNewArguments;
 }
 
 Launch Bindings::take_launch() {

@@ -38,6 +38,7 @@ class Bindings {
   bool set_argument(uint32_t offset, const GroupCounts& value);
   const Descriptor& resolve(const TableSource& source);
   void resolve_tables();
+  void set_surface_arguments();
 
   const GpuResources& resources_;
   const Pipeline* pipeline_ = nullptr;

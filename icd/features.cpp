@@ -7,6 +7,7 @@ namespace {
 
 /// On Gen7 the kernel's command parser does not let a batch read the counter.
 constexpr hw::cmd::ByGen<bool> kCanCountInvocations{false, true};
+constexpr hw::cmd::ByGen<bool> kHas64BitAtomics{false, false, false, true};
 
 void add_api_features(Features& f, const hw::Traits& traits) {
   f.robustBufferAccess = true;
@@ -55,9 +56,10 @@ void add_type_features(Features& f, const hw::Traits& traits) {
   f.storageBuffer8BitAccess = f.uniformAndStorageBuffer8BitAccess = f.storagePushConstant8 = true;
   f.storageBuffer16BitAccess = f.uniformAndStorageBuffer16BitAccess = true;
   f.storagePushConstant16 = true;
-  f.shaderFloat16 = traits.half_floats;
-  f.shaderInt64 = traits.native_int64;
-  f.shaderFloat64 = traits.doubles && traits.native_int64;
+  f.shaderFloat16 = f.shaderInt64 = true;
+  f.shaderFloat64 = traits.doubles;
+  // The data port's 64-bit atomics take only 64-bit addresses, which a kernel must be told.
+  f.shaderBufferInt64Atomics = traits.softpin && kHas64BitAtomics[traits.gen];
   f.shaderIntegerDotProduct = true;
 }
 

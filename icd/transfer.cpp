@@ -61,9 +61,7 @@ void copy_regions(VkCommandBuffer commands, VkBuffer source, VkBuffer destinatio
 }  // namespace
 
 Transfer::Transfer(CommandBuffer& commands, TransferKernel kernel)
-    : commands_(commands),
-      kernel_(commands.device().transfer_kernels().get(kernel)),
-      arguments_{} {}
+    : commands_(commands), kernel_(commands.device().transfer_kernels().get(kernel)) {}
 
 uint32_t Transfer::bind(uint32_t binding, drm::Address address, uint64_t size) {
   const uint32_t skipped = address.offset % kCacheLineBytes;

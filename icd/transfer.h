@@ -28,7 +28,7 @@ class Transfer {
   CommandBuffer& commands_;
   const TransferKernels::Compiled& kernel_;
   std::array<Descriptor, 2> bindings_;
-  Arguments arguments_;
+  Arguments arguments_{};
   uint32_t pushed_ = 0;
 };
 

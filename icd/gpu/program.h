@@ -15,7 +15,7 @@ namespace genvk::icd {
 inline constexpr uint32_t kRegisterBytes = 32;
 
 /// All that a dispatch passes by value, as dwords at the offsets of ir::argument.
-using Arguments = std::array<uint32_t, ir::argument::kSurfaceSizes / 4 + ir::kMaxSurfaces>;
+using Arguments = std::array<uint32_t, ir::argument::kEnd / sizeof(uint32_t)>;
 
 class Program {
  public:
@@ -40,7 +40,8 @@ class Program {
     uint32_t axis;
   };
   std::span<const CountSlot> count_slots() const { return count_slots_; }
-  bool reads_surface_sizes() const { return reads_surface_sizes_; }
+  /// Whether the size or the address of any surface is pushed.
+  bool reads_surface_arguments() const { return reads_surface_arguments_; }
 
  private:
   void lay_out_curbe(const ir::Interface& interface, uint32_t threads, bool cross_thread);
@@ -61,7 +62,7 @@ class Program {
   uint32_t fixed_offset_ = 0;
   uint32_t curbe_bytes_ = 0;
   std::vector<CountSlot> count_slots_;
-  bool reads_surface_sizes_ = false;
+  bool reads_surface_arguments_ = false;
 };
 
 }  // namespace genvk::icd
