@@ -55,7 +55,7 @@ def find_mesa(build: Path, gpu: str) -> Driver:
     errors = ""
     for name, manifest in MESA_MANIFESTS.items():
         driver = Driver(name, manifest, build, gpu)
-        finished = driver.simulate(["--null"], [build / "benchmarks/bin/compile_time", manifest, "1"])
+        finished = driver.run_timer([], 1)
         if finished.status == 0:
             return driver
         errors = finished.errors.strip()
@@ -132,8 +132,8 @@ def report_left_out(drivers: list[Driver]) -> bool:
         for script, result in driver.results.items():
             if not result.is_complete:
                 outcome = "failed" if result.failed else "skipped"
-                print(f"{script.stem} {outcome} on {driver.name}: {result.failed or result.skipped}",
-                      file=sys.stderr)
+                reason = result.failed or result.skipped
+                print(f"{script.stem} {outcome} on {driver.name}: {reason}", file=sys.stderr)
     return any(result.failed for driver in drivers for result in driver.results.values())
 
 

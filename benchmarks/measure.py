@@ -68,10 +68,14 @@ class Driver:
             return Finished(process.returncode, output.read().decode(errors="replace"),
                             errors.read().decode(errors="replace"), usage.ru_maxrss * 1024)
 
+    def run_timer(self, scripts: list[Path], repeats: int) -> Finished:
+        """Fails if the driver finds no device."""
+        timer = self.build / "benchmarks/bin/compile_time"
+        return self.simulate(["--null"], [timer, self.manifest, str(repeats), *scripts])
+
     def time_compiles(self, scripts: list[Path], repeats: int) -> None:
         """Compiles each script `repeats` times more, and keeps the least time so far."""
-        timer = self.build / "benchmarks/bin/compile_time"
-        finished = self.simulate(["--null"], [timer, self.manifest, str(repeats), *scripts])
+        finished = self.run_timer(scripts, repeats)
         if finished.status != 0:
             raise BenchmarkError(f"timing {self.name} ended with status {finished.status}: "
                                  f"{finished.errors.strip()}")
