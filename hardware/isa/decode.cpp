@@ -168,7 +168,9 @@ class Decoder {
     }
     if (inst_.has(kDestination)) inst_.dst = get_destination();
     if (get<File>(kSrc1.file) == File::Immediate) {
-      inst_.jip = get(kImmediate) * unit + (inst_.opcode == Opcode::Jmpi ? size_ : 0);
+      const bool is_word = has_word_index(inst_.opcode, traits_.gen);
+      const uint32_t index = is_word ? static_cast<int16_t>(get(kImmediate)) : get(kImmediate);
+      inst_.jip = index * unit + (inst_.opcode == Opcode::Jmpi ? size_ : 0);
     } else {
       inst_.src[0] = get_source(kSrc1);
       require(inst_.src[0].is_grf(), "jump distance outside the general registers");

@@ -192,8 +192,10 @@ class Encoder {
       put_destination(inst_.dst);
       put_source(kSrc0, arf(Arf::Null, 0, 0, Type::UD, {2, 2, 1}));
     }
+    int index = distance / unit;
+    if (has_word_index(inst_.opcode, traits_.gen)) index &= 0xffff;
     const bool through_register = !inst_.src[0].is_null();
-    put_source(kSrc1, through_register ? inst_.src[0] : immediate(Type::D, distance / unit));
+    put_source(kSrc1, through_register ? inst_.src[0] : immediate(Type::D, index));
   }
 
   void put_send() {

@@ -189,6 +189,11 @@ constexpr bool jumps_by_immediate(Opcode opcode) {
   return opcode == Opcode::Jmpi || opcode == Opcode::Call || opcode == Opcode::Calla;
 }
 
+/// Ivy Bridge's `jmpi` has a signed word in the low half of its immediate, and zero in the rest.
+constexpr bool has_word_index(Opcode opcode, Gen gen) {
+  return opcode == Opcode::Jmpi && gen == Gen::Gen7;
+}
+
 /// The bytes that one unit of an encoded jump distance stands for.
 constexpr int jump_unit(Opcode opcode, Gen gen) {
   if (gen == Gen::Gen7) return 8;
@@ -197,10 +202,11 @@ constexpr int jump_unit(Opcode opcode, Gen gen) {
 
 /// Whether a branch's distances fit their fields.
 constexpr bool is_within_reach(const Instruction& branch, const Traits& traits) {
-  if (jumps_by_immediate(branch.opcode)) return true;
+  if (jumps_by_immediate(branch.opcode) && !has_word_index(branch.opcode, traits.gen)) return true;
   const int64_t reach = int64_t{jump_unit(branch.opcode, traits.gen)}
                         << (kJumpJip.in(layout_of(traits)).width() - 1);
-  return -reach <= branch.jip && branch.jip < reach && -reach <= branch.uip && branch.uip < reach;
+  const int64_t jip = branch.jip - (branch.opcode == Opcode::Jmpi ? int{kInstructionBytes} : 0);
+  return -reach <= jip && jip < reach && -reach <= branch.uip && branch.uip < reach;
 }
 
 constexpr bool has_uip(Opcode opcode, Layout layout) {

@@ -157,6 +157,12 @@ TEST(Encoding, JumpsCountEightBytesOnIvyBridge) {
   const Instruction jump{.opcode = Opcode::Jmpi, .no_mask = true, .jip = 64};
   EXPECT_EQ(encode(jump, kIvyBridge)[1] >> 32, 6U);
   EXPECT_EQ(encode(jump, kHaswell)[1] >> 32, 48U);
+  // As Beignet jumps backwards on Ivy Bridge.
+  const Instruction back{.opcode = Opcode::Jmpi, .no_mask = true, .jip = -480};
+  const NativeInstruction native = encode(back, kIvyBridge);
+  EXPECT_EQ(native[1] >> 32, 0xffc2U);
+  EXPECT_EQ(decode({reinterpret_cast<const uint8_t*>(&native), sizeof native}, kIvyBridge).inst.jip,
+            -480);
 }
 
 TEST(Assemble, CorrectsJumpsOverCompactInstructions) {
