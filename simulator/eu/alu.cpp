@@ -23,13 +23,6 @@ using Wide = __int128;
 
 bool is_comparison(Opcode opcode) { return opcode == Opcode::Cmp || opcode == Opcode::Cmpn; }
 
-/// A move between types is a conversion, which never flushes a denormal.
-bool is_conversion(const Operation& op) {
-  const Opcode opcode = op.inst.opcode;
-  return (opcode == Opcode::Mov && op.dst.type != op.src[0].type) || opcode == Opcode::F32to16 ||
-         opcode == Opcode::F16to32;
-}
-
 template <typename T>
 bool holds(Condition condition, T a, T b) {
   switch (condition) {
@@ -78,7 +71,7 @@ uint64_t float_bits(double value, Type type, Rounding rounding) {
 }
 
 bool flushes_halves(const Operation& op, const Thread& thread) {
-  return (thread.control() & cr0::kKeepHalfDenormals) == 0 && !is_conversion(op);
+  return (thread.control() & cr0::kKeepHalfDenormals) == 0 && !op.is_conversion();
 }
 
 /// The host's comparison sees a denormal as zero when its mode flushes them.
@@ -317,12 +310,6 @@ LaneResult copy_lane(const Operation& op, const Thread& /*thread*/, const LaneIn
   return {.dst = bits, .second = bits};
 }
 
-bool has_type(const Operation& op, Type type) {
-  return op.dst.type == type ||
-         std::any_of(op.src.begin(), op.src.begin() + op.sources,
-                     [type](const Place& place) { return place.type == type; });
-}
-
 }  // namespace
 
 LaneFunction lane_function(const Operation& op) {
@@ -334,15 +321,15 @@ LaneFunction lane_function(const Operation& op) {
   }
   if (!is_float) return integer_lane;
   // Halves are computed as doubles, so that only the final rounding counts.
-  return has_type(op, Type::F) && !has_type(op, Type::DF) ? float_lane<float> : float_lane<double>;
+  return op.has_type(Type::F) && !op.has_type(Type::DF) ? float_lane<float> : float_lane<double>;
 }
 
 uint32_t host_float_mode_for(const Operation& op, const Thread& thread) {
   const Rounding rounding = cr0::rounding(thread.control());
-  if (is_conversion(op) && hw::is_float(op.dst.type) && hw::is_float(op.src[0].type)) {
+  if (op.is_conversion() && hw::is_float(op.dst.type) && hw::is_float(op.src[0].type)) {
     return host_float_mode(rounding, true);
   }
-  if (!has_type(op, Type::DF)) return thread.float_mode;
+  if (!op.has_type(Type::DF)) return thread.float_mode;
   return host_float_mode(rounding, (thread.control() & cr0::kKeepDoubleDenormals) != 0);
 }
 

@@ -3,12 +3,17 @@
 // or to repeat a loop.
 #include "simulator/eu/control_flow.h"
 
+#include <array>
+#include <utility>
+
 #include "simulator/eu/fault.h"
 
 namespace genvk::sim::eu {
 namespace {
 
 using hw::Opcode;
+
+constexpr uint64_t kTurnsPerRotation = 32;
 
 class Branch {
  public:
@@ -22,7 +27,7 @@ class Branch {
   /// The block that the thread runs next.
   uint32_t take() {
     switch (op_.inst.opcode) {
-      case Opcode::If: return park_and_go_on(~chosen(), after_then());
+      case Opcode::If: return park_and_go_on(~chosen(), block_.jip);
       case Opcode::Else: return park_and_go_on(~0U, block_.uip);
       case Opcode::Endif:
       case Opcode::Join: return thread_.active != 0 ? next_ : block_.jip;
@@ -49,18 +54,14 @@ class Branch {
   }
 
   void park(uint32_t channels, uint32_t block) {
+    if ((channels & thread_.active) == 0) return;
     thread_.parked[block] |= channels & thread_.active;
     thread_.active &= ~channels;
   }
 
   uint32_t park_and_go_on(uint32_t channels, uint32_t block) {
     park(channels, block);
-    return (thread_.active | thread_.parked[next_]) != 0 ? next_ : block_.jip;
-  }
-
-  uint32_t after_then() const {
-    if (op_.inst.branch_control) fail("`if` with branch control is not supported");
-    return block_.jip;
+    return thread_.active != 0 || thread_.parked[next_] != 0 ? next_ : block_.jip;
   }
 
   uint32_t repeat(uint32_t start, uint32_t otherwise) {
@@ -112,7 +113,7 @@ class Branch {
   }
 
   uint32_t end_thread() {
-    if (thread_.active != thread_.dword(file::kDispatchMask)) {
+    if (thread_.active != thread_.dispatched) {
       for (size_t block = 0; block < thread_.parked.size(); ++block) {
         if (thread_.parked[block] == 0) continue;
         fail("the thread ends while channels {:#x} still wait to resume at {:#x}",
@@ -130,30 +131,83 @@ class Branch {
   uint32_t next_;
 };
 
+/// True if the threads can go on as one convoy.
+bool run_block(const Kernel& kernel, Convoy convoy) {
+  const uint32_t index = convoy[0]->block;
+  const Block& block = kernel.blocks()[index];
+  for (Thread* thread : convoy) {
+    if (thread->active != thread->dispatched) {
+      thread->active |= std::exchange(thread->parked[index], 0);
+    }
+    thread->instructions += block.operations.size();
+    thread->sends += block.sends;
+  }
+  const uint32_t float_mode = convoy[0]->float_mode;
+  bool together = true;
+  const Operation* current = nullptr;
+  try {
+    for (const Step& step : block.steps) {
+      current = step.operation;
+      step.run(convoy, step);
+    }
+    current = &block.operations.back();
+    for (Thread* thread : convoy) {
+      on_behalf_of(thread->index, [&] { thread->block = Branch(kernel, *thread, block).take(); });
+      together &= thread->block == convoy[0]->block && thread->status == ThreadStatus::Running &&
+                  thread->float_mode == float_mode;
+    }
+  } catch (const Fault& fault) {
+    fail("{}: {}", describe(*current), fault.what());
+  }
+  return together;
+}
+
+uint64_t instructions_of(std::span<Thread* const> threads) {
+  uint64_t sum = 0;
+  for (const Thread* thread : threads) sum += thread->instructions;
+  return sum;
+}
+
+/// The thread furthest behind goes first, so that those which took different paths meet again.
+const Thread* hindmost(std::span<Thread* const> threads) {
+  const Thread* found = nullptr;
+  for (const Thread* thread : threads) {
+    if (thread->status != ThreadStatus::Running) continue;
+    if (found == nullptr || thread->block < found->block) found = thread;
+  }
+  return found;
+}
+
 }  // namespace
 
-void run_thread(const Kernel& kernel, Thread& thread, uint64_t slice) {
-  const Block* const blocks = kernel.blocks().data();
-  const uint64_t stop = thread.instructions + slice;
-  const Step* step = nullptr;
-  thread.status = ThreadStatus::Running;
-  _mm_setcsr(thread.float_mode);
-  try {
-    do {
-      const Block& block = blocks[thread.block];
-      thread.active |= thread.parked[thread.block];
-      thread.parked[thread.block] = 0;
-      thread.instructions += block.operations.size();
-      thread.sends += block.sends;
-      const Step* const end = block.steps.data() + block.steps.size();
-      for (step = block.steps.data(); step != end; ++step) step->run(thread, *step);
-      step = nullptr;
-      thread.block = Branch(kernel, thread, block).take();
-    } while (thread.status == ThreadStatus::Running && thread.instructions < stop);
-  } catch (const Fault& fault) {
-    const Operation& op = step ? *step->operation : blocks[thread.block].operations.back();
-    fail("{}: {}", describe(op), fault.what());
+uint64_t run_threads(const Kernel& kernel, std::span<Thread* const> threads, uint64_t slice) {
+  const uint64_t before = instructions_of(threads);
+  for (Thread* thread : threads) {
+    if (thread->status == ThreadStatus::Waiting) thread->status = ThreadStatus::Running;
   }
+  uint32_t float_mode = 0;
+  for (uint64_t done = 0, turn = slice; done < slice; ++turn) {
+    // Now and then each thread leads in turn: it may hold a lock that the hindmost spin on.
+    const Thread* leader = turn % kTurnsPerRotation == 0
+                               ? threads[turn / kTurnsPerRotation % threads.size()]
+                               : nullptr;
+    if (leader == nullptr || leader->status != ThreadStatus::Running) leader = hindmost(threads);
+    if (leader == nullptr) break;
+    std::array<Thread*, kLongestConvoy> convoy{};
+    size_t count = 0;
+    bool all = true;
+    for (Thread* thread : threads) {
+      if (thread->status != ThreadStatus::Running) continue;
+      const bool joins = thread->block == leader->block && thread->float_mode == leader->float_mode;
+      if (joins) convoy[count++] = thread;
+      all &= joins;
+    }
+    if (float_mode != leader->float_mode) _mm_setcsr(float_mode = leader->float_mode);
+    do {
+      done += kernel.blocks()[leader->block].operations.size();
+    } while (run_block(kernel, {convoy.data(), count}) && all && done < slice);
+  }
+  return instructions_of(threads) - before;
 }
 
 }  // namespace genvk::sim::eu

@@ -94,6 +94,9 @@ class Walk {
     WorkgroupRunner runner(gpu_, memory_, dispatch_, *kernel_, index, abandoned_);
     try {
       for (uint64_t group = next_++; group < end_ && !abandoned_; group = next_++) {
+        if (const auto* cancel = dispatch_.options.cancel; cancel != nullptr && *cancel) {
+          throw Hang("the dispatch was cancelled");
+        }
         runner.run({static_cast<uint32_t>(group % width),
                     static_cast<uint32_t>(group / width % height),
                     static_cast<uint32_t>(group / width / height)});

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 namespace genvk::sim::eu {
 namespace {
 
-constexpr size_t kPoolWords = 1024;
-constexpr size_t kStartingWords = 256;
-constexpr size_t kLongestCopy = (kPoolWords - kStartingWords) * sizeof(uint64_t);
+constexpr size_t kPoolWords = 2 * kGarbagePageBytes / sizeof(uint64_t);
 
-constexpr auto kPool = [] {
+alignas(64) constexpr auto kPool = [] {
   std::array<uint64_t, kPoolWords> pool{};
   for (size_t i = 0; i < pool.size(); ++i) pool[i] = garbage(i);
   return pool;
@@ -19,11 +16,16 @@ constexpr auto kPool = [] {
 
 }  // namespace
 
+const std::byte* garbage_page(uint64_t key) {
+  constexpr size_t kStep = 32;
+  return std::as_bytes(std::span(kPool)).data() +
+         garbage(key) % (kGarbagePageBytes / kStep) * kStep;
+}
+
 void fill_with_garbage(std::span<std::byte> bytes, uint64_t key) {
-  for (size_t done = 0; done < bytes.size(); done += kLongestCopy) {
-    key = garbage(key);
-    std::memcpy(&bytes[done], &kPool[key % kStartingWords],
-                std::min(kLongestCopy, bytes.size() - done));
+  for (size_t done = 0; done < bytes.size(); done += kGarbagePageBytes) {
+    std::copy_n(garbage_page(key + done), std::min(kGarbagePageBytes, bytes.size() - done),
+                &bytes[done]);
   }
 }
 

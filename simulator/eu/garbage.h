@@ -14,7 +14,10 @@ constexpr uint64_t garbage(uint64_t key) {
   return bits ^ bits >> 32;
 }
 
-/// The same bytes for the same key, at the speed of a copy.
+inline constexpr size_t kGarbagePageBytes = 4096;
+
+/// The same bytes for the same key.
+const std::byte* garbage_page(uint64_t key);
 void fill_with_garbage(std::span<std::byte> bytes, uint64_t key);
 
 }  // namespace genvk::sim::eu

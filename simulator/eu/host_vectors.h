@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "simulator/eu/float_mode.h"
+#include "simulator/eu/half.h"
 
 namespace genvk::sim::eu {
 
@@ -15,6 +16,9 @@ inline constexpr unsigned kGroup = 8;
 using Bits = uint32_t __attribute__((vector_size(4 * kGroup)));
 using Ints = int32_t __attribute__((vector_size(4 * kGroup)));
 using Floats = float __attribute__((vector_size(4 * kGroup)));
+using Qwords = uint64_t __attribute__((vector_size(4 * kGroup)));
+using Words = uint16_t __attribute__((vector_size(2 * kGroup)));
+using SignedWords = int16_t __attribute__((vector_size(2 * kGroup)));
 using Doubles = double __attribute__((vector_size(4 * kGroup)));  ///< Half a group.
 
 // Casts between vectors keep the bits.
@@ -22,6 +26,18 @@ inline Ints ints(Bits value) { return (Ints)value; }
 inline Floats floats(Bits value) { return (Floats)value; }
 inline Bits bits(Ints value) { return (Bits)value; }
 inline Bits bits(Floats value) { return (Bits)value; }
+
+template <typename Vector>
+auto lower(Vector x) {
+  return __builtin_shufflevector(x, x, 0, 1, 2, 3);
+}
+template <typename Vector>
+auto upper(Vector x) {
+  return __builtin_shufflevector(x, x, 4, 5, 6, 7);
+}
+inline Floats joined(__m128 low, __m128 high) {
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+}
 
 /// All ones in the lanes whose bit is set.
 inline Ints expand(uint32_t mask) {
@@ -32,8 +48,7 @@ inline Ints expand(uint32_t mask) {
 struct Sse2 {
   /// The sign bit of each lane.
   static uint32_t compress(Floats x) {
-    return _mm_movemask_ps(__builtin_shufflevector(x, x, 0, 1, 2, 3)) |
-           _mm_movemask_ps(__builtin_shufflevector(x, x, 4, 5, 6, 7)) << 4;
+    return _mm_movemask_ps(lower(x)) | _mm_movemask_ps(upper(x)) << 4;
   }
 
   static Floats fused(Floats a, Floats b, Floats c) {
@@ -56,6 +71,18 @@ struct Sse2 {
     for (unsigned i = 0; i < kGroup / 2; ++i) x[i] = std::sqrt(x[i]);
     return x;
   }
+
+  static Floats from_halves(Bits halves) {
+    Floats x{};
+    for (unsigned i = 0; i < kGroup; ++i) x[i] = static_cast<float>(from_half(halves[i]));
+    return x;
+  }
+
+  static Bits to_halves(Floats x, Rounding rounding) {
+    Bits halves{};
+    for (unsigned i = 0; i < kGroup; ++i) halves[i] = to_half(x[i], rounding);
+    return halves;
+  }
 };
 
 struct Avx2 {
@@ -74,6 +101,15 @@ struct Avx2 {
   }
 
   [[gnu::target("avx2")]] static Doubles root(Doubles x) { return _mm256_sqrt_pd(x); }
+
+  [[gnu::target("avx2,f16c")]] static Floats from_halves(Bits halves) {
+    return _mm256_cvtph_ps((__m128i) __builtin_convertvector(halves, Words));
+  }
+
+  /// The host is in that rounding mode already.
+  [[gnu::target("avx2,f16c")]] static Bits to_halves(Floats x, Rounding /*rounding*/) {
+    return (Bits)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(x, _MM_FROUND_CUR_DIRECTION));
+  }
 };
 
 }  // namespace genvk::sim::eu

@@ -18,10 +18,11 @@ constexpr size_t kCachedKernels = 32;
 
 bool ends_block(const hw::Instruction& inst) {
   return inst.has(hw::kJip) || inst.opcode == Opcode::Ret || inst.opcode == Opcode::Wait ||
-         inst.send.end_of_thread;
+         inst.send.end_of_thread || inst.dst.is(hw::Arf::Control);
 }
 
 bool falls_through(const hw::Instruction& inst) {
+  if (inst.opcode == Opcode::Illegal) return false;
   const bool jumps = inst.opcode == Opcode::Jmpi || inst.opcode == Opcode::Ret;
   return !inst.send.end_of_thread && !(jumps && inst.predicate == hw::Predicate::None);
 }
@@ -32,50 +33,48 @@ bool uses_uip(const hw::Instruction& inst) {
   return inst.has(hw::kUip) && (!is_if_else || inst.branch_control);
 }
 
-std::vector<uint32_t> targets_of(const Operation& op) {
-  if (!op.inst.has(hw::kJip)) return {};
-  if (!uses_uip(op.inst)) return {op.offset + op.inst.jip};
-  return {op.offset + op.inst.jip, op.offset + op.inst.uip};
+std::vector<uint32_t> targets_of(const hw::Instruction& inst, uint32_t offset) {
+  if (!inst.has(hw::kJip)) return {};
+  if (!uses_uip(inst)) return {offset + inst.jip};
+  return {offset + inst.jip, offset + inst.uip};
 }
 
-Operation decode_at(std::span<const uint8_t> code, uint32_t offset, const hw::Traits& traits) {
-  if (offset >= code.size()) {
-    fail("the kernel runs to byte {}, outside its object", static_cast<int32_t>(offset));
-  }
-  const hw::Decoded decoded = hw::decode(code.subspan(offset), traits);
-  if (!decoded.error.empty()) fail("instruction at {:#x}: {}", offset, decoded.error);
-  const hw::Instruction& inst = decoded.inst;
-  try {
-    if (inst.opcode == Opcode::Calla || (inst.has(hw::kJip) && inst.src[0].is_grf())) {
-      fail("jumps to absolute or computed addresses are not supported");
-    }
-    Operation op = resolve(inst, traits);
-    op.offset = offset;
-    op.size = decoded.size;
-    return op;
-  } catch (const Fault& fault) {
-    fail("{}: {}", describe({.inst = inst, .traits = &traits, .offset = offset}), fault.what());
-  }
-}
-
-std::vector<Operation> decode_reachable(std::span<const uint8_t> code, const hw::Traits& traits) {
-  std::map<uint32_t, Operation> found;
+std::map<uint32_t, hw::Decoded> decode_reachable(std::span<const uint8_t> code,
+                                                 const hw::Traits& traits) {
+  std::map<uint32_t, hw::Decoded> found;
   std::vector<uint32_t> pending{0};
   while (!pending.empty()) {
     const uint32_t offset = pending.back();
     pending.pop_back();
-    if (found.contains(offset)) continue;
-    const Operation& op = found.emplace(offset, decode_at(code, offset, traits)).first->second;
-    for (const uint32_t target : targets_of(op)) pending.push_back(target);
-    if (falls_through(op.inst)) pending.push_back(offset + op.size);
-  }
-  std::vector<Operation> operations;
-  operations.reserve(found.size());
-  for (const auto& [offset, op] : found) {
-    if (!operations.empty() && offset < operations.back().offset + operations.back().size) {
-      fail("{}: a jump lands inside this instruction", describe(operations.back()));
+    if (offset >= code.size()) {
+      fail("the kernel runs to byte {}, outside its object", static_cast<int32_t>(offset));
     }
-    operations.push_back(op);
+    const auto [entry, is_new] = found.try_emplace(offset);
+    if (!is_new) continue;
+    const hw::Decoded& decoded = entry->second = hw::decode(code.subspan(offset), traits);
+    if (!decoded.error.empty()) fail("instruction at {:#x}: {}", offset, decoded.error);
+    for (const uint32_t target : targets_of(decoded.inst, offset)) pending.push_back(target);
+    if (falls_through(decoded.inst)) pending.push_back(offset + decoded.size);
+  }
+  return found;
+}
+
+std::vector<Operation> resolve_all(const std::map<uint32_t, hw::Decoded>& instructions,
+                                   const hw::Traits& traits) {
+  std::vector<Operation> operations;
+  operations.reserve(instructions.size());
+  uint32_t end = 0;
+  for (const auto& [offset, decoded] : instructions) {
+    if (offset < end) fail("{}: a jump lands inside it", describe(operations.back()));
+    try {
+      operations.push_back(resolve(decoded.inst, traits));
+    } catch (const Fault& fault) {
+      fail("{}: {}", describe({.inst = decoded.inst, .traits = &traits, .offset = offset}),
+           fault.what());
+    }
+    operations.back().offset = offset;
+    operations.back().size = decoded.size;
+    end = offset + decoded.size;
   }
   return operations;
 }
@@ -83,7 +82,7 @@ std::vector<Operation> decode_reachable(std::span<const uint8_t> code, const hw:
 }  // namespace
 
 Kernel::Kernel(std::span<const uint8_t> code, const hw::Traits& traits, Engine engine)
-    : traits_(traits), operations_(decode_reachable(code, traits_)) {
+    : traits_(traits), operations_(resolve_all(decode_reachable(code, traits_), traits_)) {
   code_.assign(code.begin(), code.begin() + operations_.back().offset + operations_.back().size);
   form_blocks(engine);
   for (Block& block : blocks_) link(block);
@@ -92,16 +91,18 @@ Kernel::Kernel(std::span<const uint8_t> code, const hw::Traits& traits, Engine e
 void Kernel::form_blocks(Engine engine) {
   std::set<uint32_t> starts;
   for (const Operation& op : operations_) {
-    for (const uint32_t target : targets_of(op)) starts.insert(target);
+    for (const uint32_t target : targets_of(op.inst, op.offset)) starts.insert(target);
     // A thread that has to wait runs the block again.
     if (op.inst.opcode == Opcode::Wait) starts.insert(op.offset);
   }
+  steps_.reserve(2 * operations_.size());
   std::vector<size_t> first_steps{0};
   size_t first = 0;
   uint32_t sends = 0;
   for (size_t i = 0; i < operations_.size(); ++i) {
     const Operation& op = operations_[i];
     append_steps(op, engine, steps_);
+    op.add_reads(read_registers_);
     if (op.inst.has(hw::kSend)) ++sends;
     if (!ends_block(op.inst) && !starts.contains(op.offset + op.size)) continue;
     blocks_.push_back({std::span(operations_).subspan(first, i + 1 - first), {}, sends});

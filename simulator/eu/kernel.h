@@ -12,8 +12,8 @@
 
 namespace genvk::sim::eu {
 
-/// Instructions that always run together. Only the last may branch, wait or end the thread, and
-/// only the first may be where a channel resumes.
+/// Instructions that always run together. Only the last may branch, wait, write cr0 or end the
+/// thread, and only the first may be where a channel resumes.
 struct Block {
   std::span<const Operation> operations;
   std::span<const Step> steps;
@@ -36,6 +36,7 @@ class Kernel {
                                               const hw::Traits& traits);
 
   std::span<const Block> blocks() const { return blocks_; }
+  const RegisterSet& read_registers() const { return read_registers_; }
   /// Throws a Fault if no block starts at this byte.
   uint32_t block_at(uint32_t offset) const;
 
@@ -48,6 +49,7 @@ class Kernel {
   std::vector<Operation> operations_;
   std::vector<Step> steps_;
   std::vector<Block> blocks_;
+  RegisterSet read_registers_{};
 };
 
 /// The instruction and its place, to begin a fault's message with.

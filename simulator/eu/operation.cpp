@@ -1,6 +1,7 @@
 #include "simulator/eu/operation.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 #include "hardware/isa/rules.h"
@@ -13,13 +14,18 @@ using hw::Arf;
 using hw::Opcode;
 using hw::Type;
 
-void refuse_graphics_opcodes(const hw::Instruction& inst) {
+void refuse_unsupported(const hw::Instruction& inst) {
   constexpr Opcode kRefused[] = {Opcode::Illegal, Opcode::Smov,  Opcode::Brd,  Opcode::Brc,
                                  Opcode::Sad2,    Opcode::Sada2, Opcode::Dp4,  Opcode::Dph,
                                  Opcode::Dp3,     Opcode::Dp2,   Opcode::Line, Opcode::Pln};
   if (std::ranges::count(kRefused, inst.opcode) != 0) {
     fail("`{}` is not an instruction of compute kernels", hw::info(inst.opcode).name);
   }
+  if (inst.opcode == Opcode::Calla || (inst.has(hw::kJip) && inst.src[0].is_grf())) {
+    fail("jumps to absolute or computed addresses are not supported");
+  }
+  if (inst.opcode == Opcode::If && inst.branch_control)
+    fail("`if` with branch control is not supported");
 }
 
 bool counts_pairs(const hw::Instruction& inst, const hw::Traits& traits) {
@@ -33,20 +39,6 @@ bool counts_pairs(const hw::Instruction& inst, const hw::Traits& traits) {
 uint32_t expand_restricted_float(uint32_t bits) {
   const uint32_t sign = (bits & 0x80) << 24;
   return (bits & 0x7f) == 0 ? sign : sign | (((bits & 0x7f) << 19) + ((127 - 3) << 23));
-}
-
-void resolve_immediate(const hw::Operand& operand, Place& place) {
-  place.kind = Place::Kind::Immediate;
-  for (unsigned lane = 0; lane < place.constants.size(); ++lane) {
-    const uint64_t nibble = operand.immediate >> 4 * lane & 0xf;
-    uint64_t& constant = place.constants[lane];
-    switch (operand.type) {
-      case Type::UV: constant = nibble; break;
-      case Type::V: constant = sign_extend(nibble, 4) & 0xffff; break;
-      case Type::VF: constant = expand_restricted_float(operand.immediate >> 8 * (lane % 4)); break;
-      default: constant = operand.immediate;
-    }
-  }
 }
 
 Type element_type(Type type) {
@@ -151,7 +143,12 @@ class Resolver {
   }
 
   unsigned source_element(const hw::Operand& operand, unsigned lane) const {
-    if (!align16_) return source_region(operand).element(lane);
+    if (!align16_) {
+      // Widths are powers of two, and dividing would dominate the time to decode a kernel.
+      const hw::Region region = source_region(operand);
+      return (lane >> std::countr_zero(region.width)) * region.vertical +
+             (lane & (region.width - 1)) * region.horizontal;
+    }
     if (operand.region.is_scalar()) return 0;
     if (inst_.uses_special_accumulators()) return lane;
     if (operand.type == Type::DF) {
@@ -167,7 +164,9 @@ class Resolver {
     Place result{.type = element_type(operand.type)};
     result.bytes = hw::size_of(operand.type);
     if (operand.is_immediate()) {
-      resolve_immediate(operand, result);
+      result.kind = Place::Kind::Immediate;
+      result.encoded_type = operand.type;
+      result.immediate = operand.immediate;
     } else if (operand.is(Arf::Accumulator)) {
       result.kind = Place::Kind::Accumulator;
       first_channel += ((operand.reg & 0xf) * hw::kRegisterBytes + operand.subreg) / result.bytes;
@@ -218,6 +217,7 @@ void check_halves_are_independent(const Operation& op) {
   for (const Place& source : std::span(op.src).first(op.sources)) {
     if (source.kind != Place::Kind::Register) continue;
     for (unsigned reader = op.lanes / 2; reader < op.lanes; ++reader) {
+      if (source.offsets[reader] / hw::kRegisterBytes != register_of(0)) continue;
       for (unsigned writer = 0; writer < op.lanes / 2U; ++writer) {
         const int distance = source.offsets[reader] - op.dst.offsets[writer];
         if (distance < op.dst.bytes && -distance < source.bytes) {
@@ -234,6 +234,16 @@ bool is_thread_state(const Place& place) {
 
 }  // namespace
 
+uint64_t Place::constant(unsigned lane) const {
+  const uint64_t nibble = immediate >> 4 * (lane % 8) & 0xf;
+  switch (encoded_type) {
+    case Type::UV: return nibble;
+    case Type::V: return sign_extend(nibble, 4) & 0xffff;
+    case Type::VF: return expand_restricted_float(immediate >> 8 * (lane % 4));
+    default: return immediate;
+  }
+}
+
 bool Operation::is_raw_copy() const {
   const bool selects = inst.opcode == Opcode::Csel ||
                        (inst.opcode == Opcode::Sel && inst.condition == hw::Condition::None);
@@ -244,15 +254,39 @@ bool Operation::is_raw_copy() const {
   return (moves || selects) && !inst.saturate && is_raw(src[0]) && (moves || is_raw(src[1]));
 }
 
+bool Operation::is_conversion() const {
+  return (inst.opcode == Opcode::Mov && dst.type != src[0].type) ||
+         inst.opcode == Opcode::F32to16 || inst.opcode == Opcode::F16to32;
+}
+
+bool Operation::has_type(Type type) const {
+  return dst.type == type ||
+         std::ranges::count(std::span(src).first(sources), type, &Place::type) != 0;
+}
+
 bool Operation::touches_thread_state() const {
   return is_thread_state(dst) || std::ranges::any_of(src, is_thread_state);
+}
+
+void Operation::add_reads(RegisterSet& registers) const {
+  // No operand spans more than two registers, and no payload more than fifteen.
+  const unsigned span = inst.has(hw::kSend) ? 15 : 2;
+  for (const hw::Operand& source : inst.src) {
+    if (!source.is_grf()) continue;
+    if (source.indirect) registers.fill(~0U);
+    const unsigned length = request ? std::min(span, request->layout.payload()) : span;
+    for (unsigned reg = source.reg; reg < std::min(source.reg + length, hw::kRegisterCount);
+         ++reg) {
+      registers[reg / 32] |= 1U << reg % 32;
+    }
+  }
 }
 
 Operation resolve(const hw::Instruction& inst, const hw::Traits& traits) {
   if (const auto violation = hw::check(inst, traits)) {
     fail("{} (rule {})", violation->explanation, violation->rule);
   }
-  refuse_graphics_opcodes(inst);
+  refuse_unsupported(inst);
   const Resolver resolver(inst, traits);
   Operation op{.inst = inst, .traits = &traits, .mask = resolver.mask()};
   op.lanes = resolver.lanes();

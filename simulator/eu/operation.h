@@ -12,6 +12,9 @@
 
 namespace genvk::sim::eu {
 
+/// A bit for each general register.
+using RegisterSet = std::array<uint32_t, hw::kRegisterCount / 32>;
+
 struct Place {
   enum class Kind : uint8_t { Null, Register, Indirect, Accumulator, Immediate };
 
@@ -27,9 +30,11 @@ struct Place {
   /// For each lane: its offset in `Thread::file`, its distance from the address in a0, or its
   /// channel of the accumulator.
   std::array<int16_t, kMaxLanes> offsets{};
-  /// Immediate: the lanes' bits, repeating.
-  std::array<uint64_t, 8> constants{};
+  /// Immediate: its bits, and the type that they were encoded with.
+  hw::Type encoded_type = hw::Type::UD;
+  uint64_t immediate = 0;
 
+  uint64_t constant(unsigned lane) const;
   bool is_modified() const { return negate || absolute || invert; }
 };
 
@@ -49,8 +54,13 @@ struct Operation {
 
   /// The bits are copied: there is no conversion, and no flush of denormals.
   bool is_raw_copy() const;
+  /// A move between types, which never flushes a denormal.
+  bool is_conversion() const;
+  bool has_type(hw::Type type) const;
   /// It names a register that the thread itself changes or obeys, such as ce0 or cr0.
   bool touches_thread_state() const;
+  /// Adds the general registers that it may read.
+  void add_reads(RegisterSet& registers) const;
 };
 
 /// Throws a Fault if the instruction breaks a rule or is not one that compute kernels use.

@@ -66,7 +66,7 @@ uint64_t read(const Thread& thread, const Place& place, unsigned lane) {
   const int offset = place.offsets[lane];
   switch (place.kind) {
     case Place::Kind::Register: return load_element(thread.at(offset), place.bytes);
-    case Place::Kind::Immediate: return place.constants[lane % place.constants.size()];
+    case Place::Kind::Immediate: return place.constant(lane);
     case Place::Kind::Accumulator:
       if (thread.accumulator.kinds[offset] != accumulator_kind(place)) break;
       return thread.accumulator.values[offset];
@@ -145,8 +145,7 @@ void run_lanes(Thread& thread, const Step& step) {
 void run_lanes_on_thread_state(Thread& thread, const Step& step) {
   const Operation& op = *step.operation;
   // ce0 knows nothing of the dispatch mask, and starts at the instruction's own first channel.
-  const uint32_t undispatched = ~thread.dword(file::kDispatchMask);
-  thread.set_dword(file::kChannelEnable, (thread.active | undispatched) >> op.mask.channel);
+  thread.set_dword(file::kChannelEnable, (thread.active | ~thread.dispatched) >> op.mask.channel);
   thread.set_dword(file::kInstructionPointer, op.offset);
   store<uint64_t>(thread.at(file::kTimestamp), 2 * thread.instructions);
   run_lanes(thread, step);
@@ -154,13 +153,12 @@ void run_lanes_on_thread_state(Thread& thread, const Step& step) {
     fail("the alternate float mode is not one that compute kernels use");
   }
   thread.update_float_mode();
-  _mm_setcsr(thread.float_mode);
 }
 
 // Sends.
 
-void send(Thread& thread, const Step& step) {
-  thread.shared_functions->serve(*step.operation->request, thread, step.mask.enabled(thread));
+void send(Convoy convoy, const Step& step) {
+  convoy[0]->shared_functions->serve(*step.operation->request, convoy, step.mask);
 }
 
 void send_with_indirect_descriptor(Thread& thread, const Step& step) {
@@ -175,21 +173,27 @@ void send_with_indirect_descriptor(Thread& thread, const Step& step) {
   thread.shared_functions->serve(make_request(op.inst, fields, *op.traits), thread, enabled);
 }
 
+template <ThreadHandler kHandler>
+void each(Convoy convoy, const Step& step) {
+  for (Thread* thread : convoy) on_behalf_of(thread->index, [&] { kHandler(*thread, step); });
+}
+
 }  // namespace
 
 Engine fastest_engine() {
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("bmi2");
+                        __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("f16c");
   return has_avx2 ? Engine::Avx2 : Engine::Sse2;
 }
 
 void append_steps(const Operation& op, Engine engine, std::vector<Step>& steps) {
   const auto append = [&](Handler handler) { steps.push_back({handler, &op, op.mask}); };
-  if (op.inst.predicate > Predicate::Normal) append(combine_flags);
-  if (op.inst.has(hw::kSend)) return append(op.request ? send : send_with_indirect_descriptor);
+  if (op.inst.predicate > Predicate::Normal) append(each<combine_flags>);
+  if (op.inst.has(hw::kSend))
+    return append(op.request ? send : each<send_with_indirect_descriptor>);
   if (op.sources == 0) return;
-  if (op.touches_thread_state()) return append(run_lanes_on_thread_state);
-  if (engine == Engine::Plain || !append_vector_steps(op, engine, steps)) append(run_lanes);
+  if (op.touches_thread_state()) return append(each<run_lanes_on_thread_state>);
+  if (engine == Engine::Plain || !append_vector_steps(op, engine, steps)) append(each<run_lanes>);
 }
 
 }  // namespace genvk::sim::eu

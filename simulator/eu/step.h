@@ -20,7 +20,8 @@ struct Source {
 };
 
 struct Step;
-using Handler = void (*)(Thread&, const Step&);
+using Handler = void (*)(Convoy, const Step&);
+using ThreadHandler = void (*)(Thread&, const Step&);
 
 struct Step {
   Handler run = nullptr;

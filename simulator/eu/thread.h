@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "hardware/isa/instruction.h"
@@ -54,6 +55,7 @@ struct Thread {
   // and the others are `parked` at the start of the block where they will resume.
   uint32_t block = 0;
   uint32_t active = 0;
+  uint32_t dispatched = 0;
   std::vector<uint32_t> parked;
   uint32_t call_mask = 0;  ///< The channels inside the current subroutine.
   ThreadStatus status = ThreadStatus::Running;
@@ -64,7 +66,9 @@ struct Thread {
   uint64_t instructions = 0;
   uint64_t sends = 0;
 
-  uint64_t scratch_offset = 0;  ///< From the general state base.
+  uint32_t index = 0;            ///< In its workgroup.
+  uint64_t scratch_offset = 0;   ///< From the general state base.
+  std::span<std::byte> scratch;  ///< As much of it as is mapped.
   SharedFunctions* shared_functions = nullptr;
 
   std::byte* at(unsigned offset) { return file.data() + offset; }
@@ -79,6 +83,11 @@ struct Thread {
         host_float_mode(cr0::rounding(control()), (control() & cr0::kKeepFloatDenormals) != 0);
   }
 };
+
+/// Threads at the same instruction, which take each step together. That spreads the cost of
+/// finding out what the step is.
+using Convoy = std::span<Thread* const>;
+inline constexpr size_t kLongestConvoy = 8;
 
 /// Which lanes of an instruction are enabled. Lane 0 is the instruction's first channel.
 struct LaneMask {

@@ -36,28 +36,29 @@ Source masked(Source source, uint32_t bits) {
   return source;
 }
 
+bool is_signed_integer(Type type) { return hw::is_signed(type) && !hw::is_float(type); }
+
 bool is_uniform_constant(const Place& place) {
-  return place.kind == Place::Kind::Immediate &&
-         std::ranges::count(place.constants, place.constants[0]) == std::ssize(place.constants);
+  return place.kind == Place::Kind::Immediate && !hw::is_packed_vector(place.encoded_type);
 }
 
 /// Whether every value that the operand can have is also the value of its dword, read as signed.
 bool fits_signed(const Place& place) {
   if (place.bytes < 4) return true;
   if (place.negate || place.absolute) return false;
-  return place.type == Type::D || (is_uniform_constant(place) && place.constants[0] < kSign);
+  return place.type == Type::D || (is_uniform_constant(place) && place.immediate < kSign);
 }
 
 bool fits_unsigned(const Place& place) {
   if (place.negate) return false;
-  if (is_uniform_constant(place) && place.constants[0] >> (8 * place.bytes - 1) == 0) return true;
+  if (is_uniform_constant(place) && place.immediate >> (8 * place.bytes - 1) == 0) return true;
   return !hw::is_signed(place.type) || place.absolute;
 }
 
 bool has_dword_lanes(const Place& place) {
   const bool reachable =
       place.kind == Place::Kind::Register || place.kind == Place::Kind::Immediate;
-  return reachable && place.bytes <= 4 && place.type != Type::HF;
+  return reachable && place.bytes <= 4;
 }
 
 /// A step that has not been given its destination yet.
@@ -104,11 +105,14 @@ class Planner {
     if (!value) return false;
     if (inst_.opcode == Opcode::Cmp) return finish_comparison(*value);
     if (inst_.saturate) value = Value{FloatSaturate, {stage(*value, kResult)}};
+    if (op_.dst.type == Type::HF && !op_.is_raw_copy()) {
+      value = Value{FloatToHalf, {stage(*value, kResult), obeys_denormal_mode()}};
+    }
     if (inst_.condition == Condition::None || inst_.opcode == Opcode::Sel) {
       store(*value);
       return true;
     }
-    return finish_with_condition(stage(*value, kResult));
+    return op_.dst.type != Type::HF && finish_with_condition(stage(*value, kResult));
   }
 
  private:
@@ -119,10 +123,12 @@ class Planner {
     const auto is_usable = [&](const Place& place) {
       return has_dword_lanes(place) && hw::is_float(place.type) == is_float;
     };
+    // Saturating would flush a denormal that a conversion must keep.
+    if (inst_.saturate && is_float && op_.is_conversion()) return false;
     Place dst = op_.dst;
     if (dst.kind == Place::Kind::Null) dst.kind = Place::Kind::Register;
     return op_.lanes <= 16 && !inst_.accumulator_write && !inst_.uses_special_accumulators() &&
-           has_dword_lanes(dst) && (!inst_.saturate || dst.type == Type::F) &&
+           has_dword_lanes(dst) && (!inst_.saturate || hw::is_float(dst.type)) &&
            std::ranges::all_of(sources(), is_usable);
   }
 
@@ -132,6 +138,10 @@ class Planner {
       if (place.offsets[lane] != place.offsets[lane - 1] + pitch) return false;
     }
     return true;
+  }
+
+  bool has_packed_words(const Place& place) const {
+    return place.bytes == 2 && op_.lanes >= 8 && has_pitch(place, 2);
   }
 
   // Steps.
@@ -152,7 +162,7 @@ class Planner {
   Source extend(Source dwords, unsigned shift, Type type, unsigned index) {
     const unsigned width = 8 * hw::size_of(type);
     if (width == 32) return dwords;
-    if (hw::is_signed(type)) {
+    if (is_signed_integer(type)) {
       return stage({SignExtendField, {dwords, constant(32 - width - shift), constant(32 - width)}},
                    index);
     }
@@ -163,21 +173,24 @@ class Planner {
   Source unmodified_source(unsigned index) {
     const Place& place = op_.src[index];
     if (is_uniform_constant(place)) {
-      const uint64_t bits = place.constants[0];
-      return constant(hw::is_signed(place.type) ? sign_extend(bits, 8 * place.bytes) : bits);
+      const uint64_t bits = place.immediate;
+      return constant(is_signed_integer(place.type) ? sign_extend(bits, 8 * place.bytes) : bits);
     }
     if (place.kind == Place::Kind::Register && (has_pitch(place, 0) || has_pitch(place, 4))) {
       const Source dwords{static_cast<uint16_t>(place.offsets[0] & ~3), has_pitch(place, 0), ~0U};
       return extend(dwords, 8 * (place.offsets[0] & 3), place.type, index);
     }
-    steps_.push_back({gather_handler(place, engine_), &op_, op_.mask, staging(index),
-                      static_cast<uint8_t>(index)});
+    steps_.push_back({gather_handler(place, has_packed_words(place), engine_), &op_, op_.mask,
+                      staging(index), static_cast<uint8_t>(index)});
     return packed(staging(index));
   }
 
   Source source(unsigned index) {
     const Place& place = op_.src[index];
     Source value = unmodified_source(index);
+    if (place.type == Type::HF && !op_.is_raw_copy()) {
+      value = stage({HalfToFloat, {value, obeys_denormal_mode()}}, index);
+    }
     if (hw::is_float(place.type)) {
       return flipped(masked(value, place.absolute ? ~kSign : ~0U), place.negate ? kSign : 0);
     }
@@ -194,24 +207,27 @@ class Planner {
 
   // Floats.
 
+  Source obeys_denormal_mode() const { return constant(op_.is_conversion() ? 0 : ~0U); }
+
   std::optional<Value> float_value() {
     if (inst_.opcode == Opcode::Cmp) return compare_sources(Type::F);
-    if (op_.dst.type == Type::F) return float_arithmetic();
+    if (hw::is_float(op_.dst.type)) return float_arithmetic();
     if (inst_.opcode != Opcode::Mov || op_.dst.bytes != 4) return std::nullopt;
     return apply(op_.dst.type == Type::D ? FloatToSigned : FloatToUnsigned);
   }
 
   std::optional<Value> float_arithmetic() {
     switch (inst_.opcode) {
-      case Opcode::Mov: return apply(op_.is_raw_copy() ? Move : FloatFlush);
+      case Opcode::Mov: return apply(op_.is_raw_copy() || op_.is_conversion() ? Move : FloatFlush);
       case Opcode::Sel:
         if (inst_.condition != Condition::None) return extremum(FloatMin, FloatMax);
         if (op_.is_raw_copy()) return apply(Select);
         return Value{FloatFlush, {stage(apply(Select), kResult)}};
       case Opcode::Add: return apply(FloatAdd);
       case Opcode::Mul: return apply(FloatMultiply);
-      case Opcode::Mad: return apply(FloatMad);
-      case Opcode::Lrp: return apply(FloatLerp);
+      case Opcode::Mad: return apply(op_.has_type(Type::F) ? FloatMad : HalfMad);
+      case Opcode::Lrp:
+        return op_.has_type(Type::F) ? std::optional(apply(FloatLerp)) : std::nullopt;
       case Opcode::Frc: return apply(Fraction);
       case Opcode::Rndd: return apply(Floor);
       case Opcode::Rndu: return apply(Ceiling);
@@ -242,7 +258,7 @@ class Planner {
                         (inst_.opcode == Opcode::Sel && inst_.condition != Condition::None);
     if (orders && !all_signed && !all_unsigned) return std::nullopt;
     if (inst_.opcode == Opcode::Cmp) return compare_sources(all_signed ? Type::D : Type::UD);
-    if (op_.dst.type == Type::F) return conversion_to_float();
+    if (hw::is_float(op_.dst.type)) return conversion_to_float();
     if (!orders) return integer_arithmetic();
     return all_signed ? extremum(MinSigned, MaxSigned) : extremum(MinUnsigned, MaxUnsigned);
   }
@@ -302,7 +318,12 @@ class Planner {
     if (dst.kind == Place::Kind::Null) return;
     if (has_packed_destination()) return emit(value, dst.offsets[0], op_.mask);
     if (!has_pitch(dst, 4)) {
-      steps_.push_back({scatter_handler(dst), &op_, op_.mask, 0, 0, {stage(value, kSpare)}});
+      steps_.push_back({scatter_handler(dst, has_packed_words(dst), engine_),
+                        &op_,
+                        op_.mask,
+                        0,
+                        0,
+                        {stage(value, kSpare)}});
       return;
     }
     const uint16_t dwords = dst.offsets[0] & ~3;

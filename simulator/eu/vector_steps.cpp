@@ -37,17 +37,35 @@ Floats approximate_root_or_inverse(Floats x, double error) {
     return __builtin_convertvector(rounded == exact ? exact : wrong, __m128);
   };
   const Ints hashes = ints(bits(x) * kNoiseMultiplier);
-  const __m128 low = four_lanes(__builtin_shufflevector(x, x, 0, 1, 2, 3),
-                                __builtin_shufflevector(hashes, hashes, 0, 1, 2, 3));
-  const __m128 high = four_lanes(__builtin_shufflevector(x, x, 4, 5, 6, 7),
-                                 __builtin_shufflevector(hashes, hashes, 4, 5, 6, 7));
-  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+  return joined(four_lanes(lower(x), lower(hashes)), four_lanes(upper(x), upper(hashes)));
 }
 
 Floats approximate_each(const Operation& op, Floats x, Floats y, double error) {
   const unsigned lanes = std::min<unsigned>(op.lanes, kGroup);
   for (unsigned i = 0; i < lanes; ++i) x[i] = approximate(op.inst.math, x[i], y[i], error);
   return x;
+}
+
+Bits flushed_halves(const Thread& thread, Bits halves, Bits obeys) {
+  if ((thread.control() & cr0::kKeepHalfDenormals) != 0) return halves;
+  return (halves & 0x7c00) == 0 ? halves & ~(obeys & 0x7fff) : halves;
+}
+
+/// A denormal becomes a normal number too small for a half, which the host cannot flush.
+Floats without_denormals(Bits x) {
+  return floats((x & 0x7f800000) == 0 && x << 1 != 0 ? x | 0x00800000 : x);
+}
+
+/// The bits that a float lacks leave their trace in its last one.
+Floats mad_rounded_to_odd(Floats a, Floats b, Floats c) {
+  constexpr uint64_t kLost = low_bits(52 - 23);
+  const auto four_lanes = [](__m128 x, __m128 y, __m128 z) {
+    const auto sum =
+        (Qwords)(__builtin_convertvector(x, Doubles) * __builtin_convertvector(y, Doubles) +
+                 __builtin_convertvector(z, Doubles));
+    return __builtin_convertvector((Doubles)((sum | ((sum & kLost) + kLost)) & ~kLost), __m128);
+  };
+  return joined(four_lanes(lower(a), lower(b), lower(c)), four_lanes(upper(a), upper(b), upper(c)));
 }
 
 Bits to_signed(Floats x) {
@@ -96,6 +114,11 @@ Bits compute(const Thread& thread, const Step& step, unsigned group, Bits a, Bit
     case UnsignedToFloat: return bits(from_unsigned(a));
     case FloatToSigned: return to_signed(x);
     case FloatToUnsigned: return to_unsigned(x);
+    case HalfToFloat: return bits(Host::from_halves(flushed_halves(thread, a, b)));
+    case FloatToHalf:
+      return flushed_halves(
+          thread, Host::to_halves(without_denormals(a), cr0::rounding(thread.control())), b);
+    case HalfMad: return bits(mad_rounded_to_odd(y, z, x));
     case FloatFlush: return bits(flushed(x));
     case FloatSaturate: return bits(x > 0 ? (x < 1 ? x : 1) : 0);
     case FloatAdd: return bits(x + y);
@@ -150,14 +173,14 @@ void write(std::byte* to, Groups values, uint32_t enabled) {
     if (enabled != 0) store<uint32_t>(to, values.lower[0]);
     return;
   }
-  std::byte* const upper = to + sizeof(Bits);
+  std::byte* const second = to + sizeof(Bits);
   if (enabled != low_bits(kLanes)) [[unlikely]] {
     values.lower = expand(enabled) ? values.lower : load<Bits>(to);
     if (kLanes > kGroup)
-      values.upper = expand(enabled >> kGroup) ? values.upper : load<Bits>(upper);
+      values.upper = expand(enabled >> kGroup) ? values.upper : load<Bits>(second);
   }
   store(to, values.lower);
-  if (kLanes > kGroup) store(upper, values.upper);
+  if (kLanes > kGroup) store(second, values.upper);
 }
 
 template <typename Host, VectorOp kOp, unsigned kLanes>
@@ -190,13 +213,24 @@ void gather(Thread& thread, const Step& step) {
   }
 }
 
-void gather_constants(Thread& thread, const Step& step) {
+template <typename Narrow>
+void widen(Thread& thread, const Step& step) {
   const Place& place = step.operation->src[step.operand];
-  for (unsigned lane = 0; lane < step.operation->lanes; ++lane) {
-    const uint64_t constant = place.constants[lane % place.constants.size()];
-    thread.set_dword(step.dst + 4 * lane,
-                     place.type == hw::Type::W ? sign_extend(constant, 16) : constant);
+  for (unsigned first = 0; first < step.operation->lanes; first += kGroup) {
+    store(thread.at(step.dst + 4 * first),
+          __builtin_convertvector(load<Narrow>(thread.at(place.offsets[first])), Ints));
   }
+}
+
+void gather_constants(Convoy convoy, const Step& step) {
+  const Place& place = step.operation->src[step.operand];
+  std::array<uint32_t, 2 * kGroup> lanes{};
+  for (unsigned lane = 0; lane < kGroup; ++lane) {
+    const uint64_t constant = place.constant(lane);
+    lanes[lane] = lanes[lane + kGroup] =
+        place.type == hw::Type::W ? sign_extend(constant, 16) : constant;
+  }
+  for (Thread* thread : convoy) store(thread->at(step.dst), lanes);
 }
 
 template <typename Element>
@@ -207,17 +241,35 @@ void scatter(Thread& thread, const Step& step) {
   }
 }
 
-template <Handler kBody>
-[[gnu::flatten]] void with_sse2(Thread& thread, const Step& step) {
-  kBody(thread, step);
+void narrow(Thread& thread, const Step& step) {
+  if (step.mask.enabled(thread) != low_bits(step.operation->lanes)) {
+    return scatter<uint16_t>(thread, step);
+  }
+  for (unsigned first = 0; first < step.operation->lanes; first += kGroup) {
+    const auto dwords = load<Bits>(thread.at(step.src[0].offset + 4 * first));
+    store(thread.at(step.operation->dst.offsets[first]), __builtin_convertvector(dwords, Words));
+  }
 }
 
-template <Handler kBody>
-[[gnu::flatten, gnu::target("avx2,fma,bmi2")]] void with_avx2(Thread& thread, const Step& step) {
-  kBody(thread, step);
+/// No store to a thread can change the copy of the step, so its fields stay in host registers.
+template <ThreadHandler kBody>
+void each(Convoy convoy, const Step& step) {
+  const Step copy = step;
+  for (Thread* thread : convoy) kBody(*thread, copy);
 }
 
-template <Handler kBody>
+template <ThreadHandler kBody>
+[[gnu::flatten]] void with_sse2(Convoy convoy, const Step& step) {
+  each<kBody>(convoy, step);
+}
+
+template <ThreadHandler kBody>
+[[gnu::flatten, gnu::target("avx2,fma,f16c,bmi2")]] void with_avx2(Convoy convoy,
+                                                                   const Step& step) {
+  each<kBody>(convoy, step);
+}
+
+template <ThreadHandler kBody>
 Handler compiled_for(Engine engine) {
   return engine == Engine::Avx2 ? with_avx2<kBody> : with_sse2<kBody>;
 }
@@ -230,7 +282,8 @@ Handler handler_for(Engine engine) {
 
 template <VectorOp kOp>
 Handler handler_of(unsigned lanes, Engine engine) {
-  if (lanes == 1) return handler_for<kOp, 1>(engine);
+  constexpr bool kIsMath = kOp >= VectorOp::Reciprocal && kOp <= VectorOp::Math;
+  if (lanes == 1) return handler_for<kIsMath ? VectorOp::Math : kOp, 1>(engine);
   return lanes <= kGroup ? handler_for<kOp, kGroup>(engine) : handler_for<kOp, 2 * kGroup>(engine);
 }
 
@@ -247,20 +300,26 @@ Handler vector_handler(VectorOp op, unsigned lanes, Engine engine) {
   return kTable[static_cast<size_t>(op)](lanes, engine);
 }
 
-Handler gather_handler(const Place& source, Engine engine) {
+Handler gather_handler(const Place& source, bool packed_words, Engine engine) {
   if (source.kind == Place::Kind::Immediate) return gather_constants;
+  if (packed_words) {
+    return source.type == hw::Type::W ? compiled_for<widen<SignedWords>>(engine)
+                                      : compiled_for<widen<Words>>(engine);
+  }
   switch (source.type) {
     case hw::Type::UB: return compiled_for<gather<uint8_t>>(engine);
     case hw::Type::B: return compiled_for<gather<int8_t>>(engine);
+    case hw::Type::HF:
     case hw::Type::UW: return compiled_for<gather<uint16_t>>(engine);
     case hw::Type::W: return compiled_for<gather<int16_t>>(engine);
     default: return compiled_for<gather<uint32_t>>(engine);
   }
 }
 
-Handler scatter_handler(const Place& destination) {
-  if (destination.bytes == 4) return scatter<uint32_t>;
-  return destination.bytes == 2 ? scatter<uint16_t> : scatter<uint8_t>;
+Handler scatter_handler(const Place& destination, bool packed_words, Engine engine) {
+  if (packed_words) return compiled_for<narrow>(engine);
+  if (destination.bytes == 4) return each<scatter<uint32_t>>;
+  return destination.bytes == 2 ? each<scatter<uint16_t>> : each<scatter<uint8_t>>;
 }
 
 }  // namespace genvk::sim::eu

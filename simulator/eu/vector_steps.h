@@ -15,6 +15,8 @@ enum class VectorOp : uint8_t {
   MergeBits,        ///< The bits of a where b has ones, and of c elsewhere.
   Select,           ///< By the predicate.
   SignedToFloat, NegatedToFloat, UnsignedToFloat, FloatToSigned, FloatToUnsigned,
+  HalfToFloat, FloatToHalf,  ///< With b set, denormal halves obey cr0.
+  HalfMad,  ///< Rounds so that narrowing the result to a half rounds only once.
   FloatFlush, FloatSaturate, FloatAdd, FloatMultiply, FloatMad, FloatLerp, FloatMin, FloatMax,
   Fraction, Floor, Ceiling, Truncate, RoundEven,
   Reciprocal, SquareRoot, ReciprocalRoot,
@@ -29,9 +31,9 @@ enum class VectorOp : uint8_t {
 Handler vector_handler(VectorOp op, unsigned lanes, Engine engine);
 
 /// Extends the lanes of the source `Step::operand`, wherever they lie, to dwords at `Step::dst`.
-Handler gather_handler(const Place& source, Engine engine);
+Handler gather_handler(const Place& source, bool packed_words, Engine engine);
 
 /// Narrows the dwords of the first source into the lanes of the operation's destination.
-Handler scatter_handler(const Place& destination);
+Handler scatter_handler(const Place& destination, bool packed_words, Engine engine);
 
 }  // namespace genvk::sim::eu

@@ -27,9 +27,9 @@ class WorkgroupRunner {
 
  private:
   uint32_t dispatch_mask(unsigned index) const;
-  void write_payload(Thread& thread, unsigned index, uint32_t slot) const;
-  void start(unsigned index);
-  bool run_slice(unsigned index);
+  void write_payload(Thread& thread, uint32_t slot) const;
+  void start(Thread& thread);
+  void run_slice(std::span<Thread* const> threads);
   [[noreturn]] void hang(const char* reason) const;
 
   const hw::Gpu& gpu_;
@@ -38,6 +38,8 @@ class WorkgroupRunner {
   unsigned index_;
   const std::atomic<bool>& abandoned_;
   std::vector<Thread> threads_;
+  /// The threads that share a time slice, and so may form convoys.
+  std::vector<std::vector<Thread*>> teams_;
   SharedFunctions shared_functions_;
   std::array<uint32_t, 3> group_{};
   uint64_t key_ = 0;  ///< Of the workgroup's garbage and slices.

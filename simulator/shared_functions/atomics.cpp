@@ -49,31 +49,33 @@ T combine(AtomicOp op, T old, T first, T second) {
 }
 
 template <typename T>
-void run(const Transfer& transfer, unsigned lane, std::byte* target, Sharing sharing) {
-  const AtomicOp op = transfer.message.atomic;
-  const auto operand = [&](unsigned index) -> T {
-    if (index >= hw::operand_count(op)) return 0;
-    return load<T>(transfer.data + transfer.offset_of(index, lane, sizeof(T)));
-  };
-  T reply = 0;
-  if (target != nullptr) {
-    const std::atomic_ref element(*reinterpret_cast<T*>(target));
-    T old = element.load(std::memory_order_relaxed);
-    T updated = 0;
-    do {
-      updated = combine(op, old, operand(0), operand(1));
-    } while (sharing == Sharing::AllHostThreads && !element.compare_exchange_weak(old, updated));
-    if (sharing == Sharing::OneHostThread) store(target, updated);
-    reply = op == AtomicOp::PreDecrement ? updated : old;
+[[gnu::flatten]] void run(const Transfer& transfer, const AtomicTargets& targets, Sharing sharing) {
+  const hw::Message message = transfer.message;
+  const unsigned operands = hw::operand_count(message.atomic);
+  for (const unsigned lane : EachBit(transfer.lanes)) {
+    const std::byte* const data = transfer.data + lane * sizeof(T);
+    const T first = operands > 0 ? load<T>(data) : 0;
+    const T second = operands > 1 ? load<T>(data + message.simd * sizeof(T)) : 0;
+    T reply = 0;
+    if (targets[lane] != nullptr) {
+      const std::atomic_ref element(*reinterpret_cast<T*>(targets[lane]));
+      T old = element.load(std::memory_order_relaxed);
+      T updated = 0;
+      do {
+        updated = combine(message.atomic, old, first, second);
+      } while (sharing == Sharing::AllHostThreads && !element.compare_exchange_weak(old, updated));
+      if (sharing == Sharing::OneHostThread) store(targets[lane], updated);
+      reply = message.atomic == AtomicOp::PreDecrement ? updated : old;
+    }
+    if (message.returns) store(transfer.response + lane * sizeof(T), reply);
   }
-  if (transfer.message.returns) store(transfer.response + lane * sizeof(T), reply);
 }
 
 }  // namespace
 
-void run_atomic(const Transfer& transfer, unsigned lane, std::byte* target, Sharing sharing) {
-  if (transfer.message.element_bytes == 8) return run<uint64_t>(transfer, lane, target, sharing);
-  run<uint32_t>(transfer, lane, target, sharing);
+void run_atomics(const Transfer& transfer, const AtomicTargets& targets, Sharing sharing) {
+  if (transfer.message.element_bytes == 8) return run<uint64_t>(transfer, targets, sharing);
+  run<uint32_t>(transfer, targets, sharing);
 }
 
 }  // namespace genvk::sim::eu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "simulator/shared_functions/transfer.h"
@@ -8,8 +9,10 @@ namespace genvk::sim::eu {
 
 enum class Sharing : uint8_t { OneHostThread, AllHostThreads };
 
-/// Carries out one lane of an atomic message on the aligned element at `target`, and stores its
-/// reply if the message has one. A null target is out of bounds, and replies with zero.
-void run_atomic(const Transfer& transfer, unsigned lane, std::byte* target, Sharing sharing);
+/// The aligned element of each lane. A null one is out of bounds, and replies with zero.
+using AtomicTargets = std::array<std::byte*, 16>;
+
+/// Carries out the lanes in order, and stores their replies if the message has any.
+void run_atomics(const Transfer& transfer, const AtomicTargets& targets, Sharing sharing);
 
 }  // namespace genvk::sim::eu

@@ -21,42 +21,6 @@ void check_alignment(uint64_t offset, unsigned alignment) {
   }
 }
 
-/// Whether every lane, enabled or not, has an aligned offset with `bytes` directly behind it.
-template <unsigned kLanes>
-bool all_direct(const std::byte* offsets, const Buffer& buffer, unsigned bytes) {
-  if (buffer.direct < bytes) return false;
-  const uint32_t last = std::min<uint64_t>(buffer.direct - bytes, UINT32_MAX);
-  uint32_t wrong = 0;
-  for (unsigned lane = 0; lane < kLanes; ++lane) {
-    const auto offset = load<uint32_t>(offsets + 4 * lane);
-    wrong |= (offset & 3) | static_cast<uint32_t>(offset > last);
-  }
-  return wrong == 0;
-}
-
-/// The common case of an untyped message: all its lanes are enabled and in bounds.
-template <Direction kDirection, unsigned kLanes>
-bool move_direct(const Transfer& transfer, const Buffer& buffer) {
-  const unsigned channels = transfer.message.channels;
-  const std::byte* const offsets = transfer.addresses;
-  if (transfer.lanes != low_bits(kLanes) ||
-      !all_direct<kLanes>(offsets, buffer, 4 * std::bit_width(channels))) {
-    return false;
-  }
-  const std::byte* data = transfer.data;
-  std::byte* response = transfer.response;
-  for (const unsigned channel : EachBit(channels)) {
-    std::byte* const base = buffer.host + 4 * channel;
-#pragma GCC unroll 16
-    for (unsigned lane = 0; lane < kLanes; ++lane, data += 4, response += 4) {
-      std::byte* const element = base + load<uint32_t>(offsets + 4 * lane);
-      if (kDirection == Direction::Read) store(response, load<uint32_t>(element));
-      if (kDirection == Direction::Write) store(element, load<uint32_t>(data));
-    }
-  }
-  return true;
-}
-
 class Access {
  public:
   Access(const Transfer& transfer, Memory& memory, const Buffer& buffer, bool a64)
@@ -69,10 +33,6 @@ class Access {
   /// Each channel is checked against the bounds by itself.
   template <Direction kDirection>
   void untyped() {
-    if (!a64_ && (message_.simd == 16 ? move_direct<kDirection, 16>(transfer_, buffer_)
-                                      : move_direct<kDirection, 8>(transfer_, buffer_))) {
-      return;
-    }
     unsigned component = 0;
     for (const unsigned channel : EachBit(message_.channels)) {
       for (const unsigned lane : EachBit(transfer_.lanes)) {
@@ -121,9 +81,11 @@ class Access {
   }
 
   void atomic(Sharing sharing) {
+    AtomicTargets targets{};
     for (const unsigned lane : EachBit(transfer_.lanes)) {
-      run_atomic(transfer_, lane, aligned(address(lane), message_.element_bytes), sharing);
+      targets[lane] = aligned(address(lane), message_.element_bytes);
     }
+    run_atomics(transfer_, targets, sharing);
   }
 
   /// A read ignores which lanes are enabled. A write takes the mask a dword at a time.

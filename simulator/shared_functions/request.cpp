@@ -36,16 +36,25 @@ Request make_request(const hw::Instruction& inst, const hw::SendFields& fields,
     fail("a compute thread ends with a message to the thread spawner, and only with that");
   }
   const bool discards = inst.dst.is_null();
-  return {.message = *message,
-          .layout = layout,
-          .payload = registers_at(inst.src[0], first, "payload"),
-          .second_payload = registers_at(inst.src[1], second, "second payload"),
-          .response = registers_at(inst.dst, discards ? 0 : response, "response"),
-          .first_length = static_cast<uint8_t>(first),
-          .exec_size = inst.exec_size,
-          .no_mask = inst.no_mask,
-          .discards_response = discards,
-          .bindless_offset = fields.extended >> 12 << 6};
+  Request request{.message = *message,
+                  .layout = layout,
+                  .payload = registers_at(inst.src[0], first, "payload"),
+                  .second_payload = registers_at(inst.src[1], second, "second payload"),
+                  .response = registers_at(inst.dst, discards ? 0 : response, "response"),
+                  .first_length = static_cast<uint8_t>(first),
+                  .exec_size = inst.exec_size,
+                  .no_mask = inst.no_mask,
+                  .discards_response = discards,
+                  .bindless_offset = fields.extended >> 12 << 6};
+  const auto locate = [&](unsigned index) {
+    return index < first ? request.payload + index * hw::kRegisterBytes
+                         : request.second_payload + (index - first) * hw::kRegisterBytes;
+  };
+  const unsigned before_data = layout.header + layout.address;
+  request.is_whole = second == 0 || first == layout.header || first == before_data;
+  request.addresses = locate(layout.header);
+  request.data = locate(before_data);
+  return request;
 }
 
 }  // namespace genvk::sim::eu

@@ -15,6 +15,10 @@ struct Request {
   uint16_t payload = 0;
   uint16_t second_payload = 0;
   uint16_t response = 0;
+  /// Where the addresses and the data lie, if neither is divided between the two payloads.
+  bool is_whole = false;
+  uint16_t addresses = 0;
+  uint16_t data = 0;
   uint8_t first_length = 0;  ///< The registers of the first payload.
   uint8_t exec_size = 0;
   bool no_mask = false;

@@ -1,10 +1,12 @@
 #include "simulator/shared_functions/shared_functions.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "simulator/eu/fault.h"
 #include "simulator/eu/garbage.h"
 #include "simulator/shared_functions/data_port.h"
+#include "simulator/shared_functions/direct_access.h"
 #include "simulator/shared_functions/sampler.h"
 #include "simulator/shared_functions/typed_port.h"
 
@@ -15,14 +17,6 @@ using hw::kRegisterBytes;
 using hw::MessageKind;
 
 constexpr unsigned kLongestMessage = 32 * kRegisterBytes;
-constexpr uint32_t kScratchPointerBits = ~0x3ffU;
-
-void copy_registers(std::byte* to, const std::byte* from, unsigned count) {
-  using Register = std::array<std::byte, kRegisterBytes>;
-  for (unsigned i = 0; i < count * kRegisterBytes; i += kRegisterBytes) {
-    store(to + i, load<Register>(from + i));
-  }
-}
 
 /// The header of a surface message has a mask of its own, meant for pixels.
 void apply_header_mask(Transfer& transfer) {
@@ -54,13 +48,11 @@ void SharedFunctions::start_workgroup(uint64_t key) {
 }
 
 void SharedFunctions::start_thread(Thread& thread, uint64_t key) {
-  if (!traits_.kernel_sets_shared_memory_index) {
-    thread.set_dword(file::kState + 4, shared_memory_index_ << 8);
-  }
   const uint32_t bytes = dispatch_.scratch.per_thread_bytes;
   if (bytes == 0) return;
   const Buffer scratch = memory_.buffer(dispatch_.bases.general + thread.scratch_offset, bytes);
-  fill_with_garbage({scratch.host, scratch.direct}, key);
+  thread.scratch = {scratch.host, scratch.direct};
+  fill_with_garbage(thread.scratch, key);
 }
 
 void SharedFunctions::serve(const Request& request, Thread& thread, uint32_t lanes) {
@@ -82,6 +74,46 @@ void SharedFunctions::serve(const Request& request, Thread& thread, uint32_t lan
       .response = request.discards_response ? discarded.data() : thread.at(request.response),
       .lanes = lanes};
   route(transfer, thread);
+}
+
+template <typename Shortcut>
+void SharedFunctions::serve_each(const Request& request, Convoy convoy, const LaneMask& mask,
+                                 Shortcut shortcut) {
+  for (Thread* thread : convoy) {
+    const uint32_t lanes = mask.enabled(*thread);
+    if (lanes == 0 || shortcut(*thread, lanes)) continue;
+    on_behalf_of(thread->index, [&] { serve(request, *thread, lanes); });
+  }
+}
+
+/// The buffer of a message, if finding it takes no work and breaks no rule.
+const Buffer* SharedFunctions::known_buffer(const Request& request, Convoy convoy) const {
+  if (request.message.surface == hw::kSharedLocalMemory) {
+    const auto is_ready = [&](const Thread* thread) { return has_shared_memory_index(*thread); };
+    return std::ranges::all_of(convoy, is_ready) ? &shared_buffer_ : nullptr;
+  }
+  const Surface* const surface = surfaces_.bound(request.message.surface);
+  return surface != nullptr && !surface->is_image() ? &surface->buffer : nullptr;
+}
+
+void SharedFunctions::serve(const Request& request, Convoy convoy, const LaneMask& mask) {
+  const auto serve_with = [&](auto shortcut) { serve_each(request, convoy, mask, shortcut); };
+  const hw::Message& message = request.message;
+  const bool reads = message.kind == MessageKind::UntypedRead;
+  const bool is_plain = request.is_whole && !(request.discards_response && reads);
+  if ((reads || message.kind == MessageKind::UntypedWrite) && is_plain &&
+      request.layout.header == 0) {
+    if (const Buffer* const buffer = known_buffer(request, convoy)) {
+      if (reads && message.simd == 16) return serve_with(DirectDwords<true, 16>(request, *buffer));
+      if (reads) return serve_with(DirectDwords<true, 8>(request, *buffer));
+      if (message.simd == 16) return serve_with(DirectDwords<false, 16>(request, *buffer));
+      return serve_with(DirectDwords<false, 8>(request, *buffer));
+    }
+  }
+  if (DirectScratch::suits(request)) return serve_with(DirectScratch(request, dispatch_.scratch));
+  serve_with([&](Thread& /*thread*/, uint32_t /*lanes*/) {
+    return message.kind == MessageKind::EndOfThread;
+  });
 }
 
 void SharedFunctions::route(Transfer& transfer, Thread& thread) {
@@ -140,7 +172,7 @@ void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& 
   if (!dispatch_.kernel.barrier_enable) fail("the interface descriptor enables no barrier");
   const uint32_t id = load<uint32_t>(transfer.data + 8) & traits_.barrier_id_mask;
   if (id != barrier_id_) fail("the barrier id is {:#x}, but r0.2 gave {:#x}", id, barrier_id_);
-  const uint64_t arriving = uint64_t{1} << (&thread - threads_.data());
+  const uint64_t arriving = uint64_t{1} << thread.index;
   if ((arrived_ & arriving) != 0) fail("the thread is at the barrier already");
   arrived_ |= arriving;
   if (arrived_ != low_bits(threads_.size())) return;
@@ -169,12 +201,16 @@ Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread&
   return {address, bytes, memory_.at(address, bytes), bytes};
 }
 
+bool SharedFunctions::has_shared_memory_index(const Thread& thread) const {
+  return !traits_.kernel_sets_shared_memory_index ||
+         (thread.dword(file::kState + 4) >> 8 & 0xf) == shared_memory_index_;
+}
+
 const Buffer& SharedFunctions::shared_buffer(const Thread& thread) const {
   if (shared_memory_.empty()) {
     fail("the interface descriptor asks for no shared memory, or L3 has no partition for it");
   }
-  if (traits_.kernel_sets_shared_memory_index &&
-      (thread.dword(file::kState + 4) >> 8 & 0xf) != shared_memory_index_) {
+  if (!has_shared_memory_index(thread)) {
     fail("the shared memory index was not copied from r0.0 to sr0.1");
   }
   return shared_buffer_;

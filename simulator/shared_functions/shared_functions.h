@@ -31,13 +31,19 @@ class SharedFunctions {
 
   /// A send with no enabled lane sends nothing. Throws a Fault.
   void serve(const Request& request, Thread& thread, uint32_t lanes);
+  void serve(const Request& request, Convoy convoy, const LaneMask& mask);
 
  private:
+  template <typename Shortcut>
+  void serve_each(const Request& request, Convoy convoy, const LaneMask& mask, Shortcut shortcut);
+  const Buffer* known_buffer(const Request& request, Convoy convoy) const;
+
   void route(Transfer& transfer, Thread& thread);
   void access_surface(const Transfer& transfer, const Thread& thread);
   void arrive_at_barrier(const Transfer& transfer, const Thread& thread);
 
   Buffer stateless_buffer(const Transfer& transfer, const Thread& thread);
+  bool has_shared_memory_index(const Thread& thread) const;
   const Buffer& shared_buffer(const Thread& thread) const;
 
   const hw::Traits& traits_;

@@ -52,6 +52,9 @@ class Surfaces {
   Surfaces(const hw::Traits& traits, const Dispatch& dispatch, Memory& memory)
       : traits_(traits), dispatch_(dispatch), memory_(memory) {}
 
+  /// Null unless an earlier message has used this entry of the binding table.
+  const Surface* bound(uint8_t index) const { return bound_[index]; }
+
   const Surface& find(const Request& request) {
     const Surface* const known = bound_[request.message.surface];
     return known != nullptr ? *known : look_up(request);

@@ -51,6 +51,7 @@ void access_texels(const Transfer& transfer, Memory& memory, const Surface& surf
   const MessageKind kind = transfer.message.kind;
   check_format(kind, surface, traits.gen);
   const ScopedFloatMode mode(kIeeeFloatMode);
+  AtomicTargets targets{};
   for (const unsigned lane : EachBit(transfer.lanes)) {
     const TexelPosition position = position_of(transfer, surface, lane);
     std::byte* const target =
@@ -58,7 +59,7 @@ void access_texels(const Transfer& transfer, Memory& memory, const Surface& surf
             ? memory.at(surface.buffer, surface.offset_of(position), surface.format->bytes)
             : nullptr;
     if (kind == MessageKind::TypedAtomic) {
-      run_atomic(transfer, lane, target, Sharing::AllHostThreads);
+      targets[lane] = target;
     } else if (kind == MessageKind::TypedWrite) {
       if (target != nullptr) write(transfer, lane, *surface.format, target);
     } else {
@@ -70,6 +71,7 @@ void access_texels(const Transfer& transfer, Memory& memory, const Surface& surf
       read(transfer, lane, texel);
     }
   }
+  if (kind == MessageKind::TypedAtomic) run_atomics(transfer, targets, Sharing::AllHostThreads);
 }
 
 }  // namespace genvk::sim::eu

@@ -1,0 +1,124 @@
+// Shortcuts for the messages that kernels send most, between registers and host memory directly.
+// Each declines whatever is out of bounds or against a rule, and leaves that to the data port.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "simulator/eu/dispatch.h"
+#include "simulator/eu/thread.h"
+#include "simulator/shared_functions/memory.h"
+#include "simulator/shared_functions/request.h"
+
+namespace genvk::sim::eu {
+
+/// Of r0.5, and of the same dword in the header of a stateless message.
+inline constexpr uint32_t kScratchPointerBits = ~0x3ffU;
+
+inline void copy_registers(std::byte* to, const std::byte* from, unsigned count) {
+  for (unsigned i = 0; i < count * hw::kRegisterBytes; i += hw::kRegisterBytes) {
+    std::memcpy(to + i, from + i, hw::kRegisterBytes);
+  }
+}
+
+/// An untyped read or write without a header.
+template <bool kReads, unsigned kLanes>
+class DirectDwords {
+ public:
+  DirectDwords(const Request& request, const Buffer& buffer)
+      : host_(buffer.host),
+        channels_(request.message.channels),
+        addresses_(request.addresses),
+        registers_(kReads ? request.response : request.data) {
+    const uint64_t reach = 4 * std::bit_width(channels_) - 1;
+    end_ = std::min<uint64_t>(buffer.direct - std::min(buffer.direct, reach), INT32_MAX);
+  }
+
+  bool operator()(Thread& thread, uint32_t lanes) const {
+    // A copy, since the response may overwrite them.
+    std::array<uint32_t, kLanes> offsets;
+    std::memcpy(offsets.data(), thread.at(addresses_), sizeof offsets);
+    lanes &= low_bits(kLanes);
+    const bool all = lanes == low_bits(kLanes);
+    uint32_t faults = 0;
+    if (all) {
+      for (const uint32_t offset : offsets) faults |= faults_of(offset);
+    } else {
+      for (const unsigned lane : EachBit(lanes)) faults |= faults_of(offsets[lane]);
+    }
+    if ((faults & kFaultBits) != 0) return false;
+
+    std::byte* registers = thread.at(registers_);
+    for (const unsigned channel : EachBit(channels_)) {
+      std::byte* const base = host_ + 4 * channel;
+      const auto move = [&](unsigned lane) {
+        if (kReads) store(registers + 4 * lane, load<uint32_t>(base + offsets[lane]));
+        if (!kReads) store(base + offsets[lane], load<uint32_t>(registers + 4 * lane));
+      };
+      if (all) {
+#pragma GCC unroll 16
+        for (unsigned lane = 0; lane < kLanes; ++lane) move(lane);
+      } else {
+        for (const unsigned lane : EachBit(lanes)) move(lane);
+      }
+      registers += 4 * kLanes;
+    }
+    return true;
+  }
+
+ private:
+  static constexpr uint32_t kFaultBits = 0x80000003;
+
+  /// The top bit is set if the offset is too large, and the low ones if it is misaligned.
+  uint32_t faults_of(uint32_t offset) const { return offset | ((end_ - 1 - offset) & ~3U); }
+
+  std::byte* host_;
+  uint32_t end_;  ///< The first offset whose last channel is not all there.
+  unsigned channels_;
+  unsigned addresses_;
+  unsigned registers_;
+};
+
+/// A spill or fill of whole registers, as a scratch message or a stateless OWord block.
+class DirectScratch {
+ public:
+  static bool suits(const Request& request) {
+    using enum hw::MessageKind;
+    const hw::Message& message = request.message;
+    const bool is_block =
+        (message.kind == OwordBlockRead || message.kind == OwordBlockWrite) && message.count >= 2 &&
+        (message.surface == hw::kStateless || message.surface == hw::kStatelessNonCoherent);
+    return (is_block || message.kind == ScratchRead || message.kind == ScratchWrite) &&
+           request.is_whole && !(request.discards_response && request.layout.response != 0);
+  }
+
+  DirectScratch(const Request& request, const Scratch& scratch)
+      : request_(request), size_code_(scratch.per_thread_encoding) {}
+
+  bool operator()(Thread& thread, uint32_t lanes) const {
+    const hw::Message& message = request_.message;
+    const auto header = [&](unsigned index) { return thread.dword(request_.payload + 4 * index); };
+    const bool offset_in_header = message.kind == hw::MessageKind::OwordBlockRead ||
+                                  message.kind == hw::MessageKind::OwordBlockWrite;
+    const uint64_t offset =
+        offset_in_header ? uint64_t{header(2)} * 16 : message.scratch_offset * hw::kRegisterBytes;
+    const unsigned count = request_.layout.response + request_.layout.data;
+    if (lanes != low_bits(request_.exec_size) || (header(3) & 0xf) != size_code_ ||
+        (header(5) & kScratchPointerBits) != thread.scratch_offset ||
+        offset + count * hw::kRegisterBytes > thread.scratch.size()) {
+      return false;
+    }
+    std::byte* const memory = &thread.scratch[offset];
+    copy_registers(thread.at(request_.response), memory, request_.layout.response);
+    copy_registers(memory, thread.at(request_.data), request_.layout.data);
+    return true;
+  }
+
+ private:
+  const Request& request_;
+  uint32_t size_code_;
+};
+
+}  // namespace genvk::sim::eu
