@@ -1,0 +1,1 @@
+genvk_test(simulator_eu_test gensim_eu)
