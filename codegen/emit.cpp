@@ -12,6 +12,22 @@ constexpr hw::Operand address_register(Type type, hw::Region region) {
   return hw::arf(hw::Arf::Address, 0, 0, type, region);
 }
 
+/// Ivy Bridge counts a double as two channels and two elements. A dword beside it is read from
+/// the first channel of each pair, and written to both.
+void count_in_pairs(hw::Instruction& inst) {
+  const uint8_t lanes = inst.exec_size;
+  inst.exec_size *= 2;
+  if (inst.dst.type != Type::DF) inst.dst.region = hw::stride(1);
+  if (inst.is_three_source()) return;
+  for (hw::Operand& source : inst.src) {
+    if (!source.is_grf()) continue;
+    const uint8_t step = lanes == 1 ? 0 : source.region.element(1);
+    source.region = source.type == Type::DF ? hw::Region{static_cast<uint8_t>(2 * step), 2, 1}
+                    : step == 0             ? hw::kScalar
+                                            : hw::Region{step, 2, 0};
+  }
+}
+
 class Emitter {
  public:
   Emitter(const Program& program, const hw::Traits& traits) : program_(program), traits_(traits) {}
@@ -95,6 +111,9 @@ class Emitter {
       case Kind::Indirect: return emit_indirect(inst);
       case Kind::MultiplyHigh: return emit_multiply_high(inst);
       case Kind::SetFloatMode: return emit_float_mode(inst);
+      case Kind::SetSharedIndex:
+        return add(Opcode::Mov, kScalarLane, hw::arf(hw::Arf::State, 0, 4, Type::UW, hw::stride(1)),
+                   source(inst.src[0], 1));
       case Kind::Wait: return emit_wait(inst);
       case Kind::EndOfThread: return emit_end_of_thread(inst);
       default: return;
@@ -130,16 +149,30 @@ class Emitter {
     return out;
   }
 
+  void emit_as_dwords(const Instruction& inst) {
+    for (const unsigned n : {0U, 1U}) {
+      Instruction half = inst;
+      half.dst = inst.dst.part(Type::UD, n);
+      for (Operand& source : half.src) {
+        if (source) source = source.part(Type::UD, n);
+      }
+      emit_alu(half);
+    }
+  }
+
   void emit_alu(const Instruction& inst) {
+    if (runs_as_dwords(inst, traits_)) return emit_as_dwords(inst);
     // No destination can step further than four elements.
     const bool too_sparse = inst.dst.stride > 4 * inst.dst.size();
     unsigned count = too_sparse ? 1 : std::min<unsigned>(inst.lanes.count, 16);
     for (unsigned lane = 0; lane < inst.lanes.count; lane += count) {
       const hw::Instruction& piece = add_piece(inst, lane, count);
-      if (count == 1) continue;
-      if (const unsigned most = hw::max_exec_size(piece, traits_); most < count) {
+      if (const unsigned most = count == 1 ? 1 : hw::max_exec_size(piece, traits_); most < count) {
         code_.instructions.pop_back();
         add_piece(inst, lane, count = most);
+      }
+      if (traits_.doubles_count_as_pairs && (inst.dst.size() == 8 || execution_bytes(inst) == 8)) {
+        count_in_pairs(code_.instructions.back());
       }
     }
   }

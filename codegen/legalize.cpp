@@ -45,9 +45,6 @@ class Legalizer {
   void add(Instruction inst) {
     if (!inst.src[0].is_value() && inst.src[1].is_value()) commute(inst);
     if (is_dword_multiply(inst) && !traits_.full_dword_multiply) return multiply_by_words(inst);
-    if (inst.is_raw_copy() && inst.dst.size() == 8 && !moves_qwords(inst)) {
-      return copy_dwords(inst.lanes, inst.dst, inst.src[0]);
-    }
 
     const Operand dst = inst.dst;
     const Lanes lanes = inst.lanes;
@@ -62,10 +59,6 @@ class Legalizer {
     if (inst.kind == Kind::Send) separate_payloads(inst);
     output_.push_back(inst);
     if (stride != 0) copy(lanes, dst, lanes.count == 1 ? inst.dst.lane(0) : inst.dst);
-  }
-
-  bool moves_qwords(const Instruction& copy) const {
-    return (traits_.native_int64 || copy.dst.type == Type::DF) && accepts_source(copy, 0, traits_);
   }
 
   void repair_source(Instruction& inst, unsigned index) {
@@ -123,14 +116,6 @@ class Legalizer {
     const Type type = integer_type(source.size());
     source.negate = source.absolute = false;
     add({.lanes = lanes, .line = line_, .dst = dst.as(type), .src = {source.as(type)}});
-  }
-
-  void copy_dwords(Lanes lanes, const Operand& dst, const Operand& source) {
-    Definition& definition = program_.values[dst.value].definition;
-    if (definition == Definition::Once) definition = Definition::Pieces;
-    for (const unsigned half : {0U, 1U}) {
-      copy(lanes, dst.part(Type::UD, half), source.part(Type::UD, half));
-    }
   }
 
   /// a * b = a * low(b) + (a * high(b) << 16)

@@ -65,6 +65,14 @@ bool needs_qword_regions(const Instruction& inst, const hw::Traits& traits) {
          (inst.dst.size() == 8 || execution_bytes(inst) == 8);
 }
 
+bool runs_as_dwords(const Instruction& inst, const hw::Traits& traits) {
+  if (inst.dst.size() != 8) return false;
+  if (inst.is(Opcode::Sel)) return inst.dst.type == Type::UQ && !traits.native_int64;
+  return inst.is_raw_copy() &&
+         (!traits.native_int64 ||
+          (inst.src[0].is_value() && !accepts_region(inst, inst.src[0], traits)));
+}
+
 bool accepts_source(const Instruction& inst, unsigned index, const hw::Traits& traits) {
   const Operand& source = inst.src[index];
   switch (inst.kind) {
@@ -76,6 +84,8 @@ bool accepts_source(const Instruction& inst, unsigned index, const hw::Traits& t
              source.stride <= 4;
     default: return source.is_value() && !source.has_modifiers() && source.stride <= 8;
   }
+  if (runs_as_dwords(inst, traits))
+    return source.is_value() || index + 1 == hw::info(inst.opcode).sources;
   // The multiplier takes its narrow factor second.
   if (inst.opcode == Opcode::Mul && index == 0 && source.size() < 4 && inst.src[1].size() == 4) {
     return false;

@@ -17,6 +17,9 @@ bool is_dword_multiply(const Instruction& inst);
 /// destination. This holds for 64-bit operations on Cherryview and Broxton.
 bool needs_qword_regions(const Instruction& inst, const hw::Traits& traits);
 
+/// Whether a 64-bit move or choice must be emitted as two of 32 bits, which have no such rules.
+bool runs_as_dwords(const Instruction& inst, const hw::Traits& traits);
+
 bool accepts_source(const Instruction& inst, unsigned index, const hw::Traits& traits);
 
 /// The stride of the temporary that `inst` must write instead of its destination, or 0.

@@ -101,8 +101,14 @@ WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu,
     return {kReportedSubgroupSize, "the pipeline requires full subgroups of the default size"};
   }
   const auto at_least = static_cast<uint32_t>(narrowest);
+  // Half of a thread's scratch space is left for spills.
+  uint32_t at_most = 32;
+  while (at_most > at_least &&
+         uint64_t{shader.scratch_bytes} * at_most > gpu.traits.max_scratch_bytes / 2)
+    at_most /= 2;
   if (options.debug.simd_width != 0)
-    return {std::max(options.debug.simd_width, at_least), "forced"};
+    return {std::clamp(options.debug.simd_width, at_least, at_most), "forced"};
+  if (at_most == 8) return {8, "private memory would fill the scratch space at a greater width"};
   if (at_least > 8) return {at_least, "the workgroup needs too many threads at any narrower width"};
   if (invocations <= 8) return {8, "the workgroup fills no more lanes"};
 

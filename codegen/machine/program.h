@@ -122,13 +122,14 @@ enum class Kind : uint8_t {
   Alu,   ///< `opcode`.
   Send,  ///< (payload, second payload, binding table index if known only at run time)
   // Sequences through a0, the accumulator or cr0, which stay whole until emission.
-  Indirect,      ///< (bytes, byte offset in them)
-  MultiplyHigh,  ///< (a, b)
-  SetFloatMode,  ///< (bits to set in cr0)
-  Wait,          ///< For the barrier; with a source, for the reply that is written there.
-  EndOfThread,   ///< (r0)
-  Undefined,     ///< Starts a value's life without writing it.
-  Keep,          ///< Holds its sources alive, in tests.
+  Indirect,        ///< (bytes, byte offset in them)
+  MultiplyHigh,    ///< (a, b)
+  SetFloatMode,    ///< (bits to set in cr0)
+  SetSharedIndex,  ///< (the word of r0 that tells sr0.1 which shared memory is the workgroup's)
+  Wait,            ///< For the barrier; with a source, for the reply that is written there.
+  EndOfThread,     ///< (r0)
+  Undefined,       ///< Starts a value's life without writing it.
+  Keep,            ///< Holds its sources alive, in tests.
   // The structure, as in the Gen IR. Each ends a block.
   If,
   Else,

@@ -12,9 +12,22 @@ namespace {
 using Names = std::initializer_list<std::string_view>;
 
 // In the order of their enumerations.
-const Names kKinds{"",     "send",          "indirect",  "multiply_high", "set_float_mode",
-                   "wait", "end_of_thread", "undefined", "keep",          "if",
-                   "else", "endif",         "loop",      "break",         "endloop"};
+const Names kKinds{"",
+                   "send",
+                   "indirect",
+                   "multiply_high",
+                   "set_float_mode",
+                   "set_shared_index",
+                   "wait",
+                   "end_of_thread",
+                   "undefined",
+                   "keep",
+                   "if",
+                   "else",
+                   "endif",
+                   "loop",
+                   "break",
+                   "endloop"};
 const Names kDefinitions{"once", "payload", "pieces", "phi", "arrives"};
 const Names kConditions{"", "eq", "ne", "gt", "ge", "lt", "le"};
 const Names kMathFunctions{"",    "inv", "log",  "exp", "sqrt", "rsq",      "sin",

@@ -1,6 +1,7 @@
 #include "codegen/registers/spill.h"
 
 #include <bit>
+#include <map>
 #include <queue>
 
 #include "codegen/machine/builder.h"
@@ -42,7 +43,9 @@ class Spiller {
 
   bool run(uint32_t limit) {
     count_accesses();
-    if (!choose_victims(limit)) return false;
+    const std::vector<ValueId> candidates = candidates_by_start();
+    if (!choose_victims(candidates, limit)) return false;
+    assign_slots(candidates);
     unsigned divergent_depth = 0;
     for (position_ = 0; position_ < program_.instructions.size(); ++position_) {
       const Instruction& inst = program_.instructions[position_];
@@ -106,8 +109,7 @@ class Spiller {
     return candidates;
   }
 
-  bool choose_victims(uint32_t limit) {
-    const std::vector<ValueId> candidates = candidates_by_start();
+  bool choose_victims(const std::vector<ValueId>& candidates, uint32_t limit) {
     auto next = candidates.begin();
     std::priority_queue<std::pair<float, ValueId>> live;
     // Bytes that victims no longer take, and by instruction those that would have died after it.
@@ -146,8 +148,26 @@ class Spiller {
       return;
     }
     record.fate = Fate::Stored;
-    record.scratch_register = program_.spill_bytes / kRegisterBytes;
-    program_.spill_bytes += registers_for(program_.values[value].size) * kRegisterBytes;
+  }
+
+  /// Values of one size whose lives don't overlap take turns in one slot.
+  void assign_slots(const std::vector<ValueId>& by_start) {
+    using Slot = std::pair<uint32_t, uint32_t>;  // The end of its last value, and its register.
+    std::map<uint32_t, std::priority_queue<Slot, std::vector<Slot>, std::greater<>>> slots_by_size;
+    for (const ValueId value : by_start) {
+      Record& record = records_[value];
+      if (record.fate != Fate::Stored) continue;
+      const uint32_t registers = registers_for(program_.values[value].size);
+      auto& slots = slots_by_size[registers];
+      if (!slots.empty() && slots.top().first < intervals_.start[value]) {
+        record.scratch_register = slots.top().second;
+        slots.pop();
+      } else {
+        record.scratch_register = program_.spill_bytes / kRegisterBytes;
+        program_.spill_bytes += registers * kRegisterBytes;
+      }
+      slots.emplace(intervals_.last_end(value), record.scratch_register);
+    }
     if (program_.spill_bytes > kMaxSpillBytes) {
       throw ir::CompileError("the shader spills more than the limit of 128 KiB a thread");
     }

@@ -96,6 +96,11 @@ void Selector::start_thread() {
   pushed_ = arrive(registers_for(4 * shader_.interface.pushed_words.size()));
   subgroup_id_ = arrive(1).lane(0);
 
+  if (traits_.kernel_sets_shared_memory_index && shader_.interface.shared_bytes != 0) {
+    build_.emit(Kind::SetSharedIndex, kScalarLane, {}, header_.part(Type::UW, 1).lane(0)).writes =
+        kSharedMemory;
+  }
+
   lane_ids_ = build_.make(Type::UW, all_lanes(active_.count), Definition::Pieces, 2);
   build_.move(all_lanes(8), lane_ids_, literal(Type::V, 0x76543210));
   for (unsigned done = 8; done < active_.count; done *= 2) {
