@@ -21,7 +21,8 @@ void count_in_pairs(hw::Instruction& inst) {
   if (inst.is_three_source()) return;
   for (hw::Operand& source : inst.src) {
     if (!source.is_grf()) continue;
-    const uint8_t step = lanes == 1 ? 0 : source.region.element(1);
+    // A region of one row must show the step to a next one.
+    const uint8_t step = lanes == 1 ? source.type == Type::DF : source.region.element(1);
     source.region = source.type == Type::DF ? hw::Region{static_cast<uint8_t>(2 * step), 2, 1}
                     : step == 0             ? hw::kScalar
                                             : hw::Region{step, 2, 0};
