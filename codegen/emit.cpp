@@ -163,8 +163,10 @@ class Emitter {
 
   void emit_alu(const Instruction& inst) {
     if (runs_as_dwords(inst, traits_)) return emit_as_dwords(inst);
-    // No destination can step further than four elements.
-    const bool too_sparse = inst.dst.stride > 4 * inst.dst.size();
+    // No destination can step further than four elements, and a qword region needs whole rows.
+    const bool too_sparse =
+        inst.dst.stride > 4 * inst.dst.size() ||
+        (inst.dst.stride >= kRegisterBytes && needs_qword_regions(inst, traits_));
     unsigned count = too_sparse ? 1 : std::min<unsigned>(inst.lanes.count, 16);
     for (unsigned lane = 0; lane < inst.lanes.count; lane += count) {
       const hw::Instruction& piece = add_piece(inst, lane, count);
