@@ -1,0 +1,28 @@
+# run.py installs the programs that these need, configures again, and builds them.
+
+set(llama ${PROJECT_BINARY_DIR}/clients/llama)
+if(EXISTS ${llama}/include/ggml.h)
+  add_executable(ggml_operators EXCLUDE_FROM_ALL ggml_operators.cpp)
+  # After the system's folders, since the package brings copies of their headers too.
+  target_compile_options(ggml_operators PRIVATE -O0 -idirafter ${llama}/include)
+  target_link_libraries(ggml_operators PRIVATE fmt::fmt ${llama}/lib/libggml-base.so
+                        ${llama}/lib/libggml-cpu.so ${llama}/lib/libggml-vulkan.so)
+  # Its libraries need its own, newer libstdc++, which the run-time path finds.
+  target_link_options(ggml_operators PRIVATE -Wl,--allow-shlib-undefined,--disable-new-dtags)
+endif()
+
+find_file(VKFFT_HEADER vkFFT.h NO_CACHE)
+if(VKFFT_HEADER)
+  # Its table of limits lacks the nine fields that glslang 12 added for mesh shaders.
+  file(READ ${VKFFT_HEADER} text)
+  string(REPLACE "/* .maxDualSourceDrawBuffersEXT = */" "0, 0, 0, 0, 0, 0, 0, 0, 0," text "${text}")
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/patched.h "${text}")
+  configure_file(${CMAKE_CURRENT_BINARY_DIR}/patched.h vkfft/vkFFT.h COPYONLY)
+  find_path(GLSLANG_C_HEADERS glslang_c_interface.h PATH_SUFFIXES glslang/Include REQUIRED)
+
+  add_executable(vkfft_transforms EXCLUDE_FROM_ALL vkfft_transforms.cpp)
+  target_include_directories(vkfft_transforms SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/vkfft
+                             ${GLSLANG_C_HEADERS})
+  target_compile_options(vkfft_transforms PRIVATE -O0 -w)
+  target_link_libraries(vkfft_transforms PRIVATE genvk_client)
+endif()

@@ -1,0 +1,93 @@
+"""Installs the client programs, and runs them on a driver."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+MESA = Path("/usr/share/vulkan/icd.d")
+
+
+class Skip(Exception):
+    pass
+
+
+class Failure(Exception):
+    pass
+
+
+def expect(holds, message):
+    if not holds:
+        raise Failure(message)
+
+
+def run(*command, environment=None):
+    """The command's standard output, then its standard error."""
+    result = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True,
+                            text=True, errors="replace", env={**os.environ, **(environment or {})})
+    expect(result.returncode == 0, f"exit status {result.returncode} from {command}:\n"
+                                   f"{result.stdout[-3000:]}{result.stderr[-3000:]}")
+    return result.stdout, result.stderr
+
+
+@dataclass
+class Bench:
+    build: Path
+    gpu: str
+    # Another driver's manifest. Lavapipe needs no simulator.
+    driver: Path | None = None
+    # Options of `genvk exec` for every run.
+    options: list = field(default_factory=list)
+    # What the validation layer has reported.
+    messages: set = field(default_factory=set)
+
+    @property
+    def folder(self):
+        (self.build / "clients/work").mkdir(parents=True, exist_ok=True)
+        return self.build / "clients/work"
+
+    @property
+    def genvk(self):
+        return self.build / "bin/genvk"
+
+    def on_lavapipe(self):
+        return Bench(self.build, self.gpu, MESA / "lvp_icd.x86_64.json", self.options)
+
+    def install(self, name, package):
+        """The folder of the conda-forge package's programs."""
+        prefix = self.build / "clients" / name
+        if not (prefix / "conda-meta/history").exists():
+            if not shutil.which("micromamba"):
+                raise Skip(f"{package} comes from conda-forge, and micromamba is not on the PATH; "
+                           "see https://mamba.readthedocs.io for how to install it")
+            run("micromamba", "create", "--yes", "--prefix", prefix, "--override-channels",
+                "--channel", "conda-forge", package)
+        return prefix / "bin"
+
+    def compile(self, target):
+        run("cmake", self.build)
+        run("cmake", "--build", self.build, "--target", target)
+        return self.build / "bin" / target
+
+    def on_device(self, *command, options=()):
+        """Runs a program on the driver, and fails unless the GPU did work for it."""
+        command = [self.genvk, "exec", *(["--driver", self.driver] if self.driver else []),
+                   *self.options, *options, "--", *command]
+        if self.driver and self.driver.name.startswith("lvp"):
+            # ggml passes over a device that is a CPU unless it is named.
+            output = run(*command, environment={"GGML_VK_VISIBLE_DEVICES": "0"})
+        else:
+            statistics = self.folder / "statistics.json"
+            statistics.unlink(missing_ok=True)
+            output = run(self.build / "bin/gensim", "--gpu", self.gpu, "--stats", statistics, "--",
+                         *command)
+            lines = statistics.read_text().splitlines() if statistics.exists() else []
+            # Copies and fills are dispatches too, but far shorter ones.
+            expect(any(dispatch["instructions"] > 100 * dispatch["threads"]
+                       for dispatch in map(json.loads, lines)), "no real work reached the GPU")
+        self.messages.update(re.findall(r"Validation \w+: \[ (\S+) \]", "".join(output)))
+        return output

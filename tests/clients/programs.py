@@ -1,0 +1,85 @@
+"""What is checked of each program. Each function returns a line that says what it found."""
+
+import re
+
+from bench import ROOT, expect, run
+from tiny_model import write_model
+
+MAX_DIVERGENCE = 0.002
+
+
+def install_llama(bench):
+    return bench.install("llama", "llama.cpp=9222")
+
+
+def model(bench, quantization):
+    source, path = bench.folder / "f32.gguf", bench.folder / f"{quantization}.gguf"
+    write_model(source)
+    run(install_llama(bench) / "llama-quantize", source, path, quantization)
+    return path
+
+
+def llama(bench, quantization):
+    """Every layer on the GPU, against the predictions of the CPU."""
+    text, base = bench.folder / "text.txt", bench.folder / "cpu.kld"
+    text.write_text((ROOT / "LICENSE").read_text()[:700])
+    command = [install_llama(bench) / "llama-perplexity", "-m", model(bench, quantization),
+               "-f", text, *"-c 64 -b 64 --chunks 2 -t 1 --no-warmup -fit off".split(),
+               "--kl-divergence-base", base]
+    run(*command, "-dev", "none", "-ngl", "0")
+    output = "".join(bench.on_device(*command, "-ngl", "99", "--kl-divergence"))
+    # A row is the chunk's number, then means and their errors: perplexity, its log ratio, KL.
+    rows = re.findall(r"^ +\d+ +(?:\S+ +± +\S+ +){2}(\S+) +±", output, re.MULTILINE)
+    expect(len(rows) == 2, f"no table of divergences in:\n{output[-2000:]}")
+    expect(float(rows[-1]) < MAX_DIVERGENCE, f"mean KL divergence {rows[-1]}")
+    return f"mean KL divergence {rows[-1]}"
+
+
+def ggml_program(bench):
+    install_llama(bench)
+    return bench.compile("ggml_operators")
+
+
+def last_count(output):
+    return re.findall(r"^\d+ \w+ agree.*", output, re.MULTILINE)[-1]
+
+
+def ggml(bench):
+    return last_count(bench.on_device(ggml_program(bench))[0])
+
+
+def vkfft(bench):
+    run(ROOT / "scripts/setup", "clients")
+    return last_count(bench.on_device(bench.compile("vkfft_transforms"))[0])
+
+
+def ffmpeg(bench):
+    program = [bench.install("ffmpeg", "ffmpeg=9.0.2") / "ffmpeg", "-y", "-v", "error"]
+    gpu = [*program, *"-init_hw_device vulkan=vk:0,disable_multiplane=1 -filter_hw_device vk".split()]
+    source = "-f lavfi -i testsrc2=s=128x96:r=5:d=0.6".split()
+    video, frames = bench.folder / "video.nut", bench.folder / "frames.raw"
+
+    def pixels(runner, *arguments):
+        runner(*arguments, "-f", "rawvideo", frames)
+        return frames.read_bytes()
+
+    for coder in ("rice", "range_tab"):
+        settings = ["-coder", coder, "-level", "3", video]
+        bench.on_device(*gpu, *source, "-vf", "format=yuv444p,hwupload", "-c:v", "ffv1_vulkan",
+                        *settings)
+        expect(pixels(run, *program, "-i", video)
+               == pixels(run, *program, *source, "-vf", "format=yuv444p"),
+               f"encoding with {coder} changed the frames")
+
+        run(*program, *source, "-vf", "format=yuv420p", "-c:v", "ffv1", *settings)
+        expect(pixels(bench.on_device, *gpu, *"-hwaccel vulkan -hwaccel_output_format vulkan".split(),
+                      "-i", video, "-vf", "hwdownload,format=yuv420p")
+               == pixels(run, *program, "-i", video), f"decoding with {coder} changed the frames")
+
+    # At half the size, a bilinear sample is the mean of four pixels, as is FFmpeg's `area` filter.
+    scaled = pixels(bench.on_device, *gpu, *source, "-vf",
+                    "format=gray,hwupload,scale_vulkan=64:48,hwdownload,format=gray")
+    expected = pixels(run, *program, *source, "-vf", "format=gray,scale=64:48:flags=area")
+    difference = max(abs(a - b) for a, b in zip(scaled, expected, strict=True))
+    expect(difference <= 1, f"scale_vulkan differs from the CPU by {difference}")
+    return f"FFv1 is bit-exact both ways with both coders; scale_vulkan is within {difference}"

@@ -1,0 +1,60 @@
+"""Runs real Vulkan programs, unmodified, on the simulator. It installs them in the build folder."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+
+import layers
+import programs
+from bench import ROOT, Bench, Failure, Skip, expect
+
+CHECKS = {
+    **{f"llama-{kind}": partial(programs.llama, quantization=kind)
+       for kind in ("Q4_K_M", "Q8_0", "F16")},
+    "ggml": programs.ggml,
+    "vkfft": programs.vkfft,
+    "ffmpeg": programs.ffmpeg,
+    "profile": layers.profile,
+    "capture": layers.capture,
+}
+
+
+def check(name, options):
+    bench = Bench(options.build.resolve(), options.gpu, options.driver,
+                  ["--validate"] if options.validate else [])
+    finding = CHECKS[name](bench)
+    if bench.messages:
+        # The programs have faults of their own, which show on any driver.
+        reference = bench.on_lavapipe()
+        CHECKS[name](reference)
+        ours_alone = sorted(bench.messages - reference.messages)
+        expect(not ours_alone, f"validation messages that lavapipe does not get: {ours_alone}")
+    return finding
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {', '.join(CHECKS)}")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--gpu", default="skl")
+    parser.add_argument("--driver", type=Path, help="another driver's manifest")
+    parser.add_argument("--validate", action="store_true", help="under the validation layer")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(CHECKS):
+        parser.error(f"no check named {', '.join(unknown)}; choose from {', '.join(CHECKS)}")
+
+    counts = {"PASS": 0, "FAIL": 0, "SKIP": 0}
+    for name in options.names or CHECKS:
+        try:
+            verdict, finding = "PASS", check(name, options)
+        except (Failure, Skip) as outcome:
+            verdict, finding = "SKIP" if isinstance(outcome, Skip) else "FAIL", outcome
+        counts[verdict] += 1
+        print(f"{verdict} {name}: {finding}", flush=True)
+    print(f"clients: {counts['PASS']} passed, {counts['FAIL']} failed, {counts['SKIP']} skipped")
+    return 1 if counts["FAIL"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
