@@ -180,6 +180,22 @@ int descriptor_status(int descriptor, struct stat* status) {
   return status_at(std::max(descriptor, -1), "", status, AT_EMPTY_PATH);
 }
 
+// Programs built against a glibc older than 2.33, as conda-forge's are, call these instead.
+int old_path_status(int version, const char* name, struct stat* status) asm("__xstat");
+int old_path_status(int /*version*/, const char* name, struct stat* status) {
+  return path_status(name, status);
+}
+
+int old_link_status(int version, const char* name, struct stat* status) asm("__lxstat");
+int old_link_status(int /*version*/, const char* name, struct stat* status) {
+  return link_status(name, status);
+}
+
+int old_descriptor_status(int version, int descriptor, struct stat* status) asm("__fxstat");
+int old_descriptor_status(int /*version*/, int descriptor, struct stat* status) {
+  return descriptor_status(descriptor, status);
+}
+
 int control(int descriptor, unsigned long request, void* argument) asm("ioctl");
 int control(int descriptor, unsigned long request, void* argument) {
   static const auto real = next<decltype(control)>("ioctl");
@@ -199,6 +215,10 @@ int control(int descriptor, unsigned long request, void* argument) {
 [[gnu::alias("stat")]] decltype(path_status) path_status64 asm("stat64");
 [[gnu::alias("lstat")]] decltype(link_status) link_status64 asm("lstat64");
 [[gnu::alias("fstat")]] decltype(descriptor_status) descriptor_status64 asm("fstat64");
+[[gnu::alias("__xstat")]] decltype(old_path_status) old_path_status64 asm("__xstat64");
+[[gnu::alias("__lxstat")]] decltype(old_link_status) old_link_status64 asm("__lxstat64");
+[[gnu::alias("__fxstat")]] decltype(old_descriptor_status) old_descriptor_status64 asm(
+    "__fxstat64");
 
 #pragma GCC visibility pop
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass, field
@@ -27,9 +28,10 @@ def expect(holds, message):
 
 def run(*command, environment=None):
     """The command's standard output, then its standard error."""
-    result = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True,
+    command = list(map(str, command))
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True,
                             text=True, errors="replace", env={**os.environ, **(environment or {})})
-    expect(result.returncode == 0, f"exit status {result.returncode} from {command}:\n"
+    expect(result.returncode == 0, f"exit status {result.returncode} from {shlex.join(command)}:\n"
                                    f"{result.stdout[-3000:]}{result.stderr[-3000:]}")
     return result.stdout, result.stderr
 
