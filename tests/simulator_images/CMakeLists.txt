@@ -1,0 +1,29 @@
+# Mesa's Intel drivers on the simulator must get from images what lavapipe gets.
+set(manifests /usr/share/vulkan/icd.d)
+set(lavapipe ${manifests}/lvp_icd.x86_64.json)
+set(intel ${manifests}/intel_icd.x86_64.json:${manifests}/intel_hasvk_icd.x86_64.json)
+
+if(NOT EXISTS ${lavapipe})
+  add_test(NAME simulator_images
+           COMMAND ${CMAKE_COMMAND} -E echo "Skipped: mesa-vulkan-drivers is not installed")
+  set_tests_properties(simulator_images PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  return()
+endif()
+
+add_executable(simulator_images_test images_test.cpp probe.cpp)
+target_link_libraries(simulator_images_test PRIVATE GTest::gtest_main genvk_client)
+target_compile_options(simulator_images_test PRIVATE -O0)
+set_target_properties(simulator_images_test PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+# On Haswell, hasvk 22.3 leaves the cross-thread constants out of its copy kernel, so images stay empty.
+foreach(gpu ivb bdw skl)
+  add_test(NAME simulator_images.${gpu}
+           COMMAND gensim --gpu ${gpu} -- $<TARGET_FILE:simulator_images_test>)
+  # On a compute queue, Mesa copies to an image with a dispatch rather than a draw. Colour
+  # compression needs draws too.
+  set_tests_properties(simulator_images.${gpu} PROPERTIES
+                       ENVIRONMENT "VK_ICD_FILENAMES=${lavapipe}:${intel};ANV_QUEUE_OVERRIDE=gc=0,c=1;INTEL_DEBUG=noccs")
+endforeach()
+# Ivy Bridge has no channel selects, and hasvk makes up for that everywhere but in gathers.
+set_property(TEST simulator_images.ivb APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-*GathersAndSwizzles)
