@@ -168,9 +168,7 @@ Wide shift(const Operation& op, Wide value, Wide count) {
 }
 
 Wide multiply(const Operation& op, Wide a, Wide b) {
-  if (op.traits->multiply_reads_low_word && op.src[0].bytes == 4 && op.src[1].bytes == 4) {
-    b &= 0xffff;
-  }
+  if (op.reads_low_word()) b &= 0xffff;
   return static_cast<Wide>(static_cast<unsigned __int128>(a) * b);
 }
 

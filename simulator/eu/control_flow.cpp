@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "simulator/eu/fault.h"
+#include "simulator/eu/workgroup.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -132,7 +133,7 @@ class Branch {
 };
 
 /// True if the threads can go on as one convoy.
-bool run_block(const Kernel& kernel, Convoy convoy) {
+bool run_block(const Kernel& kernel, Convoy convoy, DispatchStatistics& statistics) {
   const uint32_t index = convoy[0]->block;
   const Block& block = kernel.blocks()[index];
   for (Thread* thread : convoy) {
@@ -140,8 +141,8 @@ bool run_block(const Kernel& kernel, Convoy convoy) {
       thread->active |= std::exchange(thread->parked[index], 0);
     }
     thread->instructions += block.operations.size();
-    thread->sends += block.sends;
   }
+  statistics.sends += block.sends * convoy.size();
   const uint32_t float_mode = convoy[0]->float_mode;
   bool together = true;
   const Operation* current = nullptr;
@@ -152,7 +153,7 @@ bool run_block(const Kernel& kernel, Convoy convoy) {
     }
     current = &block.operations.back();
     for (Thread* thread : convoy) {
-      on_behalf_of(thread->index, [&] { thread->block = Branch(kernel, *thread, block).take(); });
+      on_behalf_of(*thread, [&] { thread->block = Branch(kernel, *thread, block).take(); });
       together &= thread->block == convoy[0]->block && thread->status == ThreadStatus::Running &&
                   thread->float_mode == float_mode;
     }
@@ -180,7 +181,8 @@ const Thread* hindmost(std::span<Thread* const> threads) {
 
 }  // namespace
 
-uint64_t run_threads(const Kernel& kernel, std::span<Thread* const> threads, uint64_t slice) {
+void run_threads(const Kernel& kernel, std::span<Thread* const> threads, uint64_t slice,
+                 DispatchStatistics& statistics) {
   const uint64_t before = instructions_of(threads);
   for (Thread* thread : threads) {
     if (thread->status == ThreadStatus::Waiting) thread->status = ThreadStatus::Running;
@@ -205,9 +207,9 @@ uint64_t run_threads(const Kernel& kernel, std::span<Thread* const> threads, uin
     if (float_mode != leader->float_mode) _mm_setcsr(float_mode = leader->float_mode);
     do {
       done += kernel.blocks()[leader->block].operations.size();
-    } while (run_block(kernel, {convoy.data(), count}) && all && done < slice);
+    } while (run_block(kernel, {convoy.data(), count}, statistics) && all && done < slice);
   }
-  return instructions_of(threads) - before;
+  statistics.instructions += instructions_of(threads) - before;
 }
 
 }  // namespace genvk::sim::eu

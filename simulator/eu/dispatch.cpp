@@ -9,7 +9,7 @@
 
 #include "hardware/gpu.h"
 #include "simulator/eu/fault.h"
-#include "simulator/eu/workgroup.h"
+#include "simulator/eu/subslice.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -73,37 +73,39 @@ class Walk {
     if (next_ >= end_) return;
     check_state(gpu_, dispatch_);
     kernel_ = Kernel::cached(kernel_code(memory_, dispatch_), gpu_.traits);
+    const unsigned wanted = dispatch_.options.host_threads;
+    const unsigned cores = wanted != 0 ? wanted : usable_cores();
+    const uint64_t groups = end_ - next_;
+    // No more threads may be in flight than have a scratch space.
+    const unsigned in_flight = gpu_.max_threads() / thread_count(dispatch_.walker);
+    workers_ = std::min<uint64_t>({cores, in_flight, groups});
+    groups_at_once_ = std::min<uint64_t>(
+        {Subslice::groups_for_convoy(dispatch_), in_flight / workers_, groups / workers_});
+    if (groups * thread_count(dispatch_.walker) * kernel_->instruction_count() >=
+        kInstructionsBeforeHelpers) {
+      start_helpers();
+    }
     work(0);
     helpers_.clear();
   }
 
  private:
   void start_helpers() {
-    const unsigned wanted = dispatch_.options.host_threads;
-    // No more threads may be in flight than have a scratch space.
-    const unsigned at_once = gpu_.max_threads() / thread_count(dispatch_.walker);
-    const uint64_t left = end_ - std::min<uint64_t>(next_, end_);
-    const auto workers =
-        std::min<uint64_t>({wanted != 0 ? wanted : usable_cores(), at_once, left + 1});
-    for (unsigned i = 1; i < workers; ++i) helpers_.emplace_back([this, i] { work(i); });
+    for (unsigned i = helpers_.size() + 1; i < workers_; ++i)
+      helpers_.emplace_back([this, i] { work(i); });
   }
 
   void work(unsigned index) {
-    const auto [width, height, depth] = dispatch_.walker.group_end;
-    bool may_recruit = index == 0;
-    WorkgroupRunner runner(gpu_, memory_, dispatch_, *kernel_, index, abandoned_);
+    const std::atomic<bool>* const cancel = dispatch_.options.cancel;
+    Subslice subslice(gpu_, memory_, dispatch_, *kernel_, index, groups_at_once_, abandoned_);
     try {
-      for (uint64_t group = next_++; group < end_ && !abandoned_; group = next_++) {
-        if (const auto* cancel = dispatch_.options.cancel; cancel != nullptr && *cancel) {
-          throw Hang("the dispatch was cancelled");
-        }
-        runner.run({static_cast<uint32_t>(group % width),
-                    static_cast<uint32_t>(group / width % height),
-                    static_cast<uint32_t>(group / width / height)});
-        if (may_recruit && runner.statistics().instructions >= kInstructionsBeforeHelpers) {
-          may_recruit = false;
+      while (!abandoned_) {
+        const uint64_t first = next_.fetch_add(groups_at_once_);
+        if (first >= end_) break;
+        if (cancel != nullptr && *cancel) throw Hang("the dispatch was cancelled");
+        subslice.run(first, std::min<uint64_t>(groups_at_once_, end_ - first));
+        if (index == 0 && subslice.statistics().instructions >= kInstructionsBeforeHelpers)
           start_helpers();
-        }
       }
     } catch (const Fault& fault) {
       if (!abandoned_.exchange(true)) {
@@ -111,9 +113,9 @@ class Walk {
       }
     }
     const std::lock_guard lock(mutex_);
-    result_.statistics.threads += runner.statistics().threads;
-    result_.statistics.instructions += runner.statistics().instructions;
-    result_.statistics.sends += runner.statistics().sends;
+    result_.statistics.threads += subslice.statistics().threads;
+    result_.statistics.instructions += subslice.statistics().instructions;
+    result_.statistics.sends += subslice.statistics().sends;
   }
 
   const hw::Gpu& gpu_;
@@ -123,6 +125,8 @@ class Walk {
   std::shared_ptr<const Kernel> kernel_;
   std::atomic<uint64_t> next_;
   uint64_t end_;
+  unsigned workers_ = 1;
+  unsigned groups_at_once_ = 1;
   alignas(64) std::atomic<bool> abandoned_ = false;
   std::mutex mutex_;
   std::vector<std::jthread> helpers_;

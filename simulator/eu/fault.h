@@ -22,14 +22,4 @@ template <typename... Args>
   throw Fault(fmt::vformat(format, fmt::make_format_args(args...)));
 }
 
-/// Adds the thread to the message of any Fault that `action` throws.
-template <typename Action>
-void on_behalf_of(unsigned thread, Action action) {
-  try {
-    action();
-  } catch (const Fault& fault) {
-    fail("thread {}: {}", thread, fault.what());
-  }
-}
-
 }  // namespace genvk::sim::eu

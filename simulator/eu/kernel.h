@@ -36,6 +36,7 @@ class Kernel {
                                               const hw::Traits& traits);
 
   std::span<const Block> blocks() const { return blocks_; }
+  size_t instruction_count() const { return operations_.size(); }
   const RegisterSet& read_registers() const { return read_registers_; }
   /// Throws a Fault if no block starts at this byte.
   uint32_t block_at(uint32_t offset) const;

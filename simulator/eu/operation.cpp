@@ -259,6 +259,11 @@ bool Operation::is_conversion() const {
          inst.opcode == Opcode::F32to16 || inst.opcode == Opcode::F16to32;
 }
 
+bool Operation::reads_low_word() const {
+  return (inst.opcode == Opcode::Mul || inst.opcode == Opcode::Mac) &&
+         traits->multiply_reads_low_word && src[0].bytes == 4 && src[1].bytes == 4;
+}
+
 bool Operation::has_type(Type type) const {
   return dst.type == type ||
          std::ranges::count(std::span(src).first(sources), type, &Place::type) != 0;

@@ -56,6 +56,8 @@ struct Operation {
   bool is_raw_copy() const;
   /// A move between types, which never flushes a denormal.
   bool is_conversion() const;
+  /// A multiplication that cuts its second dword to the low word.
+  bool reads_low_word() const;
   bool has_type(hw::Type type) const;
   /// It names a register that the thread itself changes or obeys, such as ce0 or cr0.
   bool touches_thread_state() const;

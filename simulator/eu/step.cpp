@@ -5,6 +5,7 @@
 #include "simulator/eu/fault.h"
 #include "simulator/eu/garbage.h"
 #include "simulator/eu/vector_plan.h"
+#include "simulator/eu/workgroup.h"
 #include "simulator/shared_functions/shared_functions.h"
 
 namespace genvk::sim::eu {
@@ -48,10 +49,6 @@ void combine_flags(Thread& thread, const Step& step) {
 
 // Operands.
 
-uint8_t accumulator_kind(const Place& place) {
-  return place.bytes | (hw::is_float(place.type) ? 0x10 : 0);
-}
-
 int indirect_offset(const Thread& thread, const Place& place, unsigned lane) {
   const unsigned word = place.address_word + lane / place.lanes_per_address;
   const int offset = load<uint16_t>(thread.at(file::kAddress + 2 * word)) + place.offsets[lane];
@@ -68,8 +65,7 @@ uint64_t read(const Thread& thread, const Place& place, unsigned lane) {
     case Place::Kind::Register: return load_element(thread.at(offset), place.bytes);
     case Place::Kind::Immediate: return place.constant(lane);
     case Place::Kind::Accumulator:
-      if (thread.accumulator.kinds[offset] != accumulator_kind(place)) break;
-      return thread.accumulator.values[offset];
+      return thread.accumulator.read(offset, Accumulator::kind_of(place.type));
     case Place::Kind::Indirect: {
       // A shuffle may ask for a lane that does not exist, as long as it ignores the answer.
       const int target = indirect_offset(thread, place, lane);
@@ -86,9 +82,7 @@ void write(Thread& thread, const Place& place, unsigned lane, uint64_t bits) {
   switch (place.kind) {
     case Place::Kind::Register: return store_element(thread.at(offset), place.bytes, bits);
     case Place::Kind::Accumulator:
-      thread.accumulator.values[offset] = bits;
-      thread.accumulator.kinds[offset] = accumulator_kind(place);
-      return;
+      return thread.accumulator.write(offset, Accumulator::kind_of(place.type), bits);
     case Place::Kind::Indirect: {
       const int target = indirect_offset(thread, place, lane);
       if (!is_general_element(target, place)) {
@@ -175,7 +169,7 @@ void send_with_indirect_descriptor(Thread& thread, const Step& step) {
 
 template <ThreadHandler kHandler>
 void each(Convoy convoy, const Step& step) {
-  for (Thread* thread : convoy) on_behalf_of(thread->index, [&] { kHandler(*thread, step); });
+  for (Thread* thread : convoy) on_behalf_of(*thread, [&] { kHandler(*thread, step); });
 }
 
 }  // namespace

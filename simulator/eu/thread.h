@@ -10,10 +10,12 @@
 #include "hardware/isa/instruction.h"
 #include "simulator/eu/bytes.h"
 #include "simulator/eu/float_mode.h"
+#include "simulator/eu/garbage.h"
 
 namespace genvk::sim::eu {
 
 class SharedFunctions;
+struct Workgroup;
 
 inline constexpr unsigned kMaxLanes = 32;
 
@@ -40,10 +42,24 @@ inline constexpr uint16_t kBytes = kStaging + kStagingCount * kStagingBytes;
 
 /// Channels of acc0 and acc1. An integer keeps more bits there than its type has, and a value can
 /// be read back only as the kind of type that wrote it.
-struct Accumulator {
-  static constexpr uint8_t kUnwritten = 0;
-  std::array<uint64_t, kMaxLanes> values{};
-  std::array<uint8_t, kMaxLanes> kinds{};
+class Accumulator {
+ public:
+  static constexpr uint8_t kind_of(hw::Type type) {
+    return hw::size_of(type) | (hw::is_float(type) ? 0x10 : 0);
+  }
+
+  uint64_t read(unsigned channel, uint8_t kind) const {
+    return kinds_[channel] == kind ? values_[channel] : garbage(channel);
+  }
+  void write(unsigned channel, uint8_t kind, uint64_t value) {
+    values_[channel] = value;
+    kinds_[channel] = kind;
+  }
+  void forget() { kinds_.fill(0); }
+
+ private:
+  std::array<uint8_t, 16> kinds_{};
+  std::array<uint64_t, 16> values_{};
 };
 
 enum class ThreadStatus : uint8_t { Running, Waiting, Ended };
@@ -64,8 +80,8 @@ struct Thread {
   double math_error = 1;                 ///< The share of its allowed error that `math` makes.
   Accumulator accumulator;
   uint64_t instructions = 0;
-  uint64_t sends = 0;
 
+  Workgroup* group = nullptr;
   uint32_t index = 0;            ///< In its workgroup.
   uint64_t scratch_offset = 0;   ///< From the general state base.
   std::span<std::byte> scratch;  ///< As much of it as is mapped.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "simulator/eu/lane_loops.h"
 #include "simulator/eu/vector_steps.h"
 
 namespace genvk::sim::eu {
@@ -100,6 +101,7 @@ class Planner {
       : op_(op), inst_(op.inst), engine_(engine), steps_(steps) {}
 
   bool plan() {
+    if (const Handler loop = lane_loop()) return plan_lane_loop(loop);
     if (!is_eligible()) return false;
     std::optional<Value> value = hw::is_float(op_.execution_type) ? float_value() : integer_value();
     if (!value) return false;
@@ -286,11 +288,7 @@ class Planner {
         if (fits_signed(op_.src[0])) return apply(ShiftRightSigned);
         return std::nullopt;
       case Opcode::Add: return sum();
-      case Opcode::Mul: {
-        const bool cut =
-            op_.traits->multiply_reads_low_word && op_.src[0].bytes == 4 && op_.src[1].bytes == 4;
-        return with_masked(apply(Multiply), 1, cut ? 2 : 4);
-      }
+      case Opcode::Mul: return with_masked(apply(Multiply), 1, op_.reads_low_word() ? 2 : 4);
       default: return std::nullopt;
     }
   }
@@ -307,6 +305,38 @@ class Planner {
       }
     }
     return apply(Add);
+  }
+
+  // Loops.
+
+  Handler lane_loop() const {
+    const auto is_plain_integer = [](const Place& place) {
+      return has_dword_lanes(place) && !hw::is_float(place.type) && !place.is_modified();
+    };
+    if (op_.lanes > 8 || inst_.saturate || inst_.condition != Condition::None ||
+        op_.dst.bytes != 4 || hw::is_float(op_.dst.type) ||
+        !std::ranges::all_of(sources(), is_plain_integer)) {
+      return nullptr;
+    }
+    if (op_.dst.kind == Place::Kind::Accumulator) {
+      return inst_.opcode == Opcode::Mul && !inst_.accumulator_write ? multiply_into_accumulator
+                                                                     : nullptr;
+    }
+    if (op_.dst.kind == Place::Kind::Indirect) return nullptr;
+    if (inst_.opcode == Opcode::Mach && inst_.accumulator_write && op_.accumulator.bytes == 4)
+      return multiply_high;
+    const bool has_one_result =
+        inst_.math == hw::MathFunction::IntQuotient || inst_.math == hw::MathFunction::IntRemainder;
+    return has_one_result ? divide : nullptr;
+  }
+
+  bool plan_lane_loop(Handler loop) {
+    Value value = with_masked(apply(Move), 1, op_.reads_low_word() ? 2 : 4);
+    value.src[2] = constant((hw::is_signed(op_.src[0].type) ? kFirstIsSigned : 0) |
+                            (hw::is_signed(op_.src[1].type) ? kSecondIsSigned : 0));
+    steps_.push_back({loop, &op_, op_.mask, staging(kResult), 0, value.src});
+    if (op_.dst.kind == Place::Kind::Register) store({Move, {packed(staging(kResult))}});
+    return true;
   }
 
   // Results.

@@ -283,8 +283,8 @@ Handler handler_for(Engine engine) {
 template <VectorOp kOp>
 Handler handler_of(unsigned lanes, Engine engine) {
   // g++ 12 crashes on taking one lane of a vector that was narrowed from doubles.
-  constexpr bool kUsesDoubles = kOp == VectorOp::HalfMad ||
-                                (kOp >= VectorOp::Reciprocal && kOp <= VectorOp::ReciprocalRoot);
+  constexpr bool kUsesDoubles =
+      kOp == VectorOp::HalfMad || (kOp >= VectorOp::Reciprocal && kOp <= VectorOp::ReciprocalRoot);
   if (lanes == 1) return handler_for<kOp, (kUsesDoubles ? kGroup : 1)>(engine);
   return lanes <= kGroup ? handler_for<kOp, kGroup>(engine) : handler_for<kOp, 2 * kGroup>(engine);
 }

@@ -1,54 +1,42 @@
+// What the threads of one workgroup share.
 #pragma once
 
 #include <array>
-#include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <vector>
 
-#include "hardware/gpu.h"
-#include "simulator/eu/dispatch.h"
-#include "simulator/eu/kernel.h"
-#include "simulator/shared_functions/shared_functions.h"
+#include "simulator/eu/fault.h"
+#include "simulator/eu/thread.h"
 
 namespace genvk::sim::eu {
 
-/// Runs workgroups of a dispatch on one host thread, one after the other, as a subslice would.
-class WorkgroupRunner {
- public:
-  /// Runners that work at the same time have different indices, and so their own scratch space.
-  /// When `abandoned` is set, `run` returns early.
-  WorkgroupRunner(const hw::Gpu& gpu, const AddressSpace& memory, const Dispatch& dispatch,
-                  const Kernel& kernel, unsigned index, const std::atomic<bool>& abandoned);
-
-  /// Throws a Fault that names the workgroup, the thread and the instruction.
-  void run(const std::array<uint32_t, 3>& group);
-
-  const DispatchStatistics& statistics() const { return statistics_; }
-
- private:
-  uint32_t dispatch_mask(unsigned index) const;
-  void write_payload(Thread& thread, uint32_t slot) const;
-  void start(Thread& thread);
-  void run_slice(std::span<Thread* const> threads);
-  [[noreturn]] void hang(const char* reason) const;
-
-  const hw::Gpu& gpu_;
-  const Dispatch& dispatch_;
-  const Kernel& kernel_;
-  unsigned index_;
-  const std::atomic<bool>& abandoned_;
-  std::vector<Thread> threads_;
-  /// The threads that share a time slice, and so may form convoys.
-  std::vector<std::vector<Thread*>> teams_;
-  SharedFunctions shared_functions_;
-  std::array<uint32_t, 3> group_{};
-  uint64_t key_ = 0;  ///< Of the workgroup's garbage and slices.
-  uint64_t executed_ = 0;
-  DispatchStatistics statistics_;
+struct Workgroup {
+  std::array<uint32_t, 3> id{};
+  uint64_t key = 0;  ///< Chooses its garbage.
+  std::span<Thread> threads;
+  std::vector<std::byte> shared_memory;
+  /// Both are handed to the threads in r0, the barrier's already in its place.
+  uint32_t shared_memory_index = 0;
+  uint32_t barrier_id = 0;
+  uint64_t at_barrier = 0;  ///< A bit for each thread.
 };
 
-inline uint32_t thread_count(const Walker& walker) {
-  return walker.threads[0] * walker.threads[1] * walker.threads[2];
+inline std::string describe(const Thread& thread) {
+  const auto [x, y, z] = thread.group->id;
+  return fmt::format("thread {} of workgroup ({}, {}, {})", thread.index, x, y, z);
+}
+
+/// Adds the thread to the message of any Fault that `action` throws.
+template <typename Action>
+void on_behalf_of(const Thread& thread, Action action) {
+  try {
+    action();
+  } catch (const Fault& fault) {
+    fail("{}, in {}", fault.what(), describe(thread));
+  }
 }
 
 }  // namespace genvk::sim::eu

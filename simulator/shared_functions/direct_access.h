@@ -23,24 +23,61 @@ inline void copy_registers(std::byte* to, const std::byte* from, unsigned count)
   }
 }
 
-/// An untyped read or write without a header.
-template <bool kReads, unsigned kLanes>
+/// Untyped messages without a header. Shared memory belongs to one host thread, so adding to it
+/// needs no lock.
+enum class DwordAccess : uint8_t { None, Read, Write, SharedAdd };
+
+inline DwordAccess dword_access_of(const Request& request) {
+  const hw::Message& message = request.message;
+  const bool replies_to_null = request.discards_response && request.layout.response != 0;
+  if (!request.is_whole || request.layout.header != 0 || replies_to_null) return DwordAccess::None;
+  if (message.kind == hw::MessageKind::UntypedRead) return DwordAccess::Read;
+  if (message.kind == hw::MessageKind::UntypedWrite) return DwordAccess::Write;
+  const bool adds =
+      message.atomic == hw::AtomicOp::Add || message.atomic == hw::AtomicOp::Increment;
+  return message.kind == hw::MessageKind::UntypedAtomic && adds && !message.returns &&
+                 message.surface == hw::kSharedLocalMemory
+             ? DwordAccess::SharedAdd
+             : DwordAccess::None;
+}
+
+template <DwordAccess kAccess>
 class DirectDwords {
  public:
-  DirectDwords(const Request& request, const Buffer& buffer)
-      : host_(buffer.host),
-        channels_(request.message.channels),
+  DirectDwords(const Request& request, uint64_t buffer_bytes)
+      : channels_(request.message.channels),
         addresses_(request.addresses),
-        registers_(kReads ? request.response : request.data) {
+        registers_(kAccess == DwordAccess::Read ? request.response : request.data),
+        has_data_(request.layout.data != 0),
+        is_wide_(request.message.simd == 16) {
     const uint64_t reach = 4 * std::bit_width(channels_) - 1;
-    end_ = std::min<uint64_t>(buffer.direct - std::min(buffer.direct, reach), INT32_MAX);
+    end_ = std::min<uint64_t>(buffer_bytes - std::min(buffer_bytes, reach), INT32_MAX);
   }
 
-  bool operator()(Thread& thread, uint32_t lanes) const {
+  bool operator()(Thread& thread, uint32_t lanes, std::byte* buffer) const {
+    return is_wide_ ? serve<16>(thread, lanes & 0xffff, buffer)
+                    : serve<8>(thread, lanes & 0xff, buffer);
+  }
+
+ private:
+  static constexpr uint32_t kFaultBits = 0x80000003;
+
+  /// The top bit is set if the offset is too large, and the low ones if it is misaligned.
+  uint32_t faults_of(uint32_t offset) const { return offset | ((end_ - 1 - offset) & ~3U); }
+
+  void access(std::byte* element, std::byte* value) const {
+    if (kAccess == DwordAccess::Read) store(value, load<uint32_t>(element));
+    if (kAccess == DwordAccess::Write) store(element, load<uint32_t>(value));
+    if (kAccess == DwordAccess::SharedAdd) {
+      store(element, load<uint32_t>(element) + (has_data_ ? load<uint32_t>(value) : 1));
+    }
+  }
+
+  template <unsigned kLanes>
+  bool serve(Thread& thread, uint32_t lanes, std::byte* buffer) const {
     // A copy, since the response may overwrite them.
     std::array<uint32_t, kLanes> offsets;
     std::memcpy(offsets.data(), thread.at(addresses_), sizeof offsets);
-    lanes &= low_bits(kLanes);
     const bool all = lanes == low_bits(kLanes);
     uint32_t faults = 0;
     if (all) {
@@ -50,35 +87,27 @@ class DirectDwords {
     }
     if ((faults & kFaultBits) != 0) return false;
 
-    std::byte* registers = thread.at(registers_);
+    std::byte* values = thread.at(registers_);
     for (const unsigned channel : EachBit(channels_)) {
-      std::byte* const base = host_ + 4 * channel;
-      const auto move = [&](unsigned lane) {
-        if (kReads) store(registers + 4 * lane, load<uint32_t>(base + offsets[lane]));
-        if (!kReads) store(base + offsets[lane], load<uint32_t>(registers + 4 * lane));
-      };
+      std::byte* const base = buffer + 4 * channel;
       if (all) {
 #pragma GCC unroll 16
-        for (unsigned lane = 0; lane < kLanes; ++lane) move(lane);
+        for (unsigned lane = 0; lane < kLanes; ++lane)
+          access(base + offsets[lane], values + 4 * lane);
       } else {
-        for (const unsigned lane : EachBit(lanes)) move(lane);
+        for (const unsigned lane : EachBit(lanes)) access(base + offsets[lane], values + 4 * lane);
       }
-      registers += 4 * kLanes;
+      values += 4 * kLanes;
     }
     return true;
   }
 
- private:
-  static constexpr uint32_t kFaultBits = 0x80000003;
-
-  /// The top bit is set if the offset is too large, and the low ones if it is misaligned.
-  uint32_t faults_of(uint32_t offset) const { return offset | ((end_ - 1 - offset) & ~3U); }
-
-  std::byte* host_;
   uint32_t end_;  ///< The first offset whose last channel is not all there.
   unsigned channels_;
   unsigned addresses_;
   unsigned registers_;
+  bool has_data_;
+  bool is_wide_;
 };
 
 /// A spill or fill of whole registers, as a scratch message or a stateless OWord block.

@@ -1,12 +1,11 @@
 #include "simulator/shared_functions/shared_functions.h"
 
-#include <algorithm>
 #include <atomic>
 
 #include "simulator/eu/fault.h"
 #include "simulator/eu/garbage.h"
+#include "simulator/eu/workgroup.h"
 #include "simulator/shared_functions/data_port.h"
-#include "simulator/shared_functions/direct_access.h"
 #include "simulator/shared_functions/sampler.h"
 #include "simulator/shared_functions/typed_port.h"
 
@@ -27,32 +26,15 @@ void apply_header_mask(Transfer& transfer) {
 }  // namespace
 
 SharedFunctions::SharedFunctions(const hw::Traits& traits, const AddressSpace& memory,
-                                 const Dispatch& dispatch, std::span<Thread> threads)
-    : traits_(traits),
-      dispatch_(dispatch),
-      threads_(threads),
-      memory_(memory),
-      surfaces_(traits, dispatch, memory_),
-      shared_memory_(dispatch.kernel.shared_memory_bytes),
-      shared_buffer_{0, shared_memory_.size(), shared_memory_.data(), shared_memory_.size()} {
-  // Only 16 bits address shared memory. Intel's compiler sets bit 28 to tell offset 0 from null.
-  shared_buffer_.offset_mask = 0xffff;
-}
+                                 const Dispatch& dispatch)
+    : traits_(traits), dispatch_(dispatch), memory_(memory), surfaces_(traits, dispatch, memory_) {}
 
-void SharedFunctions::start_workgroup(uint64_t key) {
-  fill_with_garbage(shared_memory_, key);
-  shared_buffer_.beyond = garbage(key);
-  shared_memory_index_ = 1 + key % 15;
-  barrier_id_ = key >> 32 & traits_.barrier_id_mask;
-  arrived_ = 0;
-}
-
-void SharedFunctions::start_thread(Thread& thread, uint64_t key) {
+void SharedFunctions::start_thread(Thread& thread) {
   const uint32_t bytes = dispatch_.scratch.per_thread_bytes;
   if (bytes == 0) return;
   const Buffer scratch = memory_.buffer(dispatch_.bases.general + thread.scratch_offset, bytes);
   thread.scratch = {scratch.host, scratch.direct};
-  fill_with_garbage(thread.scratch, key);
+  fill_with_garbage(thread.scratch, thread.group->key - thread.index);
 }
 
 void SharedFunctions::serve(const Request& request, Thread& thread, uint32_t lanes) {
@@ -82,33 +64,33 @@ void SharedFunctions::serve_each(const Request& request, Convoy convoy, const La
   for (Thread* thread : convoy) {
     const uint32_t lanes = mask.enabled(*thread);
     if (lanes == 0 || shortcut(*thread, lanes)) continue;
-    on_behalf_of(thread->index, [&] { serve(request, *thread, lanes); });
+    on_behalf_of(*thread, [&] { serve(request, *thread, lanes); });
   }
 }
 
-/// The buffer of a message, if finding it takes no work and breaks no rule.
-const Buffer* SharedFunctions::known_buffer(const Request& request, Convoy convoy) const {
-  if (request.message.surface == hw::kSharedLocalMemory) {
-    const auto is_ready = [&](const Thread* thread) { return has_shared_memory_index(*thread); };
-    return std::ranges::all_of(convoy, is_ready) ? &shared_buffer_ : nullptr;
-  }
+template <DwordAccess kAccess>
+void SharedFunctions::serve_dwords(const Request& request, Convoy convoy, const LaneMask& mask) {
+  const bool is_shared = request.message.surface == hw::kSharedLocalMemory;
+  // A surface that no earlier message has used is empty here, so its first goes the long way.
   const Surface* const surface = surfaces_.bound(request.message.surface);
-  return surface != nullptr && !surface->is_image() ? &surface->buffer : nullptr;
+  const Buffer buffer = surface != nullptr && !surface->is_image() ? surface->buffer : Buffer{};
+  const DirectDwords<kAccess> direct(
+      request, is_shared ? dispatch_.kernel.shared_memory_bytes : buffer.direct);
+  serve_each(request, convoy, mask, [&](Thread& thread, uint32_t lanes) {
+    if (!is_shared) return direct(thread, lanes, buffer.host);
+    return has_shared_memory_index(thread) &&
+           direct(thread, lanes, thread.group->shared_memory.data());
+  });
 }
 
 void SharedFunctions::serve(const Request& request, Convoy convoy, const LaneMask& mask) {
   const auto serve_with = [&](auto shortcut) { serve_each(request, convoy, mask, shortcut); };
   const hw::Message& message = request.message;
-  const bool reads = message.kind == MessageKind::UntypedRead;
-  const bool is_plain = request.is_whole && !(request.discards_response && reads);
-  if ((reads || message.kind == MessageKind::UntypedWrite) && is_plain &&
-      request.layout.header == 0) {
-    if (const Buffer* const buffer = known_buffer(request, convoy)) {
-      if (reads && message.simd == 16) return serve_with(DirectDwords<true, 16>(request, *buffer));
-      if (reads) return serve_with(DirectDwords<true, 8>(request, *buffer));
-      if (message.simd == 16) return serve_with(DirectDwords<false, 16>(request, *buffer));
-      return serve_with(DirectDwords<false, 8>(request, *buffer));
-    }
+  switch (dword_access_of(request)) {
+    case DwordAccess::Read: return serve_dwords<DwordAccess::Read>(request, convoy, mask);
+    case DwordAccess::Write: return serve_dwords<DwordAccess::Write>(request, convoy, mask);
+    case DwordAccess::SharedAdd: return serve_dwords<DwordAccess::SharedAdd>(request, convoy, mask);
+    case DwordAccess::None: break;
   }
   if (DirectScratch::suits(request)) return serve_with(DirectScratch(request, dispatch_.scratch));
   serve_with([&](Thread& /*thread*/, uint32_t /*lanes*/) {
@@ -147,7 +129,8 @@ void SharedFunctions::route(Transfer& transfer, Thread& thread) {
     case MessageKind::Fence:
       std::atomic_thread_fence(std::memory_order_seq_cst);
       return fill_with_garbage(
-          {transfer.response, transfer.request.layout.response * kRegisterBytes}, barrier_id_);
+          {transfer.response, transfer.request.layout.response * kRegisterBytes},
+          thread.instructions);
     case MessageKind::Barrier: return arrive_at_barrier(transfer, thread);
     case MessageKind::EndOfThread: return;
     default: return access_surface(transfer, thread);
@@ -169,15 +152,17 @@ void SharedFunctions::access_surface(const Transfer& transfer, const Thread& thr
 }
 
 void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& thread) {
+  Workgroup& group = *thread.group;
   if (!dispatch_.kernel.barrier_enable) fail("the interface descriptor enables no barrier");
   const uint32_t id = load<uint32_t>(transfer.data + 8) & traits_.barrier_id_mask;
-  if (id != barrier_id_) fail("the barrier id is {:#x}, but r0.2 gave {:#x}", id, barrier_id_);
+  if (id != group.barrier_id)
+    fail("the barrier id is {:#x}, but r0.2 gave {:#x}", id, group.barrier_id);
   const uint64_t arriving = uint64_t{1} << thread.index;
-  if ((arrived_ & arriving) != 0) fail("the thread is at the barrier already");
-  arrived_ |= arriving;
-  if (arrived_ != low_bits(threads_.size())) return;
-  arrived_ = 0;
-  for (Thread& each : threads_) {
+  if ((group.at_barrier & arriving) != 0) fail("the thread is at the barrier already");
+  group.at_barrier |= arriving;
+  if (group.at_barrier != low_bits(group.threads.size())) return;
+  group.at_barrier = 0;
+  for (Thread& each : group.threads) {
     each.set_dword(file::kNotification, each.dword(file::kNotification) + 1);
   }
 }
@@ -203,17 +188,23 @@ Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread&
 
 bool SharedFunctions::has_shared_memory_index(const Thread& thread) const {
   return !traits_.kernel_sets_shared_memory_index ||
-         (thread.dword(file::kState + 4) >> 8 & 0xf) == shared_memory_index_;
+         (thread.dword(file::kState + 4) >> 8 & 0xf) == thread.group->shared_memory_index;
 }
 
-const Buffer& SharedFunctions::shared_buffer(const Thread& thread) const {
-  if (shared_memory_.empty()) {
+Buffer SharedFunctions::shared_buffer(const Thread& thread) const {
+  std::vector<std::byte>& bytes = thread.group->shared_memory;
+  if (bytes.empty()) {
     fail("the interface descriptor asks for no shared memory, or L3 has no partition for it");
   }
   if (!has_shared_memory_index(thread)) {
     fail("the shared memory index was not copied from r0.0 to sr0.1");
   }
-  return shared_buffer_;
+  // Only 16 bits address shared memory. Intel's compiler sets bit 28 to tell offset 0 from null.
+  return {.size = bytes.size(),
+          .host = bytes.data(),
+          .direct = bytes.size(),
+          .beyond = static_cast<uint32_t>(thread.group->key),
+          .offset_mask = 0xffff};
 }
 
 }  // namespace genvk::sim::eu

@@ -163,6 +163,26 @@ TEST(Threads, OnlyABarrierOrdersSharedMemory) {
   EXPECT_NE(exchange_through_shared_memory(gpu, {}, {}), (Dwords{1, 0}));
 }
 
+TEST(Threads, WorkgroupsThatRunTogetherHaveTheirOwnSharedMemoryAndBarrier) {
+  TestGpu gpu;
+  gpu.set_threads(2);
+  gpu.dispatch.walker.group_end[0] = 7;
+  gpu.dispatch.kernel.shared_memory_bytes = 4096;
+  gpu.dispatch.kernel.barrier_enable = true;
+  const auto shared = [&](MessageKind kind, unsigned response = 0) {
+    return gpu.send({.kind = kind, .surface = hw::kSharedLocalMemory}, 20, response);
+  };
+  // Sixteen lanes each add their workgroup's id to a dword, which then goes to the buffer.
+  ASSERT_EQ(gpu.run({{set(20, 0), set(21, 0), shared(MessageKind::UntypedWrite)},
+                     gpu.barrier(),
+                     {inst(Mov, dst(21), scalar(0, 1)), shared(MessageKind::UntypedAtomic)},
+                     gpu.barrier(),
+                     {shared(MessageKind::UntypedRead, 21), inst(Shl, dst(20), scalar(0, 1), ud(2)),
+                      gpu.send({.kind = MessageKind::UntypedWrite}, 20)}}),
+            "");
+  EXPECT_THAT(gpu.read(0, 8), ElementsAre(0, 16, 32, 48, 64, 80, 96, 0));
+}
+
 TEST(Threads, HaswellMustCopyItsSharedMemoryIndex) {
   TestGpu gpu("hsw");
   const Instruction copy = once(inst(Mov, hw::arf(hw::Arf::State, 0, 4, Type::UW, hw::stride(1)),

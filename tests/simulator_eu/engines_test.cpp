@@ -7,6 +7,7 @@
 #include "hardware/isa/disassemble.h"
 #include "hardware/isa/rules.h"
 #include "simulator/eu/fault.h"
+#include "simulator/eu/lane_loops.h"
 #include "simulator/eu/vector_plan.h"
 #include "simulator/eu/vector_steps.h"
 #include "tests/simulator_eu/fixture.h"
@@ -28,7 +29,7 @@ class Generator {
     Instruction result{.opcode = floats ? pick({Mov, Mov, Sel, Sel, Cmp, Add, Mul, Mad, Lrp, Frc,
                                                 Rndd, Rndu, Rnde, Rndz, Math, Math})
                                         : pick({Mov, Mov, Sel, Sel, Cmp, Add, Mul, Not, And, Or,
-                                                Xor, Shl, Shr, Asr}),
+                                                Xor, Shl, Shr, Asr, Mach, Math}),
                        .exec_size = pick<uint8_t>({1, 2, 4, 8, 8, 16, 16})};
     result.channel_offset =
         result.exec_size >= 8 ? below(32 / result.exec_size) * result.exec_size : 0;
@@ -38,7 +39,7 @@ class Generator {
     if (one_in(3)) result.predicate = one_in(2) ? hw::Predicate::Normal : hw::Predicate(below(12));
     result.invert_predicate = result.predicate != hw::Predicate::None && one_in(2);
     if (result.opcode == Math) {
-      result.math = hw::MathFunction(pick({1, 2, 3, 4, 5, 6, 7, 9, 10}));
+      result.math = hw::MathFunction(floats ? pick({1, 2, 3, 4, 5, 6, 7, 9, 10}) : pick({12, 13}));
     } else if (result.opcode == Cmp || one_in(3)) {
       result.condition = hw::Condition(1 + below(6));
     }
@@ -48,6 +49,9 @@ class Generator {
     };
     const Type target = result.opcode == Mov && one_in(2) ? pick({F, HF, D, UD, W, UB}) : type();
     result.dst = one_in(8) ? hw::null_destination(target) : destination(result, target);
+    if (result.opcode == Mul && one_in(3))
+      result.dst = hw::arf(hw::Arf::Accumulator, 0, 0, target, hw::stride(1));
+    result.accumulator_write = result.opcode == Mach;
     for (unsigned i = 0; i < result.source_count(); ++i) result.src[i] = source(result, type());
     return result;
   }
@@ -60,6 +64,7 @@ class Generator {
     thread.set_dword(file::kControl,
                      random_() & (3 << cr0::kRoundingShift | cr0::kKeepFloatDenormals |
                                   cr0::kKeepHalfDenormals));
+    thread.accumulator.write(below(8), Accumulator::kind_of(Type::D), garbage(random_()));
     thread.active = one_in(2) ? ~0U : random_();
   }
 
@@ -133,6 +138,10 @@ Dwords outcome(const Operation& op, Engine engine, Thread thread) {
   Dwords state((kRegisters + 4) * 8);
   std::memcpy(state.data(), thread.at(0), 4 * state.size());
   state.insert(state.end(), {thread.dword(file::kFlags), thread.dword(file::kFlags + 4)});
+  for (unsigned channel = 0; channel < 8; ++channel) {
+    const uint64_t value = thread.accumulator.read(channel, Accumulator::kind_of(Type::D));
+    state.insert(state.end(), {static_cast<uint32_t>(value), static_cast<uint32_t>(value >> 32)});
+  }
   return state;
 }
 
@@ -172,6 +181,7 @@ TEST(Engines, AgreeOnRandomInstructions) {
   std::set<Handler> used;
   ASSERT_NO_FATAL_FAILURE(compare_engines(hw::kSkylake, used));
   ASSERT_NO_FATAL_FAILURE(compare_engines(hw::kHaswell, used));
+  EXPECT_THAT(used, testing::IsSupersetOf({multiply_into_accumulator, multiply_high, divide}));
   for (unsigned op = 0; op < static_cast<unsigned>(VectorOp::Count); ++op) {
     for (const unsigned lanes : {1, 8, 16}) {
       EXPECT_TRUE(used.contains(vector_handler(VectorOp(op), lanes, Engine::Sse2)))
