@@ -1,5 +1,7 @@
 """Starting deqp-vk, and turning what it prints into results."""
 
+import html
+import mmap
 import os
 import re
 import select
@@ -9,7 +11,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .files import PACKAGE, RunError
@@ -21,6 +23,8 @@ CASE_ENDS = re.compile(
     r" \((.*?)\)?$")
 SIMULATOR_FAULT = "gensim: GPU fault"
 OUTPUT_LINES = 20  # The last ones of a failing case are kept.
+LOG = "log.qpa"
+LOG_LINES = 6  # And the last messages that it logged.
 POLL_SECONDS = 0.2
 EXIT_SECONDS = 5
 # Building the tree of a large group can take longer than any case.
@@ -98,9 +102,9 @@ class Deqp:
     def _start(self, folder: str, *arguments: str) -> "subprocess.Popen[bytes]":
         command = [
             *self.launcher, str(self.program), *arguments, "--deqp-compute-only=enable",
-            f"--deqp-archive-dir={self.program.parent}", f"--deqp-log-filename={os.devnull}",
+            f"--deqp-archive-dir={self.program.parent}", f"--deqp-log-filename={LOG}",
             "--deqp-log-images=disable", "--deqp-log-shader-sources=disable",
-            "--deqp-log-decompiled-spirv=disable", "--deqp-log-flush=disable",
+            "--deqp-log-decompiled-spirv=disable",
         ]
         drivers = dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), str(self.manifest))
         # In a group of its own, Ctrl-C does not reach it and so cannot look like a crash.
@@ -119,7 +123,7 @@ class Deqp:
                 for line in self._lines(process, transcript):
                     if result := transcript.read(line):
                         progressed = True
-                        yield result
+                        yield _with_log(result, Path(folder, LOG)) if result.failed else result
                 ending = ("Crash", f"exit status {process.wait()}")
             except TimeoutError:
                 ending = ("Timeout", f"no result after {self.timeout:g} s")
@@ -144,6 +148,16 @@ class Deqp:
             if time.monotonic() - transcript.since > limit:
                 raise TimeoutError
         raise Interrupted
+
+
+def _with_log(result: Result, path: Path) -> Result:
+    """Many cases print just "Fail", and log why."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as log:
+        start = log.rfind(f"#beginTestCaseResult {PACKAGE}{result.case}\n".encode())
+        entry = log[start:log.find(b"#endTestCaseResult", start)].decode(errors="replace")
+    messages = html.unescape("\n".join(re.findall("<Text>(.*?)</Text>", entry, re.DOTALL)))
+    lines = result.output.splitlines() + messages.strip().splitlines()[-LOG_LINES:]
+    return replace(result, output="\n".join(lines))
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

@@ -11,6 +11,8 @@ from .results import Result
 
 # How much a round may grow when few of the cases so far were supported.
 MAX_ROUND_FACTOR = 20
+# Starting deqp-vk takes seconds, so a round aims a little too high rather than need another.
+ROUND_MARGIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def rounds(order: list[str], sample: int | None,
     taken = supported = 0
     wanted = len(order) if sample is None else sample
     while taken < len(order) and supported < wanted:
-        factor = min(MAX_ROUND_FACTOR, (taken + 1) / (supported + 1))
+        factor = min(MAX_ROUND_FACTOR, ROUND_MARGIN * (taken + 1) / (supported + 1))
         cases = order[taken:taken + math.ceil((wanted - supported) * factor)]
         yield cases
         taken += len(cases)

@@ -39,6 +39,7 @@ void add_descriptor_features(Features& f, const hw::Traits& traits) {
 void add_image_features(Features& f, const hw::Traits& traits) {
   f.imageCubeArray = f.shaderImageGatherExtended = f.samplerMirrorClampToEdge = true;
   f.robustImageAccess = true;
+  f.texelBufferAlignment = true;
   f.shaderStorageImageExtendedFormats = f.shaderStorageImageWriteWithoutFormat = true;
   // A GPU that can read the widest texel as integers can read them all.
   f.shaderStorageImageReadWithoutFormat =

@@ -34,7 +34,8 @@ bool meet(Contents& into, const Contents& other) {
 
 class AllocationChecker {
  public:
-  explicit AllocationChecker(const Program& program) : program_(program) {}
+  explicit AllocationChecker(const Program& program)
+      : program_(program), written_end_(program.values.size()) {}
 
   /// Knowledge only shrinks, so a fault in any round is a fault in the last.
   void run() {
@@ -83,6 +84,7 @@ class AllocationChecker {
   }
 
   void write(ValueId value, std::pair<unsigned, unsigned> range) {
+    written_end_[value] = std::max(written_end_[value], range.second);
     for (unsigned dword = range.first; dword < range.second; ++dword) {
       running_[dword] = value;
       for (Open& open : open_) {
@@ -95,7 +97,10 @@ class AllocationChecker {
   void execute(const Instruction& inst) {
     for (const Operand& source : inst.src) {
       if (!program_.is_general(source)) continue;
-      const auto [first, last] = dwords(source, inst.lanes);
+      auto [first, last] = dwords(source, inst.lanes);
+      // A message of one lane leaves the second register of its 64-bit addresses unwritten.
+      if (inst.kind == Kind::Send && inst.lanes.count == 1 && written_end_[source.value] > first)
+        last = std::min(last, written_end_[source.value]);
       for (unsigned dword = first; dword < last; ++dword) {
         if (running_[dword] != source.value) fail(source, "may have been overwritten");
       }
@@ -153,6 +158,8 @@ class AllocationChecker {
   }
 
   const Program& program_;
+  /// By value: the dword after the last that has been written.
+  std::vector<unsigned> written_end_;
   size_t position_ = 0;
   Contents running_;
   std::vector<Open> open_;

@@ -30,6 +30,9 @@ for case in cases:
     with (home / "ran.txt").open("a") as log:
         print(case, os.getpid(), os.environ["VK_DRIVER_FILES"], os.getenv("GPU"), file=log)
     print(f"\nTest case '{case}'..")
+    with open(options["--deqp-log-filename"], "a") as log:
+        print(f"#beginTestCaseResult {case}\n<Text>{kind} &lt; 2</Text>\n#endTestCaseResult",
+              file=log)
     if kind == "crash":
         print("the driver's last words", file=sys.stderr)
         os.kill(os.getpid(), signal.SIGKILL)

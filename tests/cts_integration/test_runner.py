@@ -79,6 +79,7 @@ class RunnerTest(unittest.TestCase):
         self.assertEqual(self.row(text, "a"), [3, 3, 2, 1, 0, 0])
         self.assertEqual(self.row(text, "b"), [1, 1, 0, 0, 0, 1])
         self.assertEqual(self.row(text, "total"), [4, 4, 2, 1, 0, 1])
+        self.assertIn("1 x Fail (wrong value)\n    > fail < 2\n    b.comp.fail", text)
         self.assertIn("b: 1 of 1 cases, 1 failed", text)
         self.assertEqual((self.output / "failures.txt").read_text(), "b.comp.fail\n")
         self.run_cts("--group=a")
