@@ -165,10 +165,11 @@ class ReadLowering {
     const auto formats = hw::all_formats();
     const auto format = std::ranges::find(formats, word, layout_word_of);
     if (format == formats.end()) throw ir::CompileError("an image's format is not supported");
-    if (is_read_directly(*format, traits_)) return;
     if (!raw_view_of(format->format, traits_)) return read_through_sampler(read, *format);
+    // A view may have another format than the shader declares. What is read is then undefined, but
+    // the surface must still be one that typed reads have.
     use_raw_descriptor(read);
-    decode(read, b_.u32(word), format->bytes > 4);
+    if (!is_read_directly(*format, traits_)) decode(read, b_.u32(word), format->bytes > 4);
   }
 
   Value use_raw_descriptor(Value read) {

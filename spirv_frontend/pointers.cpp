@@ -153,7 +153,10 @@ void translate_comparison(Context& context, const Instruction& instruction) {
   const Object x = pointer_operand(context, instruction[0]);
   const Object y = context.object(instruction[1], *x.type);
   if (instruction.op == OpPtrDiff) {
-    const uint32_t stride = x.type->stride[layout_of(context, x.origin.space)];
+    const Layout layout = layout_of(context, x.origin.space);
+    // Khronos's own tests leave out the ArrayStride where the elements have no padding.
+    const uint32_t declared = x.type->stride[layout];
+    const uint32_t stride = declared != 0 ? declared : x.origin.pointee->size[layout];
     require(stride != 0, "its pointer type has no ArrayStride");
     const Value bytes = b(Op::ISub, x.scalars.back(), y.scalars.back());
     const Value elements = b(Op::SDiv, bytes, b.constant(context.type_of(bytes), stride));

@@ -91,12 +91,16 @@ void apply_workgroup_size_constant(Context& context) {
   }
 }
 
-void apply_execution_modes(Context& context, Id function) {
-  context.shader.interface.local_size = {};
+/// Modes that name constants must wait for them. The others rule how constants are evaluated.
+void apply_execution_modes(Context& context, Id function, bool naming_constants) {
   for (const Instruction& instruction : context.module.execution_modes()) {
     context.instruction = &instruction;
-    if (instruction[0] == function) apply_execution_mode(context, instruction);
+    if (instruction[0] == function && (instruction.op == OpExecutionModeId) == naming_constants)
+      apply_execution_mode(context, instruction);
   }
+}
+
+void settle_workgroup_size(Context& context) {
   apply_workgroup_size_constant(context);
 
   context.instruction = nullptr;
@@ -151,11 +155,14 @@ ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
   shader.name = entry.name;
   shader.subgroup_size_may_vary = module.version() >= kVaryingSubgroupSizeVersion;
   Context context(module, options, shader);
+  shader.interface.local_size = {};
   try {
+    apply_execution_modes(context, entry.function, false);
     for (const Instruction& instruction : module.declarations()) {
       translate_declaration(context, instruction);
     }
-    apply_execution_modes(context, entry.function);
+    apply_execution_modes(context, entry.function, true);
+    settle_workgroup_size(context);
     survey_variables(context);
     context.instruction = &module.definition(entry.function);
     inline_function(context, entry.function, {});

@@ -169,10 +169,11 @@ class VariableMaker {
     }
     const uint32_t variable = context_.add_variable(pointee());
     if (has_initializer()) {
-      // A global's initializer must not be another variable, or chains of them would recurse.
-      require(type_.storage == Storage::Function ||
-                  context_.module.definition(variable_[1]).op != OpVariable,
-              "a global variable's initializer must be a constant");
+      // Chains of globals that start as pointers to one another would recurse without bound.
+      const Instruction& source = context_.module.definition(variable_[1]);
+      require(type_.storage == Storage::Function || source.op != OpVariable ||
+                  static_cast<Storage>(source[0]) != Storage::Private,
+              "a global variable's initializer must not be a private variable");
       const Place place = type_.storage == Storage::Function ? context_.here() : Place{};
       const Object initial = context_.object_at(variable_[1], place, at_);
       require(initial.type->matches(pointee()), "a variable's initializer has the wrong type");

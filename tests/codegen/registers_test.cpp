@@ -129,6 +129,17 @@ TEST(AllocationChecker, SeesADestinationThatStraddlesItsSource) {
       ThrowsMessage<std::logic_error>(HasSubstr("overlaps the destination")));
 }
 
+TEST(CheckAllocation, OnlyAMessageOfOneLaneMayLeaveItsLastRegisterUnwritten) {
+  const auto check = [](const std::string& lanes) {
+    check_allocation(parse_program(
+        "value %1 size=64 align=32 once masked at=32\nmov(1) %1<0>:uq, 0:ud nomask\nsend(" + lanes +
+        ") _:ud, %1[64]:ud writes=1"));
+  };
+  check("1");
+  EXPECT_THAT([&] { check("8"); },
+              ThrowsMessage<std::logic_error>(HasSubstr("may have been overwritten")));
+}
+
 /// `count` values of two registers that are all live at once.
 Program many_live_values(int count, const std::string& definition) {
   std::string text = "value %1 size=32 align=32 arrives\n";
