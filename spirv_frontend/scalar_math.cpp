@@ -22,13 +22,23 @@ FloatFormat format_of(ir::Type type) {
 
 Real widen_half(Real x) { return {x.builder(), resize_float(x.builder(), x, ir::Type::B32)}; }
 
-/// The math unit's error is bounded only within 100 pi of 0, so whole turns are taken off first.
-/// 2 pi is split in two floats, which keeps the angle true for arguments up to millions.
-Real reduce_angle(Real x) {
-  constexpr double kTurnHigh = static_cast<float>(2 * pi);
-  constexpr double kTurnLow = 2 * pi - kTurnHigh;
-  const Real turns = (x * (0.5 / pi)).apply(Op::FRoundEven);
-  return fma(turns, x.like(-kTurnLow), fma(turns, x.like(-kTurnHigh), x));
+/// sin(x - half_turns * pi), negated where `parity` is odd. The manuals let the math unit's sine
+/// err by 0.0008, which is outside Vulkan's bound. This polynomial errs by less than its own
+/// rounding.
+Real sine_of_remainder(Real x, Real half_turns, Real parity) {
+  // Pi is split in two floats, which keeps the angle true for arguments up to millions. Beyond
+  // them, the clamp keeps the result between -1 and 1.
+  constexpr double kPiHigh = static_cast<float>(pi);
+  constexpr double kCoefficients[] = {-1.980990553e-4, 8.333068998e-3, -1.666665954e-1};
+  const Real remainder =
+      fma(half_turns, x.like(kPiHigh - pi), fma(half_turns, x.like(-kPiHigh), x));
+  const Real angle = min(max(remainder, x.like(-2)), x.like(2));
+  const Real square = angle * angle;
+  Real sum = x.like(2.606561636e-6);
+  for (const double coefficient : kCoefficients) sum = fma(sum, square, x.like(coefficient));
+  ir::Builder& b = x.builder();
+  const Value sign = b(Op::Shl, b.emit(Op::FToS, ir::Type::B32, {parity}), b.u32(31));
+  return fma(sum * square, angle, angle).apply(Op::Xor, sign);
 }
 
 /// atan(x) for x in [0, 1]: a minimax polynomial, whose relative error is under 8e-7.
@@ -92,9 +102,15 @@ Value sign_bit_of(Real x) {
 
 Real with_sign_of(Real magnitude, Real x) { return magnitude.apply(Op::Or, sign_bit_of(x)); }
 
-Real sine(Real x) { return reduce_angle(x).apply(Op::FSin); }
+Real sine(Real x) {
+  const Real half_turns = (x * (1 / pi)).apply(Op::FRoundEven);
+  return sine_of_remainder(x, half_turns, half_turns);
+}
 
-Real cosine(Real x) { return reduce_angle(x).apply(Op::FCos); }
+Real cosine(Real x) {
+  const Real half_turns = (x * (1 / pi)).apply(Op::FFloor);
+  return sine_of_remainder(x, half_turns + 0.5, half_turns + 1);
+}
 
 Real exponential(Real x) { return (x * std::numbers::log2e).apply(Op::FExp2); }
 
