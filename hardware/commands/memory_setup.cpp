@@ -38,7 +38,7 @@ constexpr L3Options kHaswellL3{kIvyBridgeL3.plain, kIvyBridgeL3.with_shared_memo
                                true};
 /// The URB always has 32 ways more than the register says.
 constexpr L3Options kBayTrailL3{
-    {.urb = 32, .data = 16, .read_only = 16}, {.urb = 0, .data = 16, .read_only = 16}, 0x00d30000};
+    {.urb = 32, .data = 16, .read_only = 16}, {.urb = 8, .data = 8, .read_only = 16}, 0x00d30000};
 constexpr L3Options kGen8L3{{.urb = 48, .all = 48}, {.urb = 16, .all = 48}};
 constexpr L3Options kSingleBankL3{{.urb = 32, .all = 48}, {.urb = 16, .all = 48}};
 

@@ -137,7 +137,7 @@ TEST(MemorySetup, L3PartitionsAreThoseOfOtherDrivers) {
   EXPECT_THAT(l3_writes("ivb", true),
               ElementsAre(Pair(0xb010, 0x00730000), Pair(0xb020, 0x020400a1), Pair(0xb024, 0)));
   EXPECT_THAT(l3_writes("byt", true),
-              ElementsAre(Pair(0xb010, 0x00d30000), Pair(0xb020, 0x02040001), Pair(0xb024, 0)));
+              ElementsAre(Pair(0xb010, 0x00d30000), Pair(0xb020, 0x01040011), Pair(0xb024, 0)));
   EXPECT_THAT(l3_writes("hsw", true),
               ElementsAre(Pair(0xb010, 0x00610000), Pair(0xb020, 0x020400a1), Pair(0xb024, 0),
                           Pair(0xb038, 0), Pair(0xe49c, 0x00400000)));
