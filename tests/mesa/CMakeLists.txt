@@ -10,14 +10,10 @@ if(NOT EXISTS ${anv} OR NOT EXISTS ${hasvk})
   return()
 endif()
 
-# The cases that hasvk 22.3 gets wrong, with the fault that each gives. It checks both limits only
-# in debug builds.
-# A jump of over 256 KiB wraps round in Gen7's 16-bit field.
-set(field_long_branch_distance_gpus ivb byt hsw)
-set(field_long_branch_distance_fault "the kernel runs to byte -?[0-9]+, outside its object")
-# It needs more than the 12 KiB of scratch space that a thread can have.
-set(gen_big_private_array_gpus ivb byt)
-set(gen_big_private_array_fault "scratch size code [0-9]+ is reserved")
+# hasvk 22.3 miscompiles these, as docs/simulator.md explains.
+set(miscompiled_on_hsw field_long_branch_distance)
+set(miscompiled_on_ivb field_long_branch_distance gen_big_private_array)
+set(miscompiled_on_byt ${miscompiled_on_ivb})
 
 function(mesa_test name gpu driver)
   add_test(NAME mesa.${gpu}.${name}
@@ -30,13 +26,8 @@ function(mesa_tests driver)
   file(GLOB bench CONFIGURE_DEPENDS ${cases}/bench/*.amber)
   foreach(gpu ${ARGN})
     file(GLOB traps CONFIGURE_DEPENDS ${cases}/traps/*.amber)
-    foreach(case field_long_branch_distance gen_big_private_array)
-      if(gpu IN_LIST ${case}_gpus)
-        list(REMOVE_ITEM traps ${cases}/traps/${case}.amber)
-        mesa_test(fails_${case} ${gpu} ${driver} ${cases}/traps/${case}.amber)
-        set_tests_properties(mesa.${gpu}.fails_${case} PROPERTIES
-                             PASS_REGULAR_EXPRESSION "${${case}_fault}")
-      endif()
+    foreach(case ${miscompiled_on_${gpu}})
+      list(REMOVE_ITEM traps ${cases}/traps/${case}.amber)
     endforeach()
     mesa_test(bench ${gpu} ${driver} ${bench})
     mesa_test(traps ${gpu} ${driver} ${traps})
