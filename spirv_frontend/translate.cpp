@@ -165,7 +165,11 @@ ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
     settle_workgroup_size(context);
     survey_variables(context);
     context.instruction = &module.definition(entry.function);
+    // Global variables are set up at the very start, at their first use. This placeholder keeps
+    // what is inserted later at the start of the body behind them.
+    const Value body_start = context.builder.emit(Op::Keep, ir::Type::Void);
     inline_function(context, entry.function, {});
+    shader.function.erase(body_start);
     if (context.zeroes_shared_memory) zero_shared_memory(context);
   } catch (const ir::CompileError& error) {
     if (context.instruction == nullptr) throw;

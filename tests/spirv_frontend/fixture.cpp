@@ -80,11 +80,13 @@ void collect_messages(spvtools::SpirvTools& tools, std::string& messages) {
 }  // namespace
 
 Words assemble(const std::string& text) {
-  spvtools::SpirvTools tools(SPV_ENV_UNIVERSAL_1_3);
+  spvtools::SpirvTools tools(SPV_ENV_UNIVERSAL_1_6);
   std::string messages;
   collect_messages(tools, messages);
   Words words;
   if (!tools.Assemble(text, &words)) throw std::invalid_argument(messages);
+  // Later versions would need every global variable listed in OpEntryPoint.
+  words[1] = 0x00010300;
   return words;
 }
 

@@ -16,15 +16,15 @@ constexpr uint32_t kNan = 0x7fc00000;
 uint32_t bits(float value) { return std::bit_cast<uint32_t>(value); }
 
 /// Runs `code`, which makes the dword %y from %x, or from the same bits as the float %f.
-Words apply(const std::string& code, const Words& inputs, Source source = {}) {
+Words results_of(const std::string& code, const Words& inputs, Source source = {}) {
   source.body = "%f = OpBitcast %float %x\n" + code + "\nOpStore %cell %y\nOpReturn";
   source.declarations += "\n%one = OpConstant %float 1";
   source.modes = fmt::format("OpExecutionMode %main LocalSize {} 1 1", inputs.size());
   return run(compile(source), inputs);
 }
 
-Words apply_float(const std::string& operation, const Words& inputs) {
-  return apply("%g = " + operation + "\n%y = OpBitcast %uint %g", inputs);
+Words float_results_of(const std::string& operation, const Words& inputs) {
+  return results_of("%g = " + operation + "\n%y = OpBitcast %uint %g", inputs);
 }
 
 TEST(Instructions, FloatComparisonsAreOrderedOrNot) {
@@ -36,8 +36,8 @@ TEST(Instructions, FloatComparisonsAreOrderedOrNot) {
       const std::string op = fmt::format("OpF{}{}", is_unordered ? "Unord" : "Ord", relation);
       Words expected = of_numbers;
       expected.push_back(is_unordered);
-      EXPECT_EQ(apply("%c = " + op + " %bool %f %one\n%y = OpSelect %uint %c %u1 %u0",
-                      {bits(0), bits(1), bits(2), kNan}),
+      EXPECT_EQ(results_of("%c = " + op + " %bool %f %one\n%y = OpSelect %uint %c %u1 %u0",
+                           {bits(0), bits(1), bits(2), kNan}),
                 expected)
           << op;
     }
@@ -46,31 +46,32 @@ TEST(Instructions, FloatComparisonsAreOrderedOrNot) {
 
 TEST(Instructions, RemaindersTakeTheSignThatTheirNameSays) {
   const Words inputs{7, -7U, -6U};
-  EXPECT_THAT(apply("%y = OpSRem %uint %x %u3", inputs), ElementsAre(1, -1U, 0));
-  EXPECT_THAT(apply("%y = OpSMod %uint %x %u3", inputs), ElementsAre(1, 2, 0));
-  EXPECT_THAT(apply("%m = OpSNegate %uint %u3\n%y = OpSMod %uint %x %m", inputs),
+  EXPECT_THAT(results_of("%y = OpSRem %uint %x %u3", inputs), ElementsAre(1, -1U, 0));
+  EXPECT_THAT(results_of("%y = OpSMod %uint %x %u3", inputs), ElementsAre(1, 2, 0));
+  EXPECT_THAT(results_of("%m = OpSNegate %uint %u3\n%y = OpSMod %uint %x %m", inputs),
               ElementsAre(-2U, -1U, 0));
-  EXPECT_THAT(apply_float("OpFRem %float %f %one", {bits(-1.25)}), ElementsAre(bits(-0.25)));
-  EXPECT_THAT(apply_float("OpFMod %float %f %one", {bits(-1.25)}), ElementsAre(bits(0.75)));
+  EXPECT_THAT(float_results_of("OpFRem %float %f %one", {bits(-1.25)}), ElementsAre(bits(-0.25)));
+  EXPECT_THAT(float_results_of("OpFMod %float %f %one", {bits(-1.25)}), ElementsAre(bits(0.75)));
 }
 
 TEST(Instructions, NMinAndNMaxPreferTheNumber) {
   const Words inputs{kNan, bits(2)};
-  EXPECT_THAT(apply_float("OpExtInst %float %glsl NMin %f %one", inputs),
+  EXPECT_THAT(float_results_of("OpExtInst %float %glsl NMin %f %one", inputs),
               ElementsAre(bits(1), bits(1)));
-  EXPECT_THAT(apply_float("OpExtInst %float %glsl NMax %one %f", inputs),
+  EXPECT_THAT(float_results_of("OpExtInst %float %glsl NMax %one %f", inputs),
               ElementsAre(bits(1), bits(2)));
 }
 
 TEST(Instructions, FrexpWritesThroughItsPointerAndTakesDenormals) {
-  EXPECT_THAT(apply("%g = OpExtInst %float %glsl Frexp %f %e\n%y = OpLoad %uint %e",
-                    {bits(8), 0, 1}, {.variables = "%e = OpVariable %local_ptr Function"}),
+  EXPECT_THAT(results_of("%g = OpExtInst %float %glsl Frexp %f %e\n%y = OpLoad %uint %e",
+                         {bits(8), 0, 1}, {.variables = "%e = OpVariable %local_ptr Function"}),
               ElementsAre(4, 0, -148U));
 }
 
 TEST(Instructions, QuantizingFlushesWhatAHalfCannotHoldNormally) {
-  EXPECT_THAT(apply_float("OpQuantizeToF16 %float %f", {bits(1.0003F), bits(-3e-5F), bits(1e6F)}),
-              ElementsAre(bits(1), bits(-0.0F), 0x7f800000));
+  EXPECT_THAT(
+      float_results_of("OpQuantizeToF16 %float %f", {bits(1.0003F), bits(-3e-5F), bits(1e6F)}),
+      ElementsAre(bits(1), bits(-0.0F), 0x7f800000));
 }
 
 TEST(Instructions, NarrowingObeysItsRoundingMode) {
@@ -79,10 +80,11 @@ TEST(Instructions, NarrowingObeysItsRoundingMode) {
                                                  {"RTP", {0x3c01, 0xbc00, 0x7c00, 0x3c00}},
                                                  {"RTN", {0x3c00, 0xbc01, 0x7bff, 0x3c00}}};
   for (const auto& [mode, expected] : modes) {
-    EXPECT_EQ(apply("%h = OpFConvert %half %f\n%s = OpBitcast %ushort %h\n%y = OpUConvert %uint %s",
-                    {bits(1.0009F), bits(-1.0001F), bits(1e6F), bits(1)},
-                    {.annotations = "OpDecorate %h FPRoundingMode " + mode}),
-              expected)
+    EXPECT_EQ(
+        results_of("%h = OpFConvert %half %f\n%s = OpBitcast %ushort %h\n%y = OpUConvert %uint %s",
+                   {bits(1.0009F), bits(-1.0001F), bits(1e6F), bits(1)},
+                   {.annotations = "OpDecorate %h FPRoundingMode " + mode}),
+        expected)
         << mode;
   }
 }
@@ -93,8 +95,9 @@ TEST(Instructions, IntegerDotProductsExtendAndSaturate) {
                                          %low = OpConstant %uint 0x80000001
                                          %w = OpConstant %uint 0xff000002)"};
   const auto dot = [&](const char* op, const char* accumulator) {
-    return apply(fmt::format("%y = {} %uint %x %w {} PackedVectorFormat4x8Bit", op, accumulator),
-                 {0xfe000003}, source)[0];
+    return results_of(
+        fmt::format("%y = {} %uint %x %w {} PackedVectorFormat4x8Bit", op, accumulator),
+        {0xfe000003}, source)[0];
   };
   EXPECT_EQ(dot("OpSDot", ""), 8);
   EXPECT_EQ(dot("OpUDot", ""), 254 * 255 + 6);
@@ -107,7 +110,7 @@ TEST(Instructions, IntegerDotProductsExtendAndSaturate) {
 
 TEST(Instructions, RotationStaysInItsCluster) {
   EXPECT_THAT(
-      apply("%y = OpGroupNonUniformRotateKHR %uint %u3 %x %u1 %u4", {0, 1, 2, 3, 4, 5, 6, 7}),
+      results_of("%y = OpGroupNonUniformRotateKHR %uint %u3 %x %u1 %u4", {0, 1, 2, 3, 4, 5, 6, 7}),
       ElementsAre(1, 2, 3, 0, 5, 6, 7, 4));
 }
 
@@ -164,14 +167,32 @@ TEST(Pointers, EachLaneMayChooseItsBufferAndStepThroughIt) {
                                 %chosen = OpSelect %ptr %is_zero %mine %theirs
                                 %moved = OpFunctionCall %ptr %advance %chosen
                                 )";
-  EXPECT_THAT(apply(choose + "%y = OpLoad %uint %moved", {0, 1, 7}, source),
+  EXPECT_THAT(results_of(choose + "%y = OpLoad %uint %moved", {0, 1, 7}, source),
               ElementsAre(7, 103, 104));
-  EXPECT_THAT(apply(choose + "%y = OpPtrDiff %uint %chosen %moved", {0}, source), ElementsAre(-2U));
+  EXPECT_THAT(results_of(choose + "%y = OpPtrDiff %uint %chosen %moved", {0}, source),
+              ElementsAre(-2U));
   const std::string as_number = "\n%y = OpSelect %uint %c %u1 %u0";
-  EXPECT_THAT(apply(choose + "%c = OpPtrEqual %bool %chosen %mine" + as_number, {1, 0}, source),
-              ElementsAre(0, 1));
-  EXPECT_THAT(apply(choose + "%c = OpPtrNotEqual %bool %mine %null" + as_number, {0}, source),
+  EXPECT_THAT(
+      results_of(choose + "%c = OpPtrEqual %bool %chosen %mine" + as_number, {1, 0}, source),
+      ElementsAre(0, 1));
+  EXPECT_THAT(results_of(choose + "%c = OpPtrNotEqual %bool %mine %null" + as_number, {0}, source),
               ElementsAre(1));
+}
+
+TEST(Pointers, APhiMayNameABufferFromAnEmptyFirstBlock) {
+  const Source source{.functions = R"(%second = OpFunction %void None %action
+                                      %empty = OpLabel
+                                      OpBranch %next
+                                      %next = OpLabel
+                                      %p = OpPhi %block_ptr %data %empty
+                                      %q = OpPhi %block_ptr %data %empty
+                                      %first = OpAccessChain %ptr %q %u0 %u0
+                                      OpStore %first %u7
+                                      OpReturn
+                                      OpFunctionEnd)",
+                      .modes = R"(OpEntryPoint GLCompute %second "second"
+                                  OpExecutionMode %second LocalSize 1 1 1)"};
+  EXPECT_THAT(run(compile(source, {.entry_point = "second"}), {0}), ElementsAre(7));
 }
 
 const char* const kTables = R"(%row = OpTypeArray %uint %u3
