@@ -11,6 +11,9 @@ namespace {
 using enum spv::Op;
 using Label = Structurizer::Label;
 
+/// About the dwords that a block leaves behind in the structurizer and the dominator tree.
+constexpr uint64_t kWorkPerBlock = 32;
+
 ir::UnrollHint unroll_hint(const Instruction& loop_merge) {
   if (has_any(loop_merge[2], spv::LoopControlMask::DontUnroll)) return ir::UnrollHint::DontUnroll;
   if (has_any(loop_merge[2], spv::LoopControlMask::Unroll)) return ir::UnrollHint::Unroll;
@@ -30,7 +33,7 @@ class Inliner {
   Object run() {
     const Tree::Node caller = context_.block;
     call_ = flow_.enter_function();
-    context_.spend(states_.size());
+    context_.spend(kWorkPerBlock * states_.size());
     for (uint32_t i = 0; i < states_.size(); ++i) {
       states_[i].label = flow_.add_label(graph_.blocks()[i].loops);
     }
