@@ -170,7 +170,9 @@ ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
     const Value body_start = context.builder.emit(Op::Keep, ir::Type::Void);
     inline_function(context, entry.function, {});
     shader.function.erase(body_start);
-    if (context.zeroes_shared_memory) zero_shared_memory(context);
+    if (context.zeroes_shared_memory && shader.interface.shared_bytes != 0) {
+      zero_shared_memory(context);
+    }
   } catch (const ir::CompileError& error) {
     if (context.instruction == nullptr) throw;
     fail("{}: {}", context.instruction->describe(), error.what());

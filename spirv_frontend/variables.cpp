@@ -280,7 +280,10 @@ void survey_variables(Context& context) {
   for (const Instruction& instruction : context.module.instructions()) {
     context.instruction = &instruction;
     finder.visit(instruction);
-    if (is_explicit_shared_block(context, instruction)) context.shared_layout = kExplicit;
+    if (!is_explicit_shared_block(context, instruction)) continue;
+    context.shared_layout = kExplicit;
+    // Even if no code names the block, its initializer clears the blocks that it overlays.
+    context.zeroes_shared_memory |= instruction.size() > 1;
   }
   finder.finish();
 }

@@ -267,6 +267,22 @@ TEST(Variables, ALoadIsReadOnlyOnlyWhereNothingCanAlias) {
       ir::kVolatile);
 }
 
+TEST(Variables, AnUnusedSharedBlockClearsThoseThatItOverlays) {
+  const Source source{.declarations = R"(%s = OpTypeStruct %uint
+                                         %s_ptr = OpTypePointer Workgroup %s
+                                         %member_ptr = OpTypePointer Workgroup %uint
+                                         %null = OpConstantNull %s
+                                         %unused = OpVariable %s_ptr Workgroup %null
+                                         %used = OpVariable %s_ptr Workgroup)",
+                      .annotations = "OpDecorate %s Block\nOpMemberDecorate %s 0 Offset 8"};
+  Source reading = source;
+  reading.body = "%p = OpAccessChain %member_ptr %used %u0\n%y = OpLoad %uint %p\nOpReturn";
+  const ir::Shader shader = compile(reading);
+  EXPECT_EQ(shader.interface.shared_bytes, 12);
+  EXPECT_EQ(count(shader, Op::StoreShared), 1);
+  EXPECT_EQ(count(compile(source), Op::StoreShared), 0);
+}
+
 TEST(Atomics, ReleaseFencesBeforeAndAcquireAfter) {
   const auto effects = [](uint32_t semantics) {
     const ir::Shader shader =
