@@ -50,6 +50,8 @@ void share_addresses(Shader& shader, const Target& target);
 /// Moves the test at the top of a loop to its end.
 void rotate_loops(Shader& shader, const Target& target);
 void hoist_invariants(Shader& shader, const Target& target);
+/// Gives counters of their own to values that change by a fixed amount in each iteration.
+void reduce_strength(Shader& shader, const Target& target);
 /// Lowers the built-ins and barriers that depend on the SIMD width, which must be chosen.
 void lower_built_ins(Shader& shader, const Target& target);
 /// Forms the hardware's compound operations, which would hide their parts from simplify.

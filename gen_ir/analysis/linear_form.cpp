@@ -33,8 +33,7 @@ class Expansion {
       case Op::INeg: return add(operands[0], -factor);
       case Op::ZeroExtend: return add(operands[0], factor);
       case Op::IMul:
-        if (!constant) break;
-        return add(operands[0], factor * *constant);
+        return constant ? add(operands[0], factor * *constant) : add_product(value, factor);
       case Op::Shl:
         if (!constant || *constant >= size_in_bits(function_.type(value))) break;
         return add(operands[0], factor << *constant);
@@ -43,26 +42,46 @@ class Expansion {
     return add_term(value, factor);
   }
 
-  bool add_term(Value value, uint64_t factor) {
+  /// (a + c) * b = a * b + c * b
+  bool add_product(Value product, uint64_t factor) {
+    product_ = product;
+    factors_ = {function_.operand(product, 0), function_.operand(product, 1)};
+    for (size_t side = 0; side < 2; ++side) {
+      const Value sum = factors_[side];
+      if (function_.op(sum) != Op::IAdd) continue;
+      const auto constant = function_.as_constant(function_.operand(sum, 1));
+      if (!constant) continue;
+      factors_[side] = function_.operand(sum, 0);
+      if (!add_term(factors_[1 - side], factor * *constant)) return false;
+      break;
+    }
+    const auto [low, high] = std::minmax(factors_[0].index, factors_[1].index);
+    return add_term({low}, factor, high);
+  }
+
+  bool add_term(Value value, uint64_t factor, uint32_t times = 0) {
     for (uint32_t i = 0; i < count_; ++i) {
-      if (terms_[i].value != value.index) continue;
+      if (terms_[i].value != value.index || terms_[i].times != times) continue;
       terms_[i].factor += factor;
       return true;
     }
     if (count_ == terms_.size()) return false;
     // Insertion keeps the terms sorted.
+    const Terms::Term term{value.index, times, factor};
     uint32_t at = count_++;
-    for (; at > 0 && terms_[at - 1].value > value.index; --at) terms_[at] = terms_[at - 1];
-    terms_[at] = {value.index, factor};
+    for (; at > 0 && terms_[at - 1] > term; --at) terms_[at] = terms_[at - 1];
+    terms_[at] = term;
     return true;
   }
 
   LinearForm result() const {
-    LinearForm form{.offset = sign_extend(type_, offset_ & all_ones(type_))};
+    LinearForm form{.offset = sign_extend(type_, offset_ & all_ones(type_)),
+                    .product = product_,
+                    .factors = factors_};
     for (uint32_t i = 0; i < count_; ++i) {
       const uint64_t factor = terms_[i].factor & all_ones(type_);
       if (factor == 0) continue;
-      form.base.terms[form.base.count++] = {terms_[i].value, factor};
+      form.base.terms[form.base.count++] = {terms_[i].value, terms_[i].times, factor};
       const uint32_t zeros =
           std::countr_zero(factor) + ranges_[Value{terms_[i].value}].trailing_zeros();
       form.base_trailing_zeros = std::min(form.base_trailing_zeros, zeros);
@@ -82,7 +101,7 @@ class Expansion {
       case Op::Or:
       case Op::ZeroExtend: return true;
       case Op::IAdd: return a + b <= all_ones(type);
-      case Op::IMul: return a * b <= all_ones(type);
+      case Op::IMul: return function_.is_constant(operands.back()) && a * b <= all_ones(type);
       case Op::Shl: return b < size_in_bits(type) && a << b <= all_ones(type);
       default: return false;
     }
@@ -95,6 +114,8 @@ class Expansion {
   uint32_t count_ = 0;
   uint32_t steps_ = 0;
   uint64_t offset_ = 0;
+  Value product_;
+  std::array<Value, 2> factors_;
 };
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace genvk::ir {
 struct Terms {
   struct Term {
     uint32_t value = 0;
+    /// The other value of a product, or 0.
+    uint32_t times = 0;
     uint64_t factor = 0;
     auto operator<=>(const Term&) const = default;
   };
@@ -31,6 +33,9 @@ struct LinearForm {
   int64_t offset = 0;
   /// The low bits of `base` that are zero.
   uint32_t base_trailing_zeros = 64;
+  /// One multiplication of two values in it, if any, and those values without their constant parts.
+  Value product;
+  std::array<Value, 2> factors;
 };
 
 /// Looks through a bounded number of additions, subtractions and multiplications by constants.

@@ -53,6 +53,34 @@ Range shifted(Op op, Type type, const Range& a, const Range& count) {
   return {a.min >> count.max, a.max >> count.max, a.bits >> count.max};
 }
 
+/// Whether `phi` heads the loop that `end` closes.
+bool heads_loop(const Function& function, Value phi, Value end) {
+  uint32_t depth = 0;
+  for (Value value = function.previous(end); value != phi; value = function.previous(value)) {
+    if (function.op(value) == Op::EndLoop) ++depth;
+    if (function.op(value) == Op::Loop && depth-- == 0) return false;
+  }
+  Value marker = phi;
+  while (function.op(marker) == Op::Phi) marker = function.previous(marker);
+  return depth == 0 && function.op(marker) == Op::Loop;
+}
+
+/// The comparison `next >= bound` with which the loop of `phi` ends, if it does.
+Value final_test(const Function& function, Value phi, Value next) {
+  for (Use use : function.uses(next)) {
+    const Op op = function.op(use.user);
+    if ((op != Op::UGe && op != Op::SGe) || use.index != 0) continue;
+    for (Use exit : function.uses(use.user)) {
+      const Value end = function.next(exit.user);
+      if (function.op(exit.user) == Op::BreakIf && function.op(end) == Op::EndLoop &&
+          heads_loop(function, phi, end)) {
+        return use.user;
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Ranges::Ranges(const Shader& shader, const Target& target)
@@ -111,14 +139,33 @@ Range Ranges::of_arithmetic(Value value) const {
 Range Ranges::of_phi(Value phi) const {
   const auto operands = function_.operands(phi);
   if (operands.empty()) return {};
-  // A counter keeps the alignment that its start and its step share.
   const Value last = operands.back();
   if (operands.size() == 2 && function_.op(last) == Op::IAdd && function_.operand(last, 0) == phi) {
-    const uint64_t bits = (*this)[operands[0]].bits | (*this)[function_.operand(last, 1)].bits;
-    return {.bits = bits_from(std::countr_zero(bits))};
+    return of_counter(phi);
   }
   Range range = (*this)[last];
   for (Value operand : operands) range = either(range, (*this)[operand]);
+  return range;
+}
+
+/// A counter keeps the alignment that its start and its step share, and stays below a bound that
+/// is tested just before the back edge.
+Range Ranges::of_counter(Value phi) const {
+  const Value next = function_.operand(phi, 1);
+  const Range start = (*this)[function_.operand(phi, 0)];
+  const Range step = (*this)[function_.operand(next, 1)];
+  Range range{.bits = bits_from(std::countr_zero(start.bits | step.bits))};
+  const Value test = final_test(function_, phi, next);
+  if (!test) return range;
+  const uint64_t sign = sign_bit(function_.type(phi));
+  uint64_t bound = (*this)[function_.operand(test, 1)].max;
+  if (function_.op(test) == Op::SGe) {
+    bound = std::min(bound, sign - 1);
+    // The step must not carry it over into the negative numbers.
+    const uint64_t highest = std::max(start.max, std::max<uint64_t>(bound, 1) - 1);
+    if (highest >= sign || step.max >= sign - highest) return range;
+  }
+  range.max = std::max(start.max, std::max<uint64_t>(bound, 1) - 1);
   return range;
 }
 

@@ -41,6 +41,7 @@ class Ranges {
  private:
   Range of_arithmetic(Value value) const;
   Range of_phi(Value phi) const;
+  Range of_counter(Value phi) const;
   Range of_other(Value value) const;
 
   const Function& function_;

@@ -13,6 +13,7 @@ namespace genvk::ir {
 /// The instruction `op(x, y, z)`, and the means to rewrite it. Any constant is on the right.
 struct Site {
   const Shader& shader;
+  const Target& target;
   Function& function;
   const Ranges& ranges;
   Builder& b;

@@ -92,6 +92,8 @@ Value rewrite_division(const Site& s) {
   if (const Value simple = is_signed ? Value{} : rewrite_unsigned(s)) return simple;
   // Narrow types come back here once lowering has widened them.
   if (!s.k || *s.k == 0 || s.type < Type::B32) return {};
+  // A dword waits until unrolling and the width have bounded it, which may spare a multiply-high.
+  if (s.type == Type::B32 && s.target.simd_width == 0) return {};
   if (is_remainder) {
     return b(Op::ISub, s.x, b(Op::IMul, b(is_signed ? Op::SDiv : Op::UDiv, s.x, s.y), s.y));
   }

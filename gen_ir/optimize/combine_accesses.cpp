@@ -172,7 +172,6 @@ class Combiner {
   /// Builds an access like `model`'s, at another offset from the group's base.
   Value rebuild(const Member& model, Instruction instruction, int64_t offset,
                 std::span<const Value> values) {
-    b_.stand_in_for(model.access);
     const uint32_t at = address_operand(instruction.op);
     std::array<Value, 6> operands{function_.operand(model.access, 0)};
     operands[at] = add_constant(b_, address_of(model.access), offset - model.offset);
@@ -202,8 +201,9 @@ class Combiner {
 
     merged.type = unit == 4 ? Type::B32 : unit == 2 ? Type::B16 : Type::B8;
     merged.components = static_cast<uint8_t>((end - begin + unit - 1) / unit);
-    const Value load =
-        rebuild(std::ranges::min(loads.first(count), {}, &Member::order), merged, begin, {});
+    const Member first = std::ranges::min(loads.first(count), {}, &Member::order);
+    b_.stand_in_for(first.access);
+    const Value load = rebuild(first, merged, begin, {});
     std::array<Value, 4> units;
     for (uint32_t i = 0; i < merged.components; ++i) units[i] = component(b_, load, i);
     for (const Member& member : loads.first(count)) {
@@ -247,7 +247,8 @@ class Combiner {
       values[i] =
           b_.emit({.op = Op::Pack, .type = Type::B32}, std::span(values).subspan(i * parts, parts));
     }
-    rebuild(last, function_[last.access], begin, std::span(values).first(values.size() / parts));
+    rebuild(stores[0], function_[last.access], begin,
+            std::span(values).first(values.size() / parts));
     for (const Member& store : stores.first(count)) function_.erase(store.access);
     return count;
   }

@@ -1,15 +1,21 @@
 // Forms what the hardware does in one instruction: a multiply-add, and an operation on a byte or a
 // word of a dword, which a region picks out for free.
 
+#include <array>
 #include <bit>
 
 #include "gen_ir/analysis/structure.h"
+#include "gen_ir/op_info.h"
 #include "gen_ir/optimize/edits.h"
 #include "gen_ir/passes.h"
 
 namespace genvk::ir {
 
 namespace {
+
+// A dot product is rebuilt where its sum is, so these bound how long its factors must live.
+constexpr size_t kMostProducts = 8;
+constexpr uint32_t kFarthestProduct = 96;
 
 /// `count` bits of `source`, from bit `offset`.
 struct Field {
@@ -20,14 +26,17 @@ struct Field {
 
 class Fusion {
  public:
-  explicit Fusion(Function& function) : function_(function), structure_(function), b_(function) {}
+  explicit Fusion(Shader& shader)
+      : shader_(shader), function_(shader.function), structure_(function_), b_(function_) {}
 
   void run() {
     // Backwards, so that a mask is seen before the shift that it takes in.
     for (Value value = function_.last(); value;) {
       const Value before = function_.previous(value);
       b_.stand_in_for(value);
-      if (const Value fused = function_.has_uses(value) ? fuse(value) : Value{}) {
+      if (has(function_.op(value), kPure) && !function_.has_uses(value)) {
+        function_.erase(value);
+      } else if (const Value fused = fuse(value)) {
         function_.replace(value, fused);
       }
       value = before;
@@ -45,43 +54,80 @@ class Fusion {
     }
   }
 
+  bool is_inexact(Value value, Op op) const {
+    return function_.op(value) == op && (function_[value].flags & kExact) == 0;
+  }
+
   /// Whether a product goes away once all the sums that use it are fused.
-  bool feeds_only_sums(Value value, bool through_negation) const {
+  bool feeds_only_sums(Value value, Value loop, bool through_negation) const {
     constexpr uint32_t kMostUses = 8;
     uint32_t count = 0;
     for (Use use : function_.uses(value)) {
-      const Op op = function_.op(use.user);
       if (++count > kMostUses) return false;
-      if (op == Op::FNeg && through_negation && feeds_only_sums(use.user, false)) continue;
-      if (op != Op::FAdd || (function_[use.user].flags & kExact) != 0) return false;
+      const bool negates = through_negation && function_.op(use.user) == Op::FNeg;
+      if (negates && feeds_only_sums(use.user, loop, false)) continue;
+
+      if (!is_inexact(use.user, Op::FAdd) || structure_.loop_of(use.user) != loop) return false;
     }
     return true;
   }
 
-  /// The product that is `term` or its negation, if it should be fused into `sum`.
-  Value fusable_product(Value term, Value sum) const {
+  /// The product that is `term` or its negation, if it should be fused into a sum.
+  Value fusable_product(Value term) const {
     const Value negated = match(function_, term, Op::FNeg);
     const Value product = negated ? negated : term;
-    if (function_.op(product) != Op::FMul || (function_[product].flags & kExact) != 0) return {};
-    if (structure_.loop_of(product) != structure_.loop_of(sum)) return {};
-    // A multiply-add takes no immediates, and loading two of them costs more than it saves.
-    const bool has_two_constants = function_.is_constant(function_.operand(product, 1)) &&
-                                   function_.is_constant(function_.operand(sum, 1));
-    if (has_two_constants && !structure_.loop_of(sum)) return {};
-    return feeds_only_sums(product, true) ? product : Value{};
+    const bool is_fusable = is_inexact(product, Op::FMul) &&
+                            feeds_only_sums(product, structure_.loop_of(product), true);
+    return is_fusable ? product : Value{};
+  }
+
+  Value multiply_add(Value term, Value addend) {
+    const Value negated = match(function_, term, Op::FNeg);
+    const Value product = negated ? negated : term;
+    const Value factor = function_.operand(product, 1);
+    return b_(Op::FFma, function_.operand(product, 0), negated ? b_(Op::FNeg, factor) : factor,
+              addend);
+  }
+
+  /// Adds to `terms_` the products of a small dot product that only `sum`, close by, needs.
+  bool collect_products(Value value, Value sum, uint32_t depth) {
+    if (structure_.position(sum) - structure_.position(value) > kFarthestProduct) return false;
+    if (fusable_product(value)) {
+      terms_.push_back(value);
+      return terms_.size() <= kMostProducts;
+    }
+    return depth < kMostProducts && is_inexact(value, Op::FAdd) && function_.has_one_use(value) &&
+           structure_.loop_of(value) == structure_.loop_of(sum) &&
+           collect_products(function_.operand(value, 0), sum, depth + 1) &&
+           collect_products(function_.operand(value, 1), sum, depth + 1);
   }
 
   Value fuse_multiply_add(Value sum) {
-    if ((function_[sum].flags & kExact) != 0) return {};
-    const Value first = fusable_product(function_.operand(sum, 0), sum);
-    const Value second = fusable_product(function_.operand(sum, 1), sum);
-    if (!first && !second) return {};
-    const bool takes_second = second && (!first || function_.has_one_use(second));
-    const Value product = takes_second ? second : first;
-    Value factor = function_.operand(product, 1);
-    if (function_.operand(sum, takes_second ? 1 : 0) != product) factor = b_(Op::FNeg, factor);
-    return b_(Op::FFma, function_.operand(product, 0), factor,
-              function_.operand(sum, takes_second ? 0 : 1));
+    if (!is_inexact(sum, Op::FAdd)) return {};
+    const std::array terms{function_.operand(sum, 0), function_.operand(sum, 1)};
+    const Value first = fusable_product(terms[0]);
+    const Value second = fusable_product(terms[1]);
+    if (!first && !second) return fuse_dot_product(sum, terms);
+    // A multiply-add takes no immediates, and loading two of them costs more than it saves.
+    if (function_.is_constant(terms[1]) && function_.is_constant(function_.operand(first, 1)) &&
+        !structure_.loop_of(sum)) {
+      return {};
+    }
+    const size_t side = second && (!first || function_.has_one_use(second)) ? 1 : 0;
+    return multiply_add(terms[side], terms[1 - side]);
+  }
+
+  /// e + (a * b + c * d) = (e + a * b) + c * d, which needs no lone multiplication.
+  Value fuse_dot_product(Value sum, const std::array<Value, 2>& terms) {
+    if ((shader_.preserve_signed_zero_inf_nan & size_in_bytes(function_.type(sum))) != 0) return {};
+    for (size_t side : {1, 0}) {
+      terms_.clear();
+      if (!collect_products(terms[side], sum, 0)) continue;
+      Value total = terms[1 - side];
+      for (Value term : terms_) total = multiply_add(term, total);
+      return total;
+    }
+    return {};
   }
 
   Value part(Op extend, Value source, uint32_t offset, uint32_t count) {
@@ -136,13 +182,15 @@ class Fusion {
     return part(Op::SignExtend, right.x, 32 - count, count);
   }
 
+  const Shader& shader_;
   Function& function_;
   const Structure structure_;
   Builder b_;
+  std::vector<Value> terms_;
 };
 
 }  // namespace
 
-void fuse_operations(Shader& shader, const Target& /*target*/) { Fusion(shader.function).run(); }
+void fuse_operations(Shader& shader, const Target& /*target*/) { Fusion(shader).run(); }
 
 }  // namespace genvk::ir

@@ -20,6 +20,7 @@ class Simplifier {
  public:
   Simplifier(Shader& shader, const Target& target)
       : shader_(shader),
+        target_(target),
         function_(shader.function),
         ranges_(shader, target),
         builder_(function_),
@@ -109,17 +110,8 @@ class Simplifier {
 
     const Value y = operands.size() > 1 ? operands[1] : Value{};
     const Value z = operands.size() > 2 ? operands[2] : Value{};
-    const Site site{shader_,
-                    function_,
-                    ranges_,
-                    builder_,
-                    value,
-                    op,
-                    type,
-                    operands[0],
-                    y,
-                    z,
-                    function_.as_constant(y)};
+    const Site site{shader_, target_, function_,   ranges_, builder_, value,
+                    op,      type,    operands[0], y,       z,        function_.as_constant(y)};
     if (const Value chosen = apply_to_choices(site)) return chosen;
     if (has(op, kFloat)) return rewrite_float(site);
     if (op >= Op::ZeroExtend) return rewrite_resize(site);
@@ -141,13 +133,24 @@ class Simplifier {
 
   Value rewrite_other(Value value) {
     const Op op = function_.op(value);
+    if (op == Op::FirstLane && open_.empty()) return builder_.u32(0);
     if (function_.operands(value).empty()) return {};
     const Value x = function_.operand(value, 0);
     if (op == Op::Extract && function_.is_literal(x)) return x;
     if (op == Op::Shuffle && function_.is_literal(x)) return x;
     if (op == Op::Ballot && function_.is_constant(x, 0)) return builder_.u32(0);
+    if (op == Op::Ballot && function_.is_constant(x, 1)) return lanes_known_active();
     if (op == Op::LoadConstant && function_.is_constant(x)) return read_constant_data(value);
     return has(op, kLoad) ? forward_store(value) : Value{};
+  }
+
+  /// Outside all control flow, every lane that has an invocation is active.
+  Value lanes_known_active() {
+    const uint32_t invocations = shader_.interface.invocations();
+    const uint32_t width = target_.simd_width;
+    if (!open_.empty() || width == 0 || (invocations > width && invocations % width != 0))
+      return {};
+    return builder_.constant(Type::B32, (uint64_t{1} << std::min(width, invocations)) - 1);
   }
 
   Value read_constant_data(Value load) {
@@ -314,6 +317,7 @@ class Simplifier {
   }
 
   const Shader& shader_;
+  const Target& target_;
   Function& function_;
   Ranges ranges_;
   Builder builder_;

@@ -98,10 +98,27 @@ class Generator {
     return array == 2 || below(40) == 0 ? pick(kIntegerTypes) : Type::B32;
   }
 
+  /// Reads elements `(row + i) * pitch + column` of a matrix.
+  Value column_sum() {
+    const Value input = emit(Op::Descriptor, Type::B32, {u32(0)}, 1);
+    const Value row = counters_.empty() ? emit(Op::LocalId, Type::B32, {}, 1) : pick(counters_);
+    const Value pitch = binary(Op::And, emit(Op::LoadArgument, Type::B32, {u32(4)}), u32(3));
+    const Value column = emit(Op::LocalId, Type::B32, {}, 0);
+    Value sum = u32(0);
+    for (uint32_t i = below(3); i < 4; i += 1 + below(2)) {
+      const Value start = binary(Op::IMul, binary(Op::IAdd, row, u32(i)), pitch);
+      const Value index = binary(Op::IAdd, binary(Op::IAdd, start, column), u32(below(2)));
+      sum = binary(Op::Xor, sum,
+                   emit(Op::LoadBuffer, Type::B32, {input, binary(Op::Shl, index, u32(2))}));
+    }
+    return sum;
+  }
+
   Value memory_load(Type type) {
     const uint32_t size = size_in_bytes(type);
     const Value output = emit(Op::Descriptor, Type::B32, {u32(0)});
-    switch (below(7)) {
+    switch (below(8)) {
+      case 7: return column_sum();
       case 0:
         return emit(Op::LoadArgument, type, {binary(Op::IAdd, offset(size, 32), u32(16))},
                     uint64_t{16} << 32 | 32);
@@ -132,7 +149,9 @@ class Generator {
     switch (below(10)) {
       case 0:
       case 1: return constant(type);
-      case 2: return resize(type, emit(Op::LocalId, Type::B32, {}, below(3)));
+      case 2:
+        if (!counters_.empty() && below(3) != 0) return resize(type, pick(counters_));
+        return resize(type, emit(Op::LocalId, Type::B32, {}, below(3)));
       case 3: return resize(type, memory_load(pick(kIntegerTypes)));
       case 4:
         return resize(
@@ -258,7 +277,9 @@ class Generator {
     const Value done = binary(below(2) == 0 ? Op::UGe : Op::SGe, index, bound);
     const bool tests_first = below(4) != 0;
     if (tests_first) emit(Op::BreakIf, Type::Void, {done});
+    counters_.push_back(index);
     block(depth, true);
+    counters_.pop_back();
     store(counter, u32(0), binary(Op::IAdd, index, u32(1 + below(2))));
     if (!tests_first) emit(Op::BreakIf, Type::Void, {done});
     emit(Op::EndLoop, Type::Void);
@@ -314,6 +335,7 @@ class Generator {
   // Values that dominate the end of the list.
   std::vector<Value> available_;
   std::vector<Value> conditions_;
+  std::vector<Value> counters_;
 };
 
 }  // namespace
