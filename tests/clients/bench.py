@@ -75,10 +75,13 @@ class Bench:
         run("cmake", "--build", self.build, "--target", target)
         return self.build / "bin" / target
 
-    def on_device(self, *command, options=()):
+    def with_driver(self, command, options):
+        return [self.genvk, "exec", *(["--driver", self.driver] if self.driver else []),
+                *self.options, *options, "--", *command]
+
+    def on_device(self, *command, options=(), kernel_length=100):
         """Runs a program on the driver, and fails unless the GPU did work for it."""
-        command = [self.genvk, "exec", *(["--driver", self.driver] if self.driver else []),
-                   *self.options, *options, "--", *command]
+        command = self.with_driver(command, options)
         if self.driver and self.driver.name.startswith("lvp"):
             # ggml passes over a device that is a CPU unless it is named.
             output = run(*command, environment={"GGML_VK_VISIBLE_DEVICES": "0"})
@@ -89,7 +92,23 @@ class Bench:
                          *command)
             lines = statistics.read_text().splitlines() if statistics.exists() else []
             # Copies and fills are dispatches too, but far shorter ones.
-            expect(any(dispatch["instructions"] > 100 * dispatch["threads"]
+            expect(any(dispatch["instructions"] > kernel_length * dispatch["threads"]
                        for dispatch in map(json.loads, lines)), "no real work reached the GPU")
         self.messages.update(re.findall(r"Validation \w+: \[ (\S+) \]", "".join(output)))
         return output
+
+
+@dataclass
+class Tracer(Bench):
+    """Lets a program create its pipelines under the profile layer, and runs none of its work."""
+    trace: Path | None = None
+
+    def on_device(self, *command, **_):
+        command = self.with_driver(command, ["--profile", self.trace])
+        child = subprocess.Popen(
+            [self.build / "bin/gensim", "--gpu", self.gpu, "--null", "--", *map(str, command)],
+            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+            env={**os.environ, "MESA_SHADER_CACHE_DISABLE": "true"})
+        peak_kib = os.wait4(child.pid, 0)[2].ru_maxrss
+        self.trace.with_suffix(".kib").write_text(str(peak_kib))
+        raise Skip("traced, and so not checked")

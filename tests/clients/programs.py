@@ -1,6 +1,7 @@
 """What is checked of each program. Each function returns a line that says what it found."""
 
 import re
+from functools import partial
 
 from bench import ROOT, expect, run
 from tiny_model import write_model
@@ -53,33 +54,45 @@ def vkfft(bench):
     return last_count(bench.on_device(bench.compile("vkfft_transforms"))[0])
 
 
+SOURCE = "-f lavfi -i testsrc2=s=128x96:r=5:d=0.6".split()
+VULKAN = "-init_hw_device vulkan=vk:0,disable_multiplane=1 -filter_hw_device vk".split()
+
+
 def ffmpeg(bench):
-    program = [bench.install("ffmpeg", "ffmpeg=9.0.2") / "ffmpeg", "-y", "-v", "error"]
-    gpu = [*program, *"-init_hw_device vulkan=vk:0,disable_multiplane=1 -filter_hw_device vk".split()]
-    source = "-f lavfi -i testsrc2=s=128x96:r=5:d=0.6".split()
-    video, frames = bench.folder / "video.nut", bench.folder / "frames.raw"
+    return [bench.install("ffmpeg", "ffmpeg=9.0.2") / "ffmpeg", "-y", "-v", "error"]
 
-    def pixels(runner, *arguments):
-        runner(*arguments, "-f", "rawvideo", frames)
-        return frames.read_bytes()
 
-    for coder in ("rice", "range_tab"):
-        settings = ["-coder", coder, "-level", "3", video]
-        bench.on_device(*gpu, *source, "-vf", "format=yuv444p,hwupload", "-c:v", "ffv1_vulkan",
-                        *settings)
-        expect(pixels(run, *program, "-i", video)
-               == pixels(run, *program, *source, "-vf", "format=yuv444p"),
-               f"encoding with {coder} changed the frames")
+def pixels(bench, runner, *arguments):
+    runner(*ffmpeg(bench), *arguments, "-f", "rawvideo", bench.folder / "frames.raw")
+    return (bench.folder / "frames.raw").read_bytes()
 
-        run(*program, *source, "-vf", "format=yuv420p", "-c:v", "ffv1", *settings)
-        expect(pixels(bench.on_device, *gpu, *"-hwaccel vulkan -hwaccel_output_format vulkan".split(),
-                      "-i", video, "-vf", "hwdownload,format=yuv420p")
-               == pixels(run, *program, "-i", video), f"decoding with {coder} changed the frames")
 
-    # At half the size, a bilinear sample is the mean of four pixels, as is FFmpeg's `area` filter.
-    scaled = pixels(bench.on_device, *gpu, *source, "-vf",
+def ffv1_encode(bench, coder):
+    video = bench.folder / "video.nut"
+    bench.on_device(*ffmpeg(bench), *VULKAN, *SOURCE, "-vf", "format=yuv444p,hwupload",
+                    "-c:v", "ffv1_vulkan", "-coder", coder, "-level", "3", video)
+    expect(pixels(bench, run, "-i", video) == pixels(bench, run, *SOURCE, "-vf", "format=yuv444p"),
+           "the CPU decodes other frames than were encoded")
+    return "bit-exact"
+
+
+def ffv1_decode(bench, coder):
+    video = bench.folder / "video.nut"
+    run(*ffmpeg(bench), *SOURCE, "-vf", "format=yuv420p", "-c:v", "ffv1", "-coder", coder,
+        "-level", "3", video)
+    decoded = pixels(bench, bench.on_device, *VULKAN, "-hwaccel", "vulkan",
+                     "-hwaccel_output_format", "vulkan", "-i", video,
+                     "-vf", "hwdownload,format=yuv420p")
+    expect(decoded == pixels(bench, run, "-i", video), "the frames differ from the CPU's")
+    return "bit-exact"
+
+
+def scale(bench):
+    # Its kernel is as short as a copy, and it has no CPU path to fall back on.
+    scaled = pixels(bench, partial(bench.on_device, kernel_length=1), *VULKAN, *SOURCE, "-vf",
                     "format=gray,hwupload,scale_vulkan=64:48,hwdownload,format=gray")
-    expected = pixels(run, *program, *source, "-vf", "format=gray,scale=64:48:flags=area")
+    # At half the size, a bilinear sample is the mean of four pixels, as FFmpeg's `area` filter is.
+    expected = pixels(bench, run, *SOURCE, "-vf", "format=gray,scale=64:48:flags=area")
     difference = max(abs(a - b) for a, b in zip(scaled, expected, strict=True))
-    expect(difference <= 1, f"scale_vulkan differs from the CPU by {difference}")
-    return f"FFv1 is bit-exact both ways with both coders; scale_vulkan is within {difference}"
+    expect(difference <= 1, f"a pixel differs from the CPU's by {difference}")
+    return f"within {difference} of the CPU"

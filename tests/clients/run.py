@@ -7,22 +7,25 @@ from pathlib import Path
 
 import layers
 import programs
-from bench import ROOT, Bench, Failure, Skip, expect
+from bench import ROOT, Bench, Failure, Skip, Tracer, expect
 
-CHECKS = {
+PROGRAMS = {
     **{f"llama-{kind}": partial(programs.llama, quantization=kind)
        for kind in ("Q4_K_M", "Q8_0", "F16")},
     "ggml": programs.ggml,
     "vkfft": programs.vkfft,
-    "ffmpeg": programs.ffmpeg,
-    "profile": layers.profile,
-    "capture": layers.capture,
+    **{f"ffv1-{way}-{coder}": partial(function, coder=coder) for coder in ("rice", "range_tab")
+       for way, function in (("encode", programs.ffv1_encode), ("decode", programs.ffv1_decode))},
+    "scale_vulkan": programs.scale,
 }
+CHECKS = {**PROGRAMS, "profile": layers.profile, "capture": layers.capture}
 
 
 def check(name, options):
     bench = Bench(options.build.resolve(), options.gpu, options.driver,
                   ["--validate"] if options.validate else [])
+    if options.trace:
+        bench = Tracer(**vars(bench), trace=options.trace / f"{name}.json")
     finding = CHECKS[name](bench)
     if bench.messages:
         # The programs have faults of their own, which show on any driver.
@@ -40,12 +43,14 @@ def main():
     parser.add_argument("--gpu", default="skl")
     parser.add_argument("--driver", type=Path, help="another driver's manifest")
     parser.add_argument("--validate", action="store_true", help="under the validation layer")
+    parser.add_argument("--trace", type=Path, metavar="FOLDER",
+                        help="only write each program's compile times and peak memory there")
     options = parser.parse_args()
     if unknown := set(options.names) - set(CHECKS):
         parser.error(f"no check named {', '.join(unknown)}; choose from {', '.join(CHECKS)}")
 
     counts = {"PASS": 0, "FAIL": 0, "SKIP": 0}
-    for name in options.names or CHECKS:
+    for name in options.names or (PROGRAMS if options.trace else CHECKS):
         try:
             verdict, finding = "PASS", check(name, options)
         except (Failure, Skip) as outcome:
