@@ -196,7 +196,7 @@ void Encoder::collect_blocks(std::vector<drm::Bo*>& objects) const {
 }
 
 void Encoder::execute(const Encoder& secondary) {
-  sync_.apply(kFlush);
+  sync_.drain();
   batch_.append(secondary.batch_);
   secondary.collect_blocks(execution_.objects);
   // A secondary sets up everything for itself. So will our next dispatch, which also invalidates.
@@ -205,7 +205,7 @@ void Encoder::execute(const Encoder& secondary) {
 }
 
 void Encoder::finish_primary() {
-  sync_.apply(kFlush);
+  sync_.drain();
   batch_.end();
   batch_bo_ = cache_.take(batch_.dwords().size_bytes());
   batch_.copy_to(*batch_bo_);

@@ -47,7 +47,7 @@ class Encoder {
   /// Copies in the commands of a finished secondary, which keeps its own states.
   void execute(const Encoder& secondary);
 
-  void finish_secondary() { sync_.apply(kFlush); }
+  void finish_secondary() { sync_.drain(); }
   void finish_primary();
   const drm::Execution& execution() const { return execution_; }
   void reset();

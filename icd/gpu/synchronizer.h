@@ -33,6 +33,12 @@ class Synchronizer {
     apply();
   }
 
+  /// Ends a batch's work. Whatever runs next starts by invalidating, so that request is dropped.
+  void drain() {
+    requested_ = kFlush;
+    apply();
+  }
+
   /// Notes a dispatch, or a write to memory from outside the caches.
   void note_work() { needed_ = kFullSync; }
   void reset() { requested_ = needed_ = 0; }
