@@ -1,4 +1,4 @@
-#include "hardware/commands/packet.h"
+#include "hardware/commands/state.h"
 #include "hardware/image/format.h"
 #include "icd/capabilities.h"
 
@@ -23,6 +23,7 @@ void add_api_features(Features& f, const hw::Traits& traits) {
   f.bufferDeviceAddress = traits.softpin && traits.a64_messages;
   f.robustBufferAccess2 = true;
   f.nullDescriptor = true;
+  f.pipelineRobustness = true;
 }
 
 void add_descriptor_features(Features& f, const hw::Traits& traits) {
@@ -40,6 +41,8 @@ void add_image_features(Features& f, const hw::Traits& traits) {
   f.imageCubeArray = f.shaderImageGatherExtended = f.samplerMirrorClampToEdge = true;
   f.robustImageAccess = true;
   f.texelBufferAlignment = true;
+  f.robustImageAccess = f.robustImageAccess2 = true;
+  f.samplerFilterMinmax = hw::cmd::sampler_state::kReduction.exists(traits.gen);
   f.shaderStorageImageExtendedFormats = f.shaderStorageImageWriteWithoutFormat = true;
   // A GPU that can read the widest texel as integers can read them all.
   f.shaderStorageImageReadWithoutFormat =
@@ -101,6 +104,7 @@ ExtensionSet extensions_of(const Features& features) {
   ExtensionSet set = ExtensionSet::all(Level::Device);
   set.set(Extension::KHR_buffer_device_address, features.bufferDeviceAddress);
   set.set(Extension::KHR_shader_atomic_int64, features.shaderBufferInt64Atomics);
+  set.set(Extension::EXT_sampler_filter_minmax, features.samplerFilterMinmax);
   return set;
 }
 

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "codegen/image_reads.h"
-#include "hardware/commands/packet.h"
+#include "hardware/commands/state.h"
 #include "icd/api/structures.h"
 #include "icd/error.h"
 #include "icd/limits.h"
@@ -116,7 +116,12 @@ VkFormatFeatureFlags2 image_features(VkFormat format, const hw::Traits& traits) 
   VkFormatFeatureFlags2 features = VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT |
                                    VK_FORMAT_FEATURE_2_TRANSFER_DST_BIT |
                                    VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT;
-  if (info.can_filter(traits.gen)) features |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+  if (info.can_filter(traits.gen)) {
+    features |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+    if (hw::cmd::sampler_state::kReduction.exists(traits.gen)) {
+      features |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_MINMAX_BIT;
+    }
+  }
   return features | storage_features(info, traits,
                                      {VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT,
                                       VK_FORMAT_FEATURE_2_STORAGE_IMAGE_ATOMIC_BIT});

@@ -115,6 +115,9 @@ void set_memory_limits(Properties& p, uint64_t heap_bytes) {
   limits.minUniformBufferOffsetAlignment = kUniformBlockBytes;
   p.robustStorageBufferAccessSizeAlignment = sizeof(uint32_t);
   p.robustUniformBufferAccessSizeAlignment = kUniformBlockBytes;
+  p.defaultRobustnessStorageBuffers = p.defaultRobustnessUniformBuffers =
+      p.defaultRobustnessVertexInputs = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
+  p.defaultRobustnessImages = VK_PIPELINE_ROBUSTNESS_IMAGE_BEHAVIOR_ROBUST_IMAGE_ACCESS_2_EXT;
   limits.maxTexelBufferElements = kMaxTexelBufferElements;
   limits.minTexelBufferOffsetAlignment = kTexelBufferAlignment;
   p.storageTexelBufferOffsetAlignmentBytes = kTexelBufferAlignment;
@@ -231,6 +234,8 @@ Properties properties_of(const drm::Node& node, const Features& features, uint64
   set_memory_limits(properties, heap_bytes);
   set_descriptor_limits(properties);
   set_image_limits(properties.core.limits);
+  properties.filterMinmaxSingleComponentFormats = features.samplerFilterMinmax;
+  properties.filterMinmaxImageComponentMapping = features.samplerFilterMinmax;
   set_graphics_floors(properties);
   return properties;
 }

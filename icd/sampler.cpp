@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "hardware/commands/state.h"
+#include "icd/api/structures.h"
 #include "icd/device.h"
 
 namespace genvk::icd {
@@ -68,6 +69,13 @@ Sampler::Sampler(hw::Gen gen, const VkSamplerCreateInfo& info) {
   packet.set(ss::kCubeOverride, 1);  // Cubes are seamless, whatever the address modes.
   packet.set(ss::kUnnormalized, info.unnormalizedCoordinates);
   if (info.compareEnable == VK_TRUE) packet.set(ss::kShadow, kShadows[info.compareOp]);
+  const auto* reduction = find_in_chain<VkSamplerReductionModeCreateInfo>(info);
+  if (reduction != nullptr &&
+      reduction->reductionMode != VK_SAMPLER_REDUCTION_MODE_WEIGHTED_AVERAGE) {
+    const bool is_minimum = reduction->reductionMode == VK_SAMPLER_REDUCTION_MODE_MIN;
+    packet.set(ss::kReductionEnable, 1);
+    packet.set(ss::kReduction, is_minimum ? ss::Reduction::Minimum : ss::Reduction::Maximum);
+  }
   std::ranges::copy(packet.dwords(), state_.dwords.begin());
   state_.border_color = border_color_of(info.borderColor);
 }

@@ -36,6 +36,19 @@ std::vector<spirv::BindingLength> read_binding_lengths(const PipelineLayout& lay
   return lengths;
 }
 
+/// The stage's choice outranks the pipeline's, and that the device's.
+bool wants_robust_buffers(const VkComputePipelineCreateInfo& info, const Device& device) {
+  const auto* choice = find_in_chain<VkPipelineRobustnessCreateInfoEXT>(info.stage);
+  if (choice == nullptr) choice = find_in_chain<VkPipelineRobustnessCreateInfoEXT>(info);
+  if (choice == nullptr) return device.robust_buffer_access();
+  const auto is_robust = [&device](VkPipelineRobustnessBufferBehaviorEXT behavior) {
+    return behavior == VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DEVICE_DEFAULT_EXT
+               ? device.robust_buffer_access()
+               : behavior != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
+  };
+  return is_robust(choice->storageBuffers) || is_robust(choice->uniformBuffers);
+}
+
 codegen::Options read_options(const VkComputePipelineCreateInfo& info, const Device& device) {
   const auto* size = find_in_chain<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.stage);
   const VkPipelineShaderStageCreateFlags stage = info.stage.flags;
@@ -46,7 +59,7 @@ codegen::Options read_options(const VkComputePipelineCreateInfo& info, const Dev
       .require_full_subgroups =
           (stage & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0,
       .dispatch_base = (info.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0,
-      .robust_access = device.robust_buffer_access(),
+      .robust_access = wants_robust_buffers(info, device),
       .keep_text = (info.flags & VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR) != 0};
 }
 
