@@ -18,6 +18,8 @@ struct Target {
   bool dispatch_base = false;
   /// Whether an access in bounds must stay right when a neighbouring one is out of bounds.
   bool robust_access = false;
+  /// Whether selection takes the loads of alignment.h.
+  bool unaligned_loads = false;
   /// Whether there is arithmetic on 64-bit integers, and on 16-bit floats.
   bool native_int64 = true;
   bool native_half = true;

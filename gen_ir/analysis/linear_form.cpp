@@ -37,9 +37,32 @@ class Expansion {
       case Op::Shl:
         if (!constant || *constant >= size_in_bits(function_.type(value))) break;
         return add(operands[0], factor << *constant);
+      case Op::UShr:
+        // The carry that the shift may bring down from the top must go out at the top again.
+        if (!constant || *constant > static_cast<uint64_t>(std::countr_zero(factor))) break;
+        if (*constant >= size_in_bits(type_)) break;
+        return add_quotient(operands[0], static_cast<uint32_t>(*constant), factor);
+      case Op::And: {
+        const int shift = std::countr_zero(constant.value_or(1));
+        if (!constant || shift == 64 || *constant != (all_ones(type_) << shift & all_ones(type_)))
+          break;
+        return add_quotient(operands[0], shift, factor << shift);
+      }
       default: break;
     }
     return add_term(value, factor);
+  }
+
+  /// (a + c) >> n = (a >> n) + (c >> n), where c is a multiple of 2^n.
+  bool add_quotient(Value dividend, uint32_t shift, uint64_t factor) {
+    if (function_.op(dividend) == Op::IAdd) {
+      const auto constant = function_.as_constant(function_.operand(dividend, 1));
+      if (constant && std::countr_zero(*constant) >= static_cast<int>(shift)) {
+        offset_ += (*constant >> shift) * factor;
+        dividend = function_.operand(dividend, 0);
+      }
+    }
+    return add_term(dividend, factor, ~shift);
   }
 
   /// (a + c) * b = a * b + c * b
@@ -82,8 +105,9 @@ class Expansion {
       const uint64_t factor = terms_[i].factor & all_ones(type_);
       if (factor == 0) continue;
       form.base.terms[form.base.count++] = {terms_[i].value, terms_[i].times, factor};
-      const uint32_t zeros =
-          std::countr_zero(factor) + ranges_[Value{terms_[i].value}].trailing_zeros();
+      uint32_t zeros = ranges_[Value{terms_[i].value}].trailing_zeros();
+      if (const uint32_t shift = ~terms_[i].times; shift < 64) zeros -= std::min(zeros, shift);
+      zeros += std::countr_zero(factor);
       form.base_trailing_zeros = std::min(form.base_trailing_zeros, zeros);
     }
     return form;

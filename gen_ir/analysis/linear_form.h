@@ -13,7 +13,7 @@ namespace genvk::ir {
 struct Terms {
   struct Term {
     uint32_t value = 0;
-    /// The other value of a product, or 0.
+    /// The other value of a product; or the complement of a right shift's count; or 0.
     uint32_t times = 0;
     uint64_t factor = 0;
     auto operator<=>(const Term&) const = default;

@@ -15,11 +15,14 @@ class LoopCloser {
       : function_(function),
         uniformity_(function),
         structure_(uniformity_.structure()),
-        break_counts_(function) {}
+        break_counts_(function),
+        loops_left_(function) {}
 
   void run() {
     for (Value value : function_) {
       if (function_.op(value) == Op::BreakIf) ++break_counts_[structure_.loop_of(value)];
+      if (function_.op(value) != Op::EndLoop) continue;
+      for (Value phi : function_.phis(value)) loops_left_[phi] = structure_.partner(value);
     }
     for (Value value : function_) {
       if (structure_.loop_of(value) && uniformity_.is_uniform(value)) close(value);
@@ -27,18 +30,6 @@ class LoopCloser {
   }
 
  private:
-  bool is_exit_phi(Value user, Value loop) const {
-    const Value end = structure_.partner(loop);
-    return function_.op(user) == Op::Phi && structure_.position(user) > structure_.position(end) &&
-           structure_.position(user) <= last_exit_phi_position(end);
-  }
-
-  uint32_t last_exit_phi_position(Value end) const {
-    uint32_t position = 0;
-    for (Value phi : function_.phis(end)) position = std::max(position, structure_.position(phi));
-    return position;
-  }
-
   /// The phi of the innermost divergent loop is varying, so it may leave the outer ones as it is.
   void close(Value value) {
     Value loop = structure_.loop_of(value);
@@ -46,7 +37,7 @@ class LoopCloser {
     if (!loop) return;
     escaping_.clear();
     for (Use use : function_.uses(value)) {
-      if (!structure_.contains(loop, use.user) && !is_exit_phi(use.user, loop)) {
+      if (!structure_.contains(loop, use.user) && loops_left_.get(use.user) != loop) {
         escaping_.push_back(use);
       }
     }
@@ -61,6 +52,7 @@ class LoopCloser {
   const Uniformity uniformity_;
   const Structure& structure_;
   ValueMap<uint32_t> break_counts_;
+  ValueMap<Value> loops_left_;  // For each exit phi.
   std::vector<Use> escaping_;
 };
 

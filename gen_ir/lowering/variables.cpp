@@ -121,11 +121,9 @@ class VariableLowering {
     function_.erase(access);
   }
 
-  /// An index out of bounds stays within the variable.
+  /// Selection keeps an offset that is out of bounds within the invocation's own scratch memory.
   Value scratch_address(uint32_t variable, Value offset) {
-    Builder& b = builder_;
-    const Value clamped = b(Op::UMin, offset, b.u32(shader_.variables[variable].size - 4));
-    return b(Op::IAdd, clamped, b.u32(plans_[variable].scratch_offset));
+    return add_constant(builder_, offset, plans_[variable].scratch_offset);
   }
 
   /// Leaves the constant part out, so that the members of one element share their comparisons.

@@ -72,11 +72,9 @@ Value rewrite_fma(const Site& s) {
 
 Value rewrite_min_max(const Site& s) {
   if (s.x == s.y && may_drop_operation(s)) return s.x;
-  if (!s.k || !is_relaxed(s, s.value)) return {};
-  const bool is_min = s.op == Op::FMin;
-  if (!s.is(s.x, is_min ? Op::FMax : Op::FMin)) return {};
-  const bool clamps =
-      equals(s, is_min ? s.y : s.second(s.x), 1) && equals(s, is_min ? s.second(s.x) : s.y, 0);
+  // In the other order, a NaN would give 1.
+  if (s.op != Op::FMin || !s.is(s.x, Op::FMax) || !is_relaxed(s, s.value)) return {};
+  const bool clamps = equals(s, s.y, 1) && equals(s, s.second(s.x), 0);
   return clamps ? s.b(Op::FSaturate, s.first(s.x)) : Value{};
 }
 

@@ -144,7 +144,12 @@ Value rewrite_left_shift(const Site& s, uint32_t count) {
   const WithConstant right = s.with_constant(s.x, Op::UShr);
   if (right && right.constant == count)
     return b(Op::And, right.x, s.constant(~uint64_t{0} << count));
-  return {};
+  // If the first shift loses nothing, one does for both.
+  if (!right || right.constant >= size_in_bits(s.type) ||
+      s.ranges[right.x].trailing_zeros() < right.constant)
+    return {};
+  if (right.constant > count) return b(Op::UShr, right.x, b.u32(right.constant - count));
+  return b(Op::Shl, right.x, b.u32(count - right.constant));
 }
 
 Value rewrite_right_shift(const Site& s, uint32_t count) {

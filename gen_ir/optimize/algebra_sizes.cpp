@@ -15,12 +15,6 @@ bool is_extension(const Site& s, Value value) {
   return s.is(value, Op::ZeroExtend) || s.is(value, Op::SignExtend);
 }
 
-/// The whole of which `value` is part number `index`, if it is one.
-Value whole_of(const Site& s, Value value, uint64_t index) {
-  if (s.is(value, Op::Truncate)) return index == 0 ? s.first(value) : Value{};
-  return s.is(value, Op::Unpack) && s.function[value].immediate == index ? s.first(value) : Value{};
-}
-
 Value rewrite_extension(const Site& s) {
   if (s.op == Op::SignExtend && s.ranges.is_non_negative(s.x)) return s.b.resize(s.type, s.x);
   if ((s.is(s.x, Op::ZeroExtend) || s.is(s.x, s.op)) &&
@@ -28,7 +22,7 @@ Value rewrite_extension(const Site& s) {
     return s.b.emit(s.function.op(s.x), s.type, {s.first(s.x)});
   }
   // A round trip through a narrower type that loses nothing.
-  const Value whole = whole_of(s, s.x, 0);
+  const Value whole = whole_of(s.function, s.x, 0);
   const bool is_round_trip = s.op == Op::ZeroExtend && whole && s.function.type(whole) == s.type;
   return is_round_trip && s.ranges[whole].max <= all_ones(s.function.type(s.x)) ? whole : Value{};
 }
@@ -71,16 +65,6 @@ Value rewrite_part(const Site& s, uint32_t index) {
   return index == 0 ? narrow_arithmetic(s) : Value{};
 }
 
-Value rewrite_pack(const Site& s) {
-  const Value whole = whole_of(s, s.x, 0);
-  if (!whole || s.function.type(whole) != s.type) return {};
-  const auto parts = s.function.operands(s.value);
-  for (uint32_t i = 1; i < parts.size(); ++i) {
-    if (whole_of(s, parts[i], i) != whole) return {};
-  }
-  return whole;
-}
-
 }  // namespace
 
 Value rewrite_resize(const Site& s) {
@@ -89,7 +73,7 @@ Value rewrite_resize(const Site& s) {
     case Op::SignExtend: return rewrite_extension(s);
     case Op::Truncate: return rewrite_part(s, 0);
     case Op::Unpack: return rewrite_part(s, static_cast<uint32_t>(s.function[s.value].immediate));
-    case Op::Pack: return rewrite_pack(s);
+    case Op::Pack: return repacked_whole(s.function, s.value);
     default: return {};
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "gen_ir/alignment.h"
 #include "gen_ir/analysis/linear_form.h"
 #include "gen_ir/op_info.h"
 #include "gen_ir/optimize/edits.h"
@@ -109,7 +110,8 @@ class Combiner {
       return is_store || !group.stores.empty();
     });
     const Type type = moved_type(function_, access);
-    if (member.offset != form.offset || type == Type::B64 || type == Type::Bool) {
+    if (member.offset != form.offset || type == Type::B64 || type == Type::Bool ||
+        is_unaligned_load(function_[access])) {
       close_groups(is_own);
       return;
     }
@@ -182,6 +184,7 @@ class Combiner {
   /// Merges as many of the leading loads as one message can make, and returns their number.
   size_t merge_loads(const Group& group, Members loads) {
     const int64_t unit = unit_of(group, loads[0]);
+    if (const size_t count = unit < 4 ? merge_unaligned(group, loads) : 0) return count;
     const auto round = [&](int64_t offset) {
       return unit <= group.alignment ? offset & -unit : offset;
     };
@@ -201,12 +204,40 @@ class Combiner {
 
     merged.type = unit == 4 ? Type::B32 : unit == 2 ? Type::B16 : Type::B8;
     merged.components = static_cast<uint8_t>((end - begin + unit - 1) / unit);
-    const Member first = std::ranges::min(loads.first(count), {}, &Member::order);
+    replace_loads(loads.first(count), merged, begin);
+    return count;
+  }
+
+  /// Such a load is out of bounds as a whole if any byte is, so both its ends must be needed.
+  size_t merge_unaligned(const Group& group, Members loads) {
+    if (!target_.unaligned_loads || target_.robust_access) return 0;
+    const int64_t begin = loads[0].begin;
+    size_t count = 0;
+    int64_t size = unit_of(group, loads[0]);
+    for (size_t i = 1; i < loads.size() && loads[i].end - begin <= 4; ++i) {
+      const int64_t span = loads[i].end - begin;
+      if (function_.type(loads[i].access) != function_.type(loads[0].access)) break;
+      if (span == 3 || !may_span(group, loads[0], loads[i].end)) continue;
+      if (span <= size && count == 0) continue;
+      size = span;
+      count = i + 1;
+    }
+    if (count == 0) return 0;
+    Instruction merged = function_[loads[0].access];
+    merged.type = size == 4 ? Type::B32 : Type::B16;
+    merged.immediate = kUnaligned;
+    replace_loads(loads.first(count), merged, begin);
+    return count;
+  }
+
+  void replace_loads(Members loads, const Instruction& merged, int64_t begin) {
+    const int64_t unit = size_in_bytes(merged.type);
+    const Member first = std::ranges::min(loads, {}, &Member::order);
     b_.stand_in_for(first.access);
     const Value load = rebuild(first, merged, begin, {});
     std::array<Value, 4> units;
     for (uint32_t i = 0; i < merged.components; ++i) units[i] = component(b_, load, i);
-    for (const Member& member : loads.first(count)) {
+    for (const Member& member : loads) {
       const Type type = function_.type(member.access);
       const int64_t size = size_in_bytes(type);
       std::array<Value, 4> parts;
@@ -217,7 +248,6 @@ class Combiner {
       }
       replace_components(function_, member.access, parts);
     }
-    return count;
   }
 
   /// Merges as many of the leading stores as fill whole dwords with no gap, and returns their

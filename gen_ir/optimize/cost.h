@@ -11,7 +11,7 @@ namespace genvk::ir {
 /// region or a register that is there already costs nothing.
 inline uint32_t cost(const Function& function, Value value) {
   constexpr uint32_t kMath = 3;
-  constexpr uint32_t kDivision = 8;
+  constexpr uint32_t kDivision = 12;
   constexpr uint32_t kExpanded = 30;
   const Instruction& instruction = function[value];
   if (instruction.type == Type::B64 &&

@@ -28,6 +28,21 @@ Type moved_type(const Function& function, Value access) {
                                                         : access);
 }
 
+Value whole_of(const Function& function, Value value, uint64_t index) {
+  if (function.op(value) == Op::Truncate) return index == 0 ? function.operand(value, 0) : Value{};
+  return function[value].immediate == index ? match(function, value, Op::Unpack) : Value{};
+}
+
+Value repacked_whole(const Function& function, Value pack) {
+  const auto parts = function.operands(pack);
+  const Value whole = whole_of(function, parts[0], 0);
+  if (!whole || function.type(whole) != function.type(pack)) return {};
+  for (uint32_t i = 1; i < parts.size(); ++i) {
+    if (whole_of(function, parts[i], i) != whole) return {};
+  }
+  return whole;
+}
+
 Value sole_value_of_phi(Function& function, Value phi) {
   Value sole;
   bool has_undef = false;

@@ -32,6 +32,12 @@ inline bool is_unconditional_break(const Function& function, Value value) {
   return function.op(value) == Op::BreakIf && function.is_constant(function.operand(value, 0), 1);
 }
 
+/// The whole of which `value` is part number `index`, if it is one.
+Value whole_of(const Function& function, Value value, uint64_t index);
+
+/// The value that a Pack puts together again, if it does.
+Value repacked_whole(const Function& function, Value pack);
+
 /// The one value that a phi can have, if there is only one.
 Value sole_value_of_phi(Function& function, Value phi);
 

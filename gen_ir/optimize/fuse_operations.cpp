@@ -50,6 +50,8 @@ class Fusion {
       case Op::And:
       case Op::UShr: return fuse_unsigned_field(value);
       case Op::SShr: return fuse_signed_field(value);
+      case Op::Or: return rejoin_words(value);
+      case Op::Pack: return repacked_whole(function_, value);
       default: return {};
     }
   }
@@ -133,6 +135,25 @@ class Fusion {
   Value part(Op extend, Value source, uint32_t offset, uint32_t count) {
     const Value narrow = b_.unpack(count == 8 ? Type::B8 : Type::B16, source, offset / count);
     return b_.emit(extend, Type::B32, {narrow});
+  }
+
+  /// low | high << 16, where merged loads have made those the two words of one dword.
+  Value rejoin_words(Value value) const {
+    if (function_.type(value) != Type::B32) return {};
+    const auto whole_of_word = [&](Value extended, uint32_t index) {
+      const Value word = match(function_, extended, Op::ZeroExtend);
+      return function_.type(word) == Type::B16 ? whole_of(function_, word, index) : Value{};
+    };
+    for (uint32_t side = 0; side < 2; ++side) {
+      const WithConstant high =
+          match_with_constant(function_, function_.operand(value, side), Op::Shl);
+      const Value whole = whole_of_word(function_.operand(value, 1 - side), 0);
+      if (high.constant == 16 && function_.type(whole) == Type::B32 &&
+          whole_of_word(high.x, 1) == whole) {
+        return whole;
+      }
+    }
+    return {};
   }
 
   Field match_field(Value value) const {

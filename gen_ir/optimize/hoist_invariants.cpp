@@ -9,6 +9,7 @@
 #include "gen_ir/optimize/cost.h"
 #include "gen_ir/optimize/edits.h"
 #include "gen_ir/optimize/loop_body.h"
+#include "gen_ir/optimize/value_table.h"
 #include "gen_ir/passes.h"
 
 namespace genvk::ir {
@@ -24,11 +25,16 @@ constexpr size_t kMostHoistedOffsets = 6;
 class Hoisting {
  public:
   explicit Hoisting(Function& function)
-      : function_(function), uniformity_(function), body_(function), states_(function) {}
+      : function_(function),
+        uniformity_(function),
+        body_(function),
+        states_(function),
+        hoisted_(function, scopes_, 0) {}
 
   void run(Value loop) {
     body_.read(loop);
     if (is_unconditional_break(function_, function_.previous(body_.end()))) return;
+    scopes_.cross(Op::Loop);
     find_written_spaces();
     for (Value phi : body_.phis()) states_[phi] = State::Variant;
     varying_budget_ = kVaryingBudget;
@@ -44,8 +50,11 @@ class Hoisting {
       consider(value, always_runs && depth == 0);
     }
     std::erase_if(offsets_, [&](Value value) { return states_[value] == State::Hoisted; });
-    if (offsets_.size() > kMostHoistedOffsets) return;
-    for (Value value : offsets_) hoist_within_budget(value);
+    if (offsets_.size() > kMostHoistedOffsets) offsets_.clear();
+    for (Value value : offsets_) {
+      if (states_[value] != State::Hoisted) hoist_within_budget(value);
+    }
+    scopes_.cross(Op::EndLoop);
   }
 
  private:
@@ -79,6 +88,7 @@ class Hoisting {
     if (!std::ranges::all_of(function_.operands(value), [&](Value x) { return is_invariant(x); })) {
       return;
     }
+    if (merge_with_hoisted(value, false)) return;
     states_[value] = State::Deferred;
     if (function_.op(value) == Op::Extract) {
       if (states_[function_.operand(value, 0)] != State::Deferred) hoist(value);
@@ -88,6 +98,23 @@ class Hoisting {
       // There are only two flag registers, so a comparison stays by its use.
       hoist_within_budget(value);
     }
+  }
+
+  /// Equal values from different arms meet before the loop.
+  bool merge_with_hoisted(Value value, bool remember) {
+    const Instruction& instruction = function_[value];
+    if (!has(instruction.op, kPure)) return false;
+    const auto operands = function_.operands(value);
+    const uint32_t hash = hash_instruction(instruction, operands, 0);
+    const auto is_equal = [&](Value other) {
+      return are_alike(function_, instruction, operands, other);
+    };
+    const Value equal =
+        remember ? hoisted_.find_or_add(value, hash, is_equal) : hoisted_.find(hash, is_equal);
+    if (!equal) return false;
+    function_[equal].flags |= instruction.flags & kExact;
+    function_.replace(value, equal);
+    return true;
   }
 
   int dwords(Value value) const {
@@ -123,7 +150,7 @@ class Hoisting {
         pending_.push_back(*waiting);
         continue;
       }
-      if (states_[top] != State::Hoisted) function_.move_before(top, body_.loop());
+      if (!merge_with_hoisted(top, true)) function_.move_before(top, body_.loop());
       states_[top] = State::Hoisted;
       pending_.pop_back();
     }
@@ -133,6 +160,8 @@ class Hoisting {
   const Uniformity uniformity_;
   LoopBody body_;
   ValueMap<State> states_;
+  Scopes scopes_;
+  ValueTable hoisted_;
   std::array<bool, 4> is_written_{};
   int varying_budget_ = 0;
   int uniform_budget_ = 0;

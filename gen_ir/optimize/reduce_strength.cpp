@@ -42,6 +42,10 @@ class StrengthReduction {
   }
 
  private:
+  struct Progression {
+    Value start;
+    Value step;
+  };
   /// How a value depends on a counter: through one operand, while the other is invariant.
   struct Link {
     bool is_linear = false;
@@ -49,6 +53,7 @@ class StrengthReduction {
     uint8_t length = 0;
     /// How many instructions would go with it.
     uint8_t freed = 0;
+    Progression progression;
   };
 
   bool is_invariant(Value value) const {
@@ -91,24 +96,25 @@ class StrengthReduction {
     return body_.contains(value) ? b_.emit(function_[value], {}) : value;
   }
 
+  /// Builds before the loop, once for each link of a chain.
+  Progression progression_of(Value value) {
+    const Link link = links_.get(value);
+    if (link.progression.start) return link.progression;
+    if (link.length == 0)
+      return links_[value].progression = {function_.operand(value, 0), outside(step_of(value))};
+    auto [start, step] = progression_of(function_.operand(value, link.operand));
+    const Op op = function_.op(value);
+    const Value other = outside(function_.operand(value, 1 - link.operand));
+    start = link.operand == 0 ? b_(op, start, other) : b_(op, other, start);
+    if (op == Op::IMul || op == Op::Shl) step = b_(op, step, other);
+    if (op == Op::ISub && link.operand == 1) step = b_(Op::INeg, step);
+    return links_[value].progression = {start, step};
+  }
+
   /// The value is replaced later, since a longer chain may run through it.
   void give_counter(Value value) {
-    std::array<Value, kLongestChain + 1> chain{value};
-    size_t length = 0;
-    for (; links_.get(chain[length]).length > 0; ++length) {
-      chain[length + 1] = function_.operand(chain[length], links_.get(chain[length]).operand);
-    }
     b_.stand_in_for(body_.loop());
-    Value start = function_.operand(chain[length], 0);
-    Value step = outside(step_of(chain[length]));
-    while (length-- > 0) {
-      const Op op = function_.op(chain[length]);
-      const bool is_first = links_.get(chain[length]).operand == 0;
-      const Value other = outside(function_.operand(chain[length], is_first ? 1 : 0));
-      start = is_first ? b_(op, start, other) : b_(op, other, start);
-      if (op == Op::IMul || op == Op::Shl) step = b_(op, step, other);
-      if (op == Op::ISub && !is_first) step = b_(Op::INeg, step);
-    }
+    const auto [start, step] = progression_of(value);
     const Value phi =
         function_.insert(function_.next(body_.loop()),
                          {.op = Op::Phi, .type = function_.type(value)}, std::array{start, start});

@@ -115,7 +115,9 @@ class Simplifier {
     if (const Value chosen = apply_to_choices(site)) return chosen;
     if (has(op, kFloat)) return rewrite_float(site);
     if (op >= Op::ZeroExtend) return rewrite_resize(site);
-    return type == Type::Bool || op == Op::Select ? rewrite_condition(site) : rewrite_integer(site);
+    if (type == Type::Bool || op == Op::Select) return rewrite_condition(site);
+    const Value rewritten = rewrite_integer(site);
+    return rewritten ? rewritten : step_from_sibling(site);
   }
 
   /// op(c ? a : b, k) = c ? op(a, k) : op(b, k), where all but c are constants.
@@ -196,27 +198,34 @@ class Simplifier {
     const bool is_timeless = has(instruction.op, kPure) || (instruction.flags & kReadOnly) != 0;
     const uint32_t epoch = is_timeless ? 0 : epoch_of(info(instruction.op).space);
     if (!is_timeless) facts_[value].epoch = epoch;
-    // A sum of the operands' hashes does not depend on their order.
-    uint64_t sum = instruction.immediate;
-    for (Value operand : function_.operands(value)) sum += mix_hash(0, operand.index);
-    const uint64_t hash =
-        mix_hash(uint64_t{epoch} << 8 | static_cast<uint8_t>(instruction.op), sum);
-    const Value equal = table_.find_or_add(value, static_cast<uint32_t>(hash), [&](Value other) {
-      return computes_the_same(value, other) && facts_.get(other).epoch == epoch;
-    });
+    const auto operands = function_.operands(value);
+    const Value equal =
+        table_.find_or_add(value, hash_instruction(instruction, operands, epoch), [&](Value other) {
+          return are_alike(function_, instruction, operands, other) &&
+                 facts_.get(other).epoch == epoch;
+        });
     if (equal) function_[equal].flags |= instruction.flags & kExact;
     return equal;
   }
 
-  bool computes_the_same(Value value, Value other) const {
-    const Instruction& a = function_[value];
-    const Instruction& b = function_[other];
-    if (a.op != b.op || a.type != b.type || a.components != b.components) return false;
-    const auto x = function_.operands(value);
-    const auto y = function_.operands(other);
-    if (a.immediate != b.immediate || x.size() != y.size()) return false;
-    const size_t skipped = has(a.op, kCommutative) && x[0] == y[1] && x[1] == y[0] ? 2 : 0;
-    return std::equal(x.begin() + skipped, x.end(), y.begin() + skipped);
+  /// op(a + c, y) = op(a, y) + c', where op(a, y) is there already. Unrolled copies of an index
+  /// then differ by a constant alone.
+  Value step_from_sibling(const Site& s) {
+    const bool scales = (s.op == Op::IMul || s.op == Op::Shl) && s.k;
+    if (!scales && (s.op != Op::IAdd || s.k)) return {};
+    for (const auto& [sum, other] : {std::pair(s.x, s.y), std::pair(s.y, s.x)}) {
+      const WithConstant inner = s.with_constant(sum, Op::IAdd);
+      if (!inner) continue;
+      const std::array operands{inner.x, other};
+      const Instruction wanted{.op = s.op, .type = s.type};
+      const Value sibling = table_.find(
+          hash_instruction(wanted, operands, 0),
+          [&](Value candidate) { return are_alike(function_, wanted, operands, candidate); });
+      if (!sibling) continue;
+      return builder_(Op::IAdd, sibling,
+                      scales ? builder_(s.op, s.second(sum), s.y) : s.second(sum));
+    }
+    return {};
   }
 
   Value visit_phi(Value phi) {

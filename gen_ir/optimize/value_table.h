@@ -1,12 +1,34 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "gen_ir/analysis/scopes.h"
 #include "gen_ir/function.h"
+#include "gen_ir/op_info.h"
 
 namespace genvk::ir {
+
+/// It sums the operands' hashes, so their order does not matter.
+inline uint32_t hash_instruction(const Instruction& instruction, std::span<const Value> operands,
+                                 uint32_t epoch) {
+  uint64_t sum = instruction.immediate;
+  for (Value operand : operands) sum += mix_hash(0, operand.index);
+  return static_cast<uint32_t>(
+      mix_hash(uint64_t{epoch} << 8 | static_cast<uint8_t>(instruction.op), sum));
+}
+
+/// Whether `other` is the same operation on the same operands.
+inline bool are_alike(const Function& function, const Instruction& a, std::span<const Value> x,
+                      Value other) {
+  const Instruction& b = function[other];
+  if (a.op != b.op || a.type != b.type || a.components != b.components) return false;
+  const auto y = function.operands(other);
+  if (a.immediate != b.immediate || x.size() != y.size()) return false;
+  const size_t skipped = has(a.op, kCommutative) && x[0] == y[1] && x[1] == y[0] ? 2 : 0;
+  return std::equal(x.begin() + skipped, x.end(), y.begin() + skipped);
+}
 
 /// The values seen so far on a walk, by a hash of what they compute. Entries of scopes that have
 /// closed, and of erased values, are overwritten when they are next met.
@@ -14,7 +36,17 @@ class ValueTable {
  public:
   ValueTable(const Function& function, const Scopes& scopes, uint32_t expected_count);
 
-  /// An available value with this hash for which `is_equal` holds. If there is none, adds `value`.
+  /// An available value with this hash for which `is_equal` holds.
+  template <typename IsEqual>
+  Value find(uint32_t hash, const IsEqual& is_equal) const {
+    for (uint32_t probe = hash;; ++probe) {
+      const Entry& entry = entries_[probe & (entries_.size() - 1)];
+      if (!entry.value || (entry.hash == hash && is_available(entry) && is_equal(entry.value)))
+        return entry.value;
+    }
+  }
+
+  /// The same, but if there is none, it adds `value`.
   template <typename IsEqual>
   Value find_or_add(Value value, uint32_t hash, const IsEqual& is_equal) {
     Entry* stale = nullptr;

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "gen_ir/alignment.h"
 #include "gen_ir/evaluate.h"
 #include "gen_ir/op_info.h"
 #include "gen_ir/passes.h"
@@ -128,6 +129,8 @@ class Parser {
     for (std::string_view suffix : std::span(parts).subspan(1)) {
       if (const auto type = position_in(kTypeNames, suffix)) {
         instruction.type = static_cast<Type>(*type);
+      } else if (suffix == "unaligned") {
+        instruction.immediate = kUnaligned;
       } else if (suffix.starts_with('x')) {
         instruction.components = whole_number<uint8_t>(suffix.substr(1));
       } else {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gen_ir/alignment.h"
 #include "gen_ir/evaluate.h"
 #include "gen_ir/op_info.h"
 #include "gen_ir/passes.h"
@@ -55,6 +56,7 @@ std::string mnemonic(const Instruction& instruction) {
                        info(instruction.op).signature == Signature::Compare;
   if (!implied) text += fmt::format(".{}", name_of(instruction.type));
   if (instruction.components > 1) text += fmt::format(".x{}", instruction.components);
+  if (is_unaligned_load(instruction)) text += ".unaligned";
   for (size_t bit = 0; bit < kFlagNames.size(); ++bit) {
     if ((instruction.flags >> bit & 1) != 0) text += fmt::format(".{}", kFlagNames[bit]);
   }

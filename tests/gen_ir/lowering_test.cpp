@@ -95,10 +95,9 @@ TEST(LowerVariables, SmallArraysBecomeSelects) {
 }
 
 TEST(LowerVariables, LargeArraysGoToScratch) {
-  expect_rewrite(
-      lower_variables,
-      "variables 400\nstore_variable 8, %a [0]\n%x = load_variable %b [0]\nkeep %x",
-      "scratch 400\nstore_scratch 8, %a\n%at = umin %b, 396\n%x = load_scratch %at\nkeep %x");
+  expect_rewrite(lower_variables,
+                 "variables 400\nstore_variable 8, %a [0]\n%x = load_variable %b [0]\nkeep %x",
+                 "scratch 400\nstore_scratch 8, %a\n%x = load_scratch %b\nkeep %x");
   Shader huge = shader_from("variables 4000000000\n%x = load_variable %b [0]\nkeep %x");
   EXPECT_THAT(error_of([&] { lower_variables(huge, {}); }), HasSubstr("private arrays"));
 }

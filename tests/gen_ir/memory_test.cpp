@@ -54,6 +54,33 @@ TEST(CombineAccesses, ARobustAccessDoesNotShareAMessageThatMayWrap) {
   EXPECT_EQ(count(shader, Op::LoadBuffer), 1);
 }
 
+TEST(CombineAccesses, TwoWordsAtAnyAddressAreOneUnalignedDword) {
+  const std::string text = R"(
+    %at = imul %a, 18
+    %at2 = iadd %at, 2
+    %low = load_buffer.b16 0, %at
+    %high = load_buffer.b16 0, %at2
+    %x = pack %low, %high
+    keep %x)";
+  expect_rewrite({combine_accesses, fuse_operations}, text,
+                 "%at = imul %a, 18 \n %x = load_buffer.unaligned 0, %at \n keep %x",
+                 {.unaligned_loads = true});
+  expect_unchanged(combine_accesses, text, {.robust_access = true, .unaligned_loads = true});
+}
+
+TEST(ShareAddresses, LooksThroughADivisionThatScalingUndoes) {
+  const auto stores = [](const std::string& scale) {
+    return "%i = ushr %a, 2 \n %first = shl %i, " + scale +
+           "\n store_shared %first, 0 \n %b16 = iadd %a, 16 \n %j = ushr %b16, 2 \n %second = shl "
+           "%j, " +
+           scale + "\n store_shared %second, 0";
+  };
+  expect_rewrite(share_addresses, stores("4"),
+                 "%i = ushr %a, 2 \n %first = shl %i, 4 \n store_shared %first, 0 \n %second = "
+                 "iadd %first, 64 \n store_shared %second, 0");
+  expect_unchanged(share_addresses, stores("1"));  // They differ otherwise if a + 16 wraps.
+}
+
 TEST(CombineAccesses, TrimsWhatNothingReads) {
   expect_rewrite(combine_accesses, "%v = load_shared.x4 16 \n %x = extract %v [2] \n keep %x",
                  "%x = load_shared 24 \n keep %x");

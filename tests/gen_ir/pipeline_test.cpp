@@ -53,7 +53,8 @@ bool compile_and_compare(uint32_t seed, bool blame) {
     return memory;
   };
   const Memory expected = results(false);
-  Target target{.native_int64 = seed % 5 != 0};
+  Target target{
+      .robust_access = seed % 7 == 0, .unaligned_loads = true, .native_int64 = seed % 5 != 0};
   for (size_t i = 0; i < kSteps.size(); ++i) {
     // A pass must not rely on the optimizations before it.
     if (kSteps[i].is_optional && seed % 3 == 0 && (mix_hash(seed, i) & 1) != 0) continue;

@@ -98,6 +98,24 @@ class Generator {
     return array == 2 || below(40) == 0 ? pick(kIntegerTypes) : Type::B32;
   }
 
+  /// Reads elements close to one another, some at an index that is divided first.
+  Value neighbours() {
+    const Value input = emit(Op::Descriptor, Type::B32, {u32(2)}, 1);
+    const Type type = pick(std::array{Type::B8, Type::B16, Type::B32});
+    const uint32_t shift = below(3);
+    const Value first = binary(Op::And, integer(Type::B32, 0), u32(3));
+    Value sum = u32(0);
+    for (uint32_t count = 2 + below(4); count > 0; --count) {
+      const Value index =
+          binary(Op::UShr, binary(Op::IAdd, first, u32(below(6 << shift))), u32(shift));
+      const Value element =
+          emit(Op::LoadBuffer, type, {input, binary(Op::IMul, index, u32(size_in_bytes(type)))});
+      sum = binary(Op::Or, binary(Op::Shl, sum, u32(below(2) == 0 ? 16 : 3)),
+                   resize(Type::B32, element));
+    }
+    return sum;
+  }
+
   /// Reads elements `(row + i) * pitch + column` of a matrix.
   Value column_sum() {
     const Value input = emit(Op::Descriptor, Type::B32, {u32(0)}, 1);
@@ -118,7 +136,7 @@ class Generator {
     const uint32_t size = size_in_bytes(type);
     const Value output = emit(Op::Descriptor, Type::B32, {u32(0)});
     switch (below(8)) {
-      case 7: return column_sum();
+      case 7: return below(2) == 0 ? column_sum() : neighbours();
       case 0:
         return emit(Op::LoadArgument, type, {binary(Op::IAdd, offset(size, 32), u32(16))},
                     uint64_t{16} << 32 | 32);

@@ -32,6 +32,8 @@ TEST(Algebra, Integers) {
       {"%s = iadd %a, %b \n %x = isub %s, %b", "%a"},
       {"%s = iadd %a, 1 \n %m = imul %s, 8 \n %x = iadd %m, 4",
        "%m = shl %a, 3 \n %x = iadd %m, 12"},
+      {"%p = imul %a, 3 \n keep %p \n %s = iadd %a, 2 \n %x = imul %s, 3",
+       "%p = imul %a, 3 \n keep %p \n %x = iadd %p, 6"},
       {"%x = urem %a, 16", "%x = and %a, 15"},
       {"%n = and %b, 31 \n %x = shl %a, %n", "%x = shl %a, %b"},
       {"%s = shl %a, 8 \n %x = ushr %s, 8", "%x = and %a, 0xffffff"},
@@ -81,6 +83,7 @@ TEST(Algebra, FloatsRespectExactnessAndControls) {
       {"%s = fsqrt %a \n %x = frcp %s", "%x = frsqrt %a"},
       {"%m = fmax %a, 0.0 \n %x = fmin %m, 1.0", "%x = fsaturate %a"},
       kept("%x = fadd.exact %a, 0.0"),
+      kept("%m = fmin %a, 1.0 \n %x = fmax %m, 0.0"),
       kept("%m = fmul %a, 1e30 \n %x = fmul %m, 1e30"),
       kept("%s = fadd %a, 12582912.0 \n %x = fadd %s, -12582912.0"),
   });
