@@ -31,7 +31,8 @@ target_link_libraries(genvk_client PUBLIC genvk_script PkgConfig::vulkan_loader)
 file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(genvk_commands STATIC ${sources})
-target_link_libraries(genvk_commands PUBLIC genvk_client PRIVATE genvk_hardware PNG::PNG)
+target_link_libraries(genvk_commands PUBLIC genvk_client
+                      PRIVATE genvk_codegen genvk_spirv_frontend genvk_hardware PNG::PNG)
 target_compile_definitions(genvk_commands PUBLIC GENVK_VERSION="${PROJECT_VERSION}")
 
 add_executable(genvk commands/main.cpp)

@@ -49,7 +49,6 @@ void enable_profile(const std::string& file) {
 
 void enable_capture(const ExecArguments& arguments) {
   if (!arguments.capture_dispatches.empty()) parse_index_range(arguments.capture_dispatches);
-  create_folder(arguments.capture_folder);
   require_writable(arguments.capture_folder, arguments.capture_folder);
   set_unless_empty("GENVK_CAPTURE", fs::absolute(arguments.capture_folder));
   set_unless_empty("GENVK_CAPTURE_DISPATCHES", arguments.capture_dispatches);
@@ -65,6 +64,7 @@ void enable_capture(const ExecArguments& arguments) {
 
 void exec_command(const ExecArguments& arguments) {
   select_driver(arguments.target);
+  if (!arguments.capture_folder.empty()) create_folder(arguments.capture_folder);
   // Each layer goes above the last, so that validation sees our commands, and the profile's
   // timestamps leave out the capture's copies.
   if (arguments.target.validate) prepend("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");

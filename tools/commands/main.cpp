@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "tools/commands/compile.h"
 #include "tools/commands/devices.h"
 #include "tools/commands/exec.h"
 #include "tools/commands/run.h"
@@ -33,11 +34,6 @@ void add_shader_options(CLI::App& command, ShaderArguments& shader, BuildOptions
       "--no-spirv-val", [&build] { build.validate = false; }, "Pass on modules unvalidated");
 }
 
-void add_subgroup_size(CLI::App& command, uint32_t& size) {
-  command.add_option("--subgroup-size", size, "Require a subgroup size")
-      ->check(CLI::IsMember({4, 8, 16, 32, 64, 128}));
-}
-
 void add_run(CLI::App& app, RunArguments& run) {
   CLI::App& command = *app.add_subcommand("run", "Run AmberScript files, or a shader");
   command.add_option("FILE", run.files, "An .amber script, or a .comp, .spv or .spvasm shader")
@@ -45,7 +41,8 @@ void add_run(CLI::App& app, RunArguments& run) {
   add_target_options(command, run.target);
   command.add_option("--device", run.device, "Choose among the driver's devices, from 0");
   command.add_flag("--validate", run.target.validate, "Fail on any validation layer message");
-  add_subgroup_size(command, run.subgroup_size);
+  command.add_option("--subgroup-size", run.subgroup_size, "Require a subgroup size")
+      ->check(CLI::IsMember({4, 8, 16, 32, 64, 128}));
   add_list(command, "--feature", run.requirements, "NAME", "Require a feature or an extension");
   add_list(command, "--tolerance", run.tolerances, "X[%]", "Let any float be this far off");
   command.add_flag("--optimal-tiling", run.optimal_tiling, "Tile images, and copy to fill them");
@@ -70,6 +67,38 @@ void add_run(CLI::App& app, RunArguments& run) {
       "  genvk run --sim skl examples/primes.amber\n"
       "  genvk run examples/saxpy.comp --buffer x=range:8 --buffer y=zeros:8 --push 8,0.5\n\n"
       "Exits with 0 on a pass, 1 on a failure, 2 on bad input, 77 if every file was skipped.");
+}
+
+void add_compile(CLI::App& app, CompileArguments& compile) {
+  CLI::App& command = *app.add_subcommand("compile", "Compile shaders, with no GPU or driver");
+  command
+      .add_option("FILE", compile.files,
+                  "A .comp, .spv or .spvasm shader, a script or a .json table")
+      ->required();
+  command.add_option("--gpu", compile.gpu, "ivb, byt, hsw, bdw, chv, skl, bxt or a PCI id")
+      ->type_name("GPU")
+      ->capture_default_str();
+  CLI::Option* emit =
+      command.add_option("--emit", compile.emit, "Write the kernel, and not its summary")
+          ->check(CLI::IsMember({"ir", "asm", "bin"}));
+  CLI::Option* after =
+      command.add_option("--after", compile.after_pass, "Write the IR after this pass")
+          ->type_name("PASS");
+  CLI::Option* json = command.add_flag("--json", compile.json, "Give the summary as JSON");
+  CLI::Option* output =
+      command.add_option("-o,--output", compile.output, "Write to this file")->type_name("FILE");
+  command
+      .add_option("--compare", compile.baseline, "Fail if a kernel is worse than in this --json")
+      ->type_name("TABLE")
+      ->excludes(emit, after, json, output);
+  command.add_option("--subgroup-size", compile.subgroup_size, "Require a subgroup size")
+      ->check(CLI::IsMember({8, 16, 32}));
+  add_shader_options(command, compile.shader, compile.build);
+  command.footer(
+      "Examples:\n"
+      "  genvk compile --gpu bdw --emit asm examples/saxpy.comp\n"
+      "  genvk compile --json -o before.json shaders/*.comp\n"
+      "  genvk compile --compare before.json shaders/*.comp");
 }
 
 void add_exec(CLI::App& app, ExecArguments& exec) {
@@ -126,12 +155,14 @@ void add_selftest(CLI::App& app, SelftestArguments& selftest) {
 int run_program(int argc, char** argv) {
   CLI::App app("Runs and compiles Vulkan compute shaders for Intel Gen graphics.", "genvk");
   app.set_version_flag("--version", "genvk " GENVK_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
   RunArguments run;
+  CompileArguments compile;
   ExecArguments exec;
   DevicesArguments devices;
   SelftestArguments selftest;
   add_run(app, run);
+  add_compile(app, compile);
   add_exec(app, exec);
   add_devices(app, devices);
   add_selftest(app, selftest);
@@ -142,10 +173,12 @@ int run_program(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see --help", error.what()));
   }
+  if (app.got_subcommand("compile")) return compile_command(compile);
   if (app.got_subcommand("exec")) exec_command(exec);
   if (app.got_subcommand("devices")) return devices_command(devices);
   if (app.got_subcommand("selftest")) return selftest_command(selftest);
-  return run_command(run);
+  if (app.got_subcommand("run")) return run_command(run);
+  throw InputError("expected run, compile, exec, devices or selftest; see --help");
 }
 
 }  // namespace
@@ -154,7 +187,10 @@ int run_program(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace genvk::tools;
   try {
-    return run_program(argc, argv);
+    const int status = run_program(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout))
+      throw InputError("cannot write the output");
+    return status;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "genvk: %s\n", error.what());
     return dynamic_cast<const InputError*>(&error) ? kExitBadInput : kExitFailure;

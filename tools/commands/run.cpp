@@ -51,23 +51,12 @@ RunOptions run_options(const RunArguments& arguments) {
   return options;
 }
 
-Script load_file(const std::string& path, const RunArguments& arguments) {
-  const ShaderArguments& shader = arguments.shader;
-  const DispatchArguments& dispatch = arguments.dispatch;
-  if (has_shader_extension(path)) return wrap_shader(read_shader(path), shader, arguments.build);
-  if (!shader.entry_point.empty() || !shader.defines.empty() || !shader.specializations.empty() ||
-      !dispatch.buffers.empty() || !dispatch.push_constants.empty() || !dispatch.groups.empty()) {
-    throw InputError({path}, "a script takes no --buffer, --push, --groups, --spec, --entry or -D");
-  }
-  return load_script(path, arguments.build);
-}
-
 int save_spirv(const RunArguments& arguments) {
   create_folder(arguments.spirv_folder);
   int status = kExitSuccess;
   for (const std::string& path : arguments.files) {
     try {
-      const Script script = load_file(path, arguments);
+      const Script script = load_script_or_shader(path, arguments.shader, arguments.build);
       std::set<size_t> saved;
       for (const Pipeline& pipeline : script.pipelines) {
         if (!saved.insert(*pipeline.shader).second) continue;
@@ -96,9 +85,13 @@ const Buffer& find_buffer(const RunResult& result, const std::string& name, cons
 /// Runs one file and prints what it gave. Returns the number of values checked, if it passed.
 std::optional<size_t> run_file(Instance& instance, const std::string& path,
                                const RunArguments& arguments, const RunOptions& options) {
-  Script script = load_file(path, arguments);
+  Script script = load_script_or_shader(path, arguments.shader, arguments.build);
   std::vector<std::string> printed;
-  if (has_shader_extension(path)) printed = add_dispatch(script, arguments.dispatch);
+  if (has_shader_extension(path)) {
+    printed = add_dispatch(script, arguments.dispatch);
+  } else if (arguments.dispatch != DispatchArguments{}) {
+    throw InputError({path}, "--buffer, --push and --groups are for a shader, and not a script");
+  }
   if (!arguments.printed.empty() || !arguments.saved.empty()) printed = arguments.printed;
 
   RunResult result = run_script(instance, instance.devices()[arguments.device], script, options);

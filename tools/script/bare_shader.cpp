@@ -119,11 +119,10 @@ void check_all_bound(const Script& script, const EntryPoint& entry) {
   }
 }
 
-}  // namespace
-
 Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
                    const BuildOptions& options) {
   source.defines = arguments.defines;
+  source.with_line_numbers = options.with_line_numbers;
   // A shader without a script is most often written for a current device, subgroups included.
   source.target_env = options.target_env.empty() ? "vulkan1.1" : options.target_env;
   const Location where = source.start;
@@ -135,6 +134,19 @@ Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
     pipeline.specialize(parse_specialization(argument, pipeline.interface));
   }
   return {.path = where.file, .shaders = {{pipeline.name, source}}, .pipelines = {pipeline}};
+}
+
+}  // namespace
+
+Script load_script_or_shader(const std::string& path, const ShaderArguments& arguments,
+                             const BuildOptions& options) {
+  if (has_shader_extension(path)) return wrap_shader(read_shader(path), arguments, options);
+  Script script = load_script(path, options);
+  if (!arguments.entry_point.empty() || !arguments.defines.empty() ||
+      !arguments.specializations.empty()) {
+    throw InputError({path}, "--spec, --entry and -D are for a shader; a script says these itself");
+  }
+  return script;
 }
 
 std::vector<std::string> add_dispatch(Script& script, const DispatchArguments& arguments) {

@@ -22,11 +22,13 @@ struct DispatchArguments {
   std::vector<std::string> buffers;
   std::string push_constants;  ///< 32-bit numbers between commas; a float has a point.
   std::vector<uint32_t> groups;
+
+  bool operator==(const DispatchArguments&) const = default;
 };
 
-/// A script of one pipeline with the shader built and specialized, and nothing bound.
-Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
-                   const BuildOptions& options);
+/// A shader becomes a script of one pipeline, built and specialized, with nothing bound.
+Script load_script_or_shader(const std::string& path, const ShaderArguments& arguments,
+                             const BuildOptions& options);
 
 /// Binds a buffer to each of the shader's resources, and adds one dispatch. Returns the names of
 /// the buffers that the shader may write.

@@ -9,6 +9,7 @@ namespace {
 
 Spirv build_module(ShaderSource source, const BuildOptions& options) {
   if (source.target_env.empty()) source.target_env = options.target_env;
+  source.with_line_numbers = options.with_line_numbers;
   Spirv module = build_spirv(source);
   if (options.validate) validate_spirv(module, source.start);
   return module;

@@ -169,6 +169,7 @@ Script parse_script(const std::string& path, std::string_view text);
 struct BuildOptions {
   std::string target_env;  ///< For the shaders that name none.
   bool validate = true;
+  bool with_line_numbers = false;
 };
 
 /// Builds each pipeline's module, and checks its bindings against it. Throws an InputError.

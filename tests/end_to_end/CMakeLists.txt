@@ -1,0 +1,57 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+add_executable(layer_client layer_client.cpp)
+target_link_libraries(layer_client PRIVATE genvk_client)
+target_compile_options(layer_client PRIVATE -O0)
+set_target_properties(layer_client PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+# command_tests(MODULE.CLASS...): a test for each class of Python tests in this folder.
+function(command_tests)
+  foreach(class ${ARGN})
+    add_test(NAME ${class} COMMAND Python3::Interpreter -B -m unittest -v ${class}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${class} PROPERTIES ENVIRONMENT GENVK_BUILD=${PROJECT_BINARY_DIR})
+  endforeach()
+endfunction()
+
+command_tests(test_run.Run test_run.RunOnOurDriver test_compile.Compile
+              test_layers.Layers
+              test_install.Install test_install.Manual)
+
+# cases_test(NAME PASSED n [SKIPPED n] FILES PATTERN... [EXCEPT REGEX] [DEBUG FLAGS] OPTIONS ...):
+# `genvk run` under the validation layer, which must give exactly these counts. It skips when
+# there are no such files.
+function(cases_test name)
+  cmake_parse_arguments(arg "" "PASSED;SKIPPED;EXCEPT;DEBUG" "FILES;OPTIONS" SKIPPED 0 ${ARGN})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${arg_FILES})
+  if(arg_EXCEPT)
+    list(FILTER files EXCLUDE REGEX ${arg_EXCEPT})
+  endif()
+  if(NOT files)
+    add_test(NAME cases.${name} COMMAND sh -c "exit 77")
+    set_tests_properties(cases.${name} PROPERTIES SKIP_RETURN_CODE 77)
+    return()
+  endif()
+  add_test(NAME cases.${name}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect_summary ${arg_PASSED} ${arg_SKIPPED}
+                   $<TARGET_FILE:genvk> run --validate ${arg_OPTIONS} ${files})
+  set_tests_properties(cases.${name} PROPERTIES ENVIRONMENT GENVK_DEBUG=${arg_DEBUG})
+endfunction()
+
+set(bench FILES ${PROJECT_SOURCE_DIR}/tests/cases/bench/*.amber PASSED 12)
+set(traps FILES ${PROJECT_SOURCE_DIR}/tests/cases/traps/*.amber PASSED 36)
+set(clspv FILES ${PROJECT_SOURCE_DIR}/tests/cases/clspv/*.amber PASSED 42)
+set(amber FILES ${GENVK_CASES}/amber/*.amber PASSED 26)
+
+# lavapipe proves the runner.
+set(lavapipe OPTIONS --driver /usr/share/vulkan/icd.d/lvp_icd.x86_64.json)
+cases_test(lavapipe.amber ${amber} ${lavapipe})
+cases_test(lavapipe.tiled_images FILES descriptors.amber PASSED 1 ${lavapipe} --optimal-tiling)
+
+foreach(set bench traps)
+  cases_test(skl.${set} ${${set}} OPTIONS --sim skl)
+  foreach(mode simd8 simd16 simd32 spill)
+    cases_test(skl.${set}.${mode} ${${set}} DEBUG check,${mode} OPTIONS --sim skl)
+  endforeach()
+endforeach()

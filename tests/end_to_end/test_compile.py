@@ -1,0 +1,78 @@
+"""genvk compile."""
+
+import json
+
+from command_test import PRIMES, SAXPY, CommandTest
+
+SHARED = """#version 450
+layout(local_size_x = 32) in;
+layout(constant_id = 7) const int kWords = 16;
+layout(binding = 0) buffer B { uint data[]; };
+shared uint words[kWords];
+void main() { words[data[0]] = data[1]; barrier(); data[2] = words[data[3]]; }
+"""
+
+
+class Compile(CommandTest):
+    def summary(self, *arguments):
+        return json.loads(self.genvk("compile", "--json", *arguments))
+
+    def test_the_summary_follows_the_options(self):
+        name = self.write('a "shader"\n.comp', SHARED)
+        summary = self.summary(name, "--spec", "7=8192", "--subgroup-size", "8")
+        self.assertEqual(summary["name"], name)
+        self.assertEqual((summary["simd"], summary["shared_bytes"]), (8, 32768))
+        # Two workgroups of four threads fill the shared memory of a subslice with 56.
+        self.assertEqual(summary["occupancy_limit"], "shared memory")
+        self.assertEqual(summary["occupancy_percent"], 14)
+        self.assertIn("Haswell", self.genvk("compile", "--gpu", "hsw", name))
+
+    def test_each_form_of_a_shader_gives_the_same_code(self):
+        self.genvk("run", "--save-spirv", ".", SAXPY)
+        self.call("spirv-dis", "saxpy.saxpy.spv", "-o", "saxpy.spvasm")
+        binaries = set()
+        for shader in (SAXPY, "saxpy.saxpy.spv", "saxpy.spvasm"):
+            size = self.summary(shader, "--emit", "bin", "-o", "code")["code_bytes"]
+            binaries.add((self.folder / "code").read_bytes())
+            self.assertEqual({len(code) for code in binaries}, {size})
+        self.assertEqual(len(binaries), 1)
+
+    def test_listings(self):
+        self.assertIn("EOT", self.genvk("compile", "--emit", "asm", SAXPY))
+        first = self.genvk("compile", "--after", "promote_variables", SAXPY)
+        self.assertTrue(first.startswith("// After promote_variables\n"))
+        self.assertNotIn(self.genvk("compile", "--emit", "ir", SAXPY), first)
+
+    def test_comparing_tables_fails_on_a_regression(self):
+        self.assertEqual(len(self.genvk("compile", SAXPY, PRIMES).splitlines()), 3)
+        table = self.summary(SAXPY, PRIMES)
+        self.write("now.json", json.dumps(table))
+        self.assertIn("2 the same", self.genvk("compile", "--compare", "now.json", SAXPY, PRIMES))
+        self.assertIn("missing", self.genvk("compile", "--compare", "now.json", SAXPY, status=1))
+        table[1]["sends"] -= 1
+        self.write("old.json", json.dumps(table))
+        self.assertIn("WORSE", self.genvk("compile", "--compare", "old.json", "now.json", status=1))
+        self.assertIn("1 changed", self.genvk("compile", "--compare", "now.json", "old.json"))
+
+    def test_bad_input_gets_one_line(self):
+        shader = self.write("s.comp", SHARED)
+        for arguments, cause in [
+            (["none.comp"], "No such file"),
+            ([self.write("empty.spv", "")], "empty"),
+            ([self.write("text.spv", "not a module at all....")], "not a SPIR-V module"),
+            ([self.write("s.hlsl", "void main() {}")], ".comp, .glsl, .spv or .spvasm"),
+            ([self.write("bad.comp", "#version 450\n\nvoid main() { x; }")], "bad.comp:3:"),
+            ([shader, "--gpu", "tgl"], "ivb"),
+            ([shader, "--spec", "8=1"], "7 (int32)"),
+            ([shader, "--spec", "7=1.5"], "int32"),
+            ([shader, "--after", "lunch"], "promote_variables"),
+            ([shader, "--emit", "elf"], "asm"),
+            ([shader, "-o", "none/out"], "cannot write"),
+            ([shader, "--compare", self.write("t.json", "[1]")], "--json"),
+        ]:
+            self.assertIn(cause, self.refused("compile", *arguments))
+
+    def test_a_failure_leaves_the_old_output_whole(self):
+        self.write("out", "old")
+        self.refused("compile", "-o", "out", SAXPY, "none.comp")
+        self.assertEqual(self.read("out"), "old")

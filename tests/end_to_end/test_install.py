@@ -1,0 +1,58 @@
+"""The installed tree and the Debian package, and the commands that the manual shows."""
+
+import re
+import shutil
+
+from command_test import BUILD, SKYLAKE, SOURCE, CommandTest
+
+
+class Install(CommandTest):
+    def check_tree(self, prefix):
+        genvk = prefix / "bin/genvk"
+        output = self.call(genvk, "exec", *SKYLAKE, "--profile", "trace.json", "--capture", "out",
+                           "--", "vulkaninfo", "--summary", env={"VK_LOADER_DEBUG": "driver,layer"})
+        self.assertRegex(output, r"deviceName .*Skylake")
+        self.assertIn("libVkLayer_GENVK_capture.so", output)
+        self.assertNotIn(f"{BUILD}/", output)
+        first_steps = sorted(prefix.glob("share/genvk/selftest/1_*/*"))
+        self.assertIn("11 passed", self.call(genvk, "run", *SKYLAKE, *first_steps))
+        self.assertTrue((prefix / "share/man/man1/genvk.1").exists())
+        self.assertFalse((prefix / "share/vulkan").exists())
+
+    def test_an_installed_tree_works_after_a_move(self):
+        self.call("cmake", "--install", BUILD, "--prefix", self.folder / "first")
+        self.check_tree((self.folder / "first").rename(self.folder / "second place"))
+
+    def test_the_package_works_and_names_its_dependencies(self):
+        if not shutil.which("dpkg-shlibdeps") or not shutil.which("file"):
+            self.skipTest("`scripts/setup package` installs what packaging needs")
+        self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        [package] = self.folder.glob("genvk_*.deb")
+        depends = self.call("dpkg-deb", "--field", package, "Depends")
+        for name in ("libdrm-intel1", "libvulkan1", "libstdc++6"):
+            self.assertIn(name, depends)
+        self.call("dpkg-deb", "--extract", package, "root")
+        self.check_tree(self.folder / "root/usr")
+
+
+class Manual(CommandTest):
+    def test_every_command_shown_works(self):
+        """Runs the `sh` blocks, but for the lines that build or install and other tests cover."""
+        (self.folder / "examples").symlink_to(SOURCE / "examples")
+        (self.folder / "tests").symlink_to(SOURCE / "tests")
+        (self.folder / "build").symlink_to(BUILD)
+        for page in [*SOURCE.glob("README.md"), SOURCE / "docs/getting-started.md"]:
+            blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+            for line in "".join(blocks).replace("\\\n", "").splitlines():
+                if re.match(r"(\w+=\S+ )*(build/bin/)?(genvk|gensim) ", line):
+                    with self.subTest(line):
+                        self.call("bash", "-c", f'PATH="$0:$PATH"; {line}', BUILD / "bin")
+
+    def test_the_manual_pages_have_every_option(self):
+        for program, commands in (("genvk", ["run", "compile", "exec", "devices", "selftest"]),
+                                  ("gensim", ["--help"])):
+            page = (SOURCE / f"docs/man/{program}.1").read_text().replace("\\-", "-")
+            for command in commands:
+                usage = self.call(BUILD / "bin" / program, command, "--help")
+                for option in re.findall(r"(?m)^  (?:-\w,)?(--[\w-]+)", usage):
+                    self.assertRegex(page, rf"{option}(?![\w-])")

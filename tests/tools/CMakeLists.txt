@@ -1,0 +1,1 @@
+genvk_test(tools_test genvk_commands)
