@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <spirv/unified1/spirv.hpp11>
 
@@ -252,7 +253,9 @@ Plan Planner::plan(const BoundState& bound) && {
   }
   pipeline.name = "pipeline";
   pipeline.shader = 0;
-  plan_.script.shaders.push_back({.name = tools::plain_name(kernel_.name)});
+  const std::string name = tools::plain_name(kernel_.name);
+  // Amber reads a word that starts with a digit or a minus as a number.
+  plan_.script.shaders.push_back({.name = std::isalpha(name[0]) ? name : "_" + name});
   plan_.script.pipelines.push_back(std::move(pipeline));
   return std::move(plan_);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <spirv-tools/libspirv.hpp>
 
 #include "tools/registry/tables.h"
 #include "tools/script/descriptor_kinds.h"
@@ -70,17 +71,16 @@ std::string write_requirements(const Script& script) {
   return text;
 }
 
-/// Hexadecimal keeps every word, and no string in the module can end the block.
 std::string write_shader(const std::string& name, const Pipeline& pipeline) {
-  constexpr size_t kBytesPerLine = 32;
-  std::string text = fmt::format("\nSHADER compute {} SPIRV-HEX TARGET_ENV spv1.{}", name,
-                                 pipeline.interface.spirv_minor);
-  const auto bytes = std::as_bytes(std::span(pipeline.module));
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    text +=
-        fmt::format("{}{:02x}", i % kBytesPerLine == 0 ? '\n' : ' ', static_cast<int>(bytes[i]));
+  std::string assembly;
+  spvtools::SpirvTools(SPV_ENV_UNIVERSAL_1_6)
+      .Disassemble(pipeline.module, &assembly, SPV_BINARY_TO_TEXT_OPTION_NO_HEADER);
+  // These letters would end the block. They can only be in a string, where any may be escaped.
+  for (size_t at = assembly.find("END"); at != assembly.npos; at = assembly.find("END", at)) {
+    assembly.insert(at + 1, "\\");
   }
-  return text + "\nEND\n\n";
+  return fmt::format("\nSHADER compute {} SPIRV-ASM TARGET_ENV spv1.{}\n{}END\n\n", name,
+                     pipeline.interface.spirv_minor, assembly);
 }
 
 std::string number_text(Scalar scalar, const uint8_t* memory) {

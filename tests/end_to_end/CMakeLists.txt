@@ -16,7 +16,7 @@ function(command_tests)
 endfunction()
 
 command_tests(test_run.Run test_run.RunOnOurDriver test_compile.Compile
-              test_layers.Layers
+              test_layers.Layers test_layers.LayersOnOurDriver test_layers.ReplayOnOurDriver
               test_install.Install test_install.Manual)
 
 # cases_test(NAME PASSED n [SKIPPED n] FILES PATTERN... [EXCEPT REGEX] [DEBUG FLAGS] OPTIONS ...):
@@ -55,3 +55,14 @@ foreach(set bench traps)
     cases_test(skl.${set}.${mode} ${${set}} DEBUG check,${mode} OPTIONS --sim skl)
   endforeach()
 endforeach()
+cases_test(skl.clspv ${clspv} DEBUG check OPTIONS --sim skl)
+cases_test(skl.amber ${amber} DEBUG check OPTIONS --sim skl)
+cases_test(skl.tiled_images FILES descriptors.amber PASSED 1 OPTIONS --sim skl --optimal-tiling)
+
+# Of the Vulkan CTS's scripts, one is a template, eight read a file that is not among the cases, and
+# one group leaves its SPIR-V version to the CTS's own code.
+set(explicit_layout workgroup_memory_explicit_layout)
+cases_test(skl.cts FILES ${GENVK_CASES}/cts/*.amber PASSED 110 DEBUG check OPTIONS --sim skl
+           EXCEPT "/template.amber|/(frexp|modf)struct_|/${explicit_layout}/")
+cases_test(skl.cts.spirv_1_4 FILES ${GENVK_CASES}/cts/compute/${explicit_layout}/*.amber PASSED 6
+           DEBUG check OPTIONS --sim skl --target-env spv1.4)

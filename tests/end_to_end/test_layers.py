@@ -51,8 +51,9 @@ class Layers(CommandTest):
         self.assertIn("3 passed, 0 failed, 0 skipped", self.replay())
 
     def test_a_replay_checks_the_results(self):
-        self.capture_scripts(PRIMES)
+        self.capture_scripts(self.write("p.amber", PRIMES.read_text().replace("found", "BLEND")))
         name = "out/" + self.captures()[0]
+        self.assertNotIn("BLEND", self.read(name))
         self.write(name, self.read(name).replace("EQ 2 3 5", "EQ 2 3 6"))
         self.assertIn("expected 6, actual 5", self.replay("--tolerance", "10", status=1))
 
