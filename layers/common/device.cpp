@@ -13,19 +13,19 @@ std::span<const Hook> Device::hooks() {
     std::vector<Hook> hooks = submission_hooks();
     hooks.insert(hooks.end(),
                  {
-                     GENVK_HOOK(vkSetDebugUtilsObjectNameEXT, Device::set_object_name),
-                     GENVK_HOOK(vkDestroyShaderModule, Device::destroy_module),
-                     GENVK_HOOK(vkCreateComputePipelines, Device::create_pipelines),
-                     GENVK_HOOK(vkDestroyPipeline, Device::destroy_pipeline),
-                     GENVK_HOOK(vkAllocateCommandBuffers, Device::allocate_command_buffers),
-                     GENVK_HOOK(vkFreeCommandBuffers, Device::free_command_buffers),
-                     GENVK_HOOK(vkDestroyCommandPool, Device::destroy_command_pool),
-                     GENVK_HOOK(vkBeginCommandBuffer, Device::begin_command_buffer),
-                     GENVK_HOOK(vkCmdBindPipeline, Device::bind_pipeline),
-                     GENVK_HOOK(vkCmdExecuteCommands, Device::execute_commands),
-                     GENVK_HOOK(vkCmdDispatch, Device::dispatch),
-                     GENVK_HOOK(vkCmdDispatchBase, Device::dispatch_base),
-                     GENVK_HOOK(vkCmdDispatchIndirect, Device::dispatch_indirect),
+                     GENVK_HOOK(vkSetDebugUtilsObjectNameEXT, &Device::set_object_name),
+                     GENVK_HOOK(vkDestroyShaderModule, &Device::destroy_module),
+                     GENVK_HOOK(vkCreateComputePipelines, &Device::create_pipelines),
+                     GENVK_HOOK(vkDestroyPipeline, &Device::destroy_pipeline),
+                     GENVK_HOOK(vkAllocateCommandBuffers, &Device::allocate_command_buffers),
+                     GENVK_HOOK(vkFreeCommandBuffers, &Device::free_command_buffers),
+                     GENVK_HOOK(vkDestroyCommandPool, &Device::destroy_command_pool),
+                     GENVK_HOOK(vkBeginCommandBuffer, &Device::begin_command_buffer),
+                     GENVK_HOOK(vkCmdBindPipeline, &Device::bind_pipeline),
+                     GENVK_HOOK(vkCmdExecuteCommands, &Device::execute_commands),
+                     GENVK_HOOK(vkCmdDispatch, &Device::dispatch),
+                     GENVK_HOOK(vkCmdDispatchBase, &Device::dispatch_base),
+                     GENVK_HOOK(vkCmdDispatchIndirect, &Device::dispatch_indirect),
                  });
     return hooks;
   }());

@@ -43,7 +43,8 @@ std::span<const Hook> layer_hooks();
 }  // namespace genvk::layers
 
 /// The Hook that sends the Vulkan function `name` to a method with the same parameters.
-#define GENVK_HOOK(name, method)                                                                   \
-  ::genvk::layers::Hook {                                                                          \
-    #name, reinterpret_cast<PFN_vkVoidFunction>(PFN_##name{::genvk::layers::Thunk<&method>::call}) \
+#define GENVK_HOOK(name, method)                                                                 \
+  ::genvk::layers::Hook {                                                                        \
+    #name,                                                                                       \
+        reinterpret_cast<PFN_vkVoidFunction>(PFN_##name{::genvk::layers::Thunk<(method)>::call}) \
   }

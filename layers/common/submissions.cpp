@@ -8,14 +8,14 @@ namespace genvk::layers {
 
 std::vector<Hook> Device::submission_hooks() {
   return {
-      GENVK_HOOK(vkQueueSubmit, Device::submit),
-      GENVK_HOOK(vkQueueSubmit2, Device::submit2),
-      GENVK_HOOK(vkWaitForFences, Device::wait_for_fences),
-      GENVK_HOOK(vkGetFenceStatus, Device::get_fence_status),
-      GENVK_HOOK(vkWaitSemaphores, Device::wait_semaphores),
-      GENVK_HOOK(vkGetSemaphoreCounterValue, Device::get_semaphore_value),
-      GENVK_HOOK(vkQueueWaitIdle, Device::wait_for_queue),
-      GENVK_HOOK(vkDeviceWaitIdle, Device::wait_for_device),
+      GENVK_HOOK(vkQueueSubmit, &Device::submit),
+      GENVK_HOOK(vkQueueSubmit2, &Device::submit2),
+      GENVK_HOOK(vkWaitForFences, &Device::wait_for_fences),
+      GENVK_HOOK(vkGetFenceStatus, &Device::get_fence_status),
+      GENVK_HOOK(vkWaitSemaphores, &Device::wait_semaphores),
+      GENVK_HOOK(vkGetSemaphoreCounterValue, &Device::get_semaphore_value),
+      GENVK_HOOK(vkQueueWaitIdle, &Device::wait_for_queue),
+      GENVK_HOOK(vkDeviceWaitIdle, &Device::wait_for_device),
   };
 }
 

@@ -259,8 +259,8 @@ std::unique_ptr<Device> open_device(const Link& link, const VkDeviceCreateInfo& 
 
 std::span<const Hook> layer_hooks() {
   static const Hook hooks[] = {
-      GENVK_HOOK(vkCmdBeginDebugUtilsLabelEXT, Profiler::begin_label),
-      GENVK_HOOK(vkCmdEndDebugUtilsLabelEXT, Profiler::end_label),
+      GENVK_HOOK(vkCmdBeginDebugUtilsLabelEXT, &Profiler::begin_label),
+      GENVK_HOOK(vkCmdEndDebugUtilsLabelEXT, &Profiler::end_label),
   };
   return hooks;
 }
