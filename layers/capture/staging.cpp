@@ -1,7 +1,6 @@
 #include "layers/capture/staging.h"
 
 #include <cstring>
-#include <numeric>
 
 #include "tools/support/memory_type.h"
 
@@ -13,7 +12,7 @@ Staging::Staging(const Link& below, const Plan& plan, const Dispatch& dispatch)
   for (size_t i = 0; i < plan.sources.size(); ++i) {
     const Source& source = plan.sources[i];
     const VkDeviceSize alignment =
-        std::lcm(plan.script.buffers[i].type.stride, 4U);  // For image copies.
+        4 * plan.script.buffers[i].type.stride;  // Whole texels and words.
     const auto round_up = [&](VkDeviceSize bytes) {
       return (bytes + alignment - 1) / alignment * alignment;
     };
