@@ -70,20 +70,25 @@ bool is_raw_move(const Subject& s) {
 
 unsigned dst_step(const Subject& s) { return s.dst.region.horizontal * size_of(s.dst.type); }
 
+bool converts_integer_and_half(const Subject& s) {
+  return s.any_source([&](const Operand& src) {
+    return (src.type == Type::HF && !is_float(s.dst.type)) ||
+           (s.dst.type == Type::HF && !is_float(src.type));
+  });
+}
+
 /// The size of the execution type if the destination must leave room for it, else 0.
 unsigned narrowed_from(const Subject& s) {
   const unsigned bytes = size_of(execution_type(s.inst));
   const bool exempt = s.inst.exec_size == 1 || !is_align1(s) || is_raw_move(s) ||
                       s.counts_pairs() || (s.traits.mixed_float && is_mixed_float(s.inst));
-  return bytes > size_of(s.dst.type) && !exempt ? bytes : 0;
+  // A half becomes an integer in a dword slot, even if that integer is a byte.
+  const unsigned slot = converts_integer_and_half(s) ? std::max(bytes, 4U) : bytes;
+  return bytes > size_of(s.dst.type) && !exempt ? slot : 0;
 }
 
 bool misplaces_integer_half_conversion(const Subject& s) {
-  const bool converts = s.any_source([&](const Operand& src) {
-    return (src.type == Type::HF && !is_float(s.dst.type)) ||
-           (s.dst.type == Type::HF && !is_float(src.type));
-  });
-  return converts && !s.dst.is_null() && s.inst.exec_size > 1 &&
+  return converts_integer_and_half(s) && !s.dst.is_null() && s.inst.exec_size > 1 &&
          (dst_step(s) != 4 || s.dst.subreg % 4 != 0);
 }
 

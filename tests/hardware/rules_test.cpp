@@ -58,6 +58,7 @@ TEST(Rules, Regions) {
     {"narrowing-stride",           "mov (8|M0) r2.0<1>:w r3.0<8;8,1>:d"},
     {"narrowing-alignment",        "mov (8|M0) r2.2<4>:b r3.0<8;8,1>:d"},
     {"integer-half-conversion",    "mov (8|M0) r2.0<1>:hf r3.0<8;8,1>:w"},
+    {kLegal,                       "mov (8|M0) r2.0<4>:b r3.0<16;8,2>:hf"},
     {"mixed-float-half-result",    "add (8|M0) r2.4<1>:hf r3.0<8;8,1>:f r4.0<8;8,1>:hf"},
     {"vector-immediate-destination", "mov (8|M0) r2.0<1>:d 0x76543210:v"},
     {"uneven-destination",         "math.inv (8|M0) r2.2<1>:f r4.0<8;8,1>:f"},

@@ -68,6 +68,28 @@ TEST(Instructions, FrexpWritesThroughItsPointerAndTakesDenormals) {
               ElementsAre(4, 0, -148U));
 }
 
+TEST(Instructions, TheRoundingModeRulesSpecializationConstants) {
+  Source source{.body = "%y = OpBitcast %uint %narrow\nOpStore %cell %y\nOpReturn",
+                .declarations = R"(%wide_type = OpTypeFloat 64
+                                   %wide = OpSpecConstant %wide_type 0x1.000001fp0
+                                   %narrow = OpSpecConstantOp %float FConvert %wide)",
+                .capabilities = "OpCapability Float64\nOpCapability RoundingModeRTZ",
+                .modes = "OpExecutionMode %main LocalSize 1 1 1"};
+  EXPECT_THAT(run(compile(source), {0}), ElementsAre(bits(1) + 1));
+  source.modes += "\nOpExecutionMode %main RoundingModeRTZ 32";
+  EXPECT_THAT(run(compile(source), {0}), ElementsAre(bits(1)));
+}
+
+TEST(Instructions, APrivatePointerMayStartAtASharedVariable) {
+  const Source source{.declarations = R"(%to_shared = OpTypePointer Workgroup %uint
+                                         %to_pointer = OpTypePointer Private %to_shared
+                                         %target = OpVariable %to_shared Workgroup
+                                         %holder = OpVariable %to_pointer Private %target)"};
+  EXPECT_THAT(results_of("OpStore %target %x\n%p = OpLoad %to_shared %holder\n%y = OpLoad %uint %p",
+                         {7}, source),
+              ElementsAre(7));
+}
+
 TEST(Instructions, QuantizingFlushesWhatAHalfCannotHoldNormally) {
   EXPECT_THAT(
       float_results_of("OpQuantizeToF16 %float %f", {bits(1.0003F), bits(-3e-5F), bits(1e6F)}),
