@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs random shaders, and compares their results with those of an independent evaluator.
 
 The seed picks the shader, and in turn the GPU, the SIMD width and whether spills are forced.
