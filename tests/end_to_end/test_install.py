@@ -23,6 +23,15 @@ class Install(CommandTest):
         self.call("cmake", "--install", BUILD, "--prefix", self.folder / "first")
         self.check_tree((self.folder / "first").rename(self.folder / "second place"))
 
+    def test_selftest_names_the_step_that_hangs(self):
+        self.call("cmake", "--install", BUILD, "--prefix", self.folder)
+        steps = self.folder / "share/genvk/selftest/1_first_steps"
+        endless = (steps / "03_store.amber").read_text().replace(
+            "result[1] = 42;", "while (atomicOr(result[0], 1) != 0) {}")
+        (steps / "00_endless.amber").write_text(endless)
+        self.call("bin/genvk", "selftest", *SKYLAKE, "--timeout", "1", "-o", "report", status=1)
+        self.assertRegex(self.read("report"), r"(?s)HANG 00_endless.*0 passed, 1 failed")
+
     def test_the_package_works_and_names_its_dependencies(self):
         if not shutil.which("dpkg-shlibdeps") or not shutil.which("file"):
             self.skipTest("`scripts/setup package` installs what packaging needs")
