@@ -159,6 +159,7 @@ Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
                                                : kReportedSubgroupSize,
                           .dispatch_base = options.dispatch_base,
                           .robust_access = options.robust_access,
+                          .unaligned_loads = true,
                           .native_int64 = gpu.traits.native_int64,
                           .native_half = gpu.traits.half_floats};
   Compilation c{std::move(shader), gpu, options, target};

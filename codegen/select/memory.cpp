@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "codegen/select/selector.h"
+#include "gen_ir/alignment.h"
 
 namespace genvk::codegen {
 
@@ -18,11 +19,13 @@ bool is_global(Op op) {
 }
 
 /// Picks the message that moves `count` elements of `size` bytes for each lane.
-void choose_transfer(Request& request, Op op, bool store, unsigned size, unsigned count) {
+void choose_transfer(Request& request, const ir::Instruction& inst, bool store, unsigned size,
+                     unsigned count) {
+  const Op op = inst.op;
   hw::Message& message = request.message;
   if (op == Op::LoadScratch || op == Op::StoreScratch) {
     message.kind = store ? MessageKind::DwordScatteredWrite : MessageKind::DwordScatteredRead;
-  } else if (size == 4) {
+  } else if (size == 4 && !ir::is_unaligned_load(inst)) {
     message.kind = store ? MessageKind::UntypedWrite : MessageKind::UntypedRead;
     if (is_global(op)) {
       message.kind = store ? MessageKind::A64UntypedWrite : MessageKind::A64UntypedRead;
@@ -167,7 +170,7 @@ void Selector::select_load(ir::Value value) {
   Request request{.lanes = lanes_of(value), .results = inst.components};
   Operand address;
   locate(value, request, address);
-  choose_transfer(request, inst.op, false, size, inst.components);
+  choose_transfer(request, inst, false, size, inst.components);
   if ((inst.flags & ir::kVolatile) != 0) request.writes = request.reads;
   if ((inst.flags & ir::kReadOnly) != 0) request.reads = 0;
   define_elements(value, send(request));
@@ -183,7 +186,7 @@ void Selector::select_store(ir::Value value) {
   for (size_t i = 0; i < stored.size(); ++i) data[i] = read(stored[i]);
   request.data = {data.data(), stored.size()};
   request.writes = request.reads;
-  choose_transfer(request, function_[value].op, true, size, stored.size());
+  choose_transfer(request, function_[value], true, size, stored.size());
   send(request);
 }
 

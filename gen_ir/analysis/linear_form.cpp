@@ -62,7 +62,8 @@ class Expansion {
         dividend = function_.operand(dividend, 0);
       }
     }
-    return add_term(dividend, factor, ~shift);
+    const bool divides_exactly = ranges_[dividend].trailing_zeros() >= shift;
+    return divides_exactly ? add(dividend, factor >> shift) : add_term(dividend, factor, ~shift);
   }
 
   /// (a + c) * b = a * b + c * b

@@ -130,7 +130,6 @@ Value rewrite_bitwise(const Site& s) {
   if (!s.k) return {};
   if (s.op == Op::Xor && *s.k == all_ones(s.type)) return b(Op::Not, s.x);
   if (s.op != Op::And) return {};
-  if ((s.ranges[s.x].bits & ~*s.k) == 0) return s.x;
   const Value source = sole_source_of_bits(s, s.x, *s.k);
   return source ? b(Op::And, source, s.y) : Value{};
 }
@@ -199,6 +198,8 @@ Value rewrite_bit_extract(const Site& s) {
 }  // namespace
 
 Value rewrite_integer(const Site& s) {
+  // First, or the mask would merge with an inner one into a second name for the same value.
+  if (s.op == Op::And && s.k && (s.ranges[s.x].bits & ~*s.k) == 0) return s.x;
   const bool is_associative = s.op == Op::IAdd || (s.op >= Op::SMin && s.op <= Op::UMax) ||
                               (s.op >= Op::And && s.op <= Op::Xor);
   if (const Value merged = is_associative ? merge_constants(s) : Value{}) return merged;

@@ -103,6 +103,14 @@ TEST(ShareAddresses, AConstantApart) {
     store_shared %second, 0)");
 }
 
+TEST(ShareAddresses, AnExactDivisionAndItsScalingCancel) {
+  const std::string first = "%at = shl %a, 2 \n store_shared %at, 0 \n";
+  expect_rewrite(
+      share_addresses,
+      first + "%i = ushr %at, 1 \n %j = iadd %i, 2 \n %next = shl %j, 1 \n store_shared %next, 0",
+      first + "%next = iadd %at, 4 \n store_shared %next, 0");
+}
+
 TEST(ShareAddresses, RowsApart) {
   std::string text;
   for (std::string row : {"0", "1", "2"}) {

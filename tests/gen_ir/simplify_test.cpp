@@ -45,6 +45,7 @@ TEST(Algebra, Integers) {
 TEST(Algebra, UsesRanges) {
   expect_rules({
       {"%x = and %lane, 15", "%lane"},
+      {"%e = shl %a, 1 \n %m = and %e, 31 \n %x = and %m, -2", "%e = shl %a, 1 \n %x = and %e, 31"},
       {"%x = ult %lane, 16", "true"},
       {"%x = sdiv %lane, 4", "%x = ushr %lane, 2"},
       {"%h = shl %a, 4 \n %s = iadd %h, %lane \n %x = and %s, 15", "%lane"},
