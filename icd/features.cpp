@@ -39,7 +39,6 @@ void add_descriptor_features(Features& f, const hw::Traits& traits) {
 
 void add_image_features(Features& f, const hw::Traits& traits) {
   f.imageCubeArray = f.shaderImageGatherExtended = f.samplerMirrorClampToEdge = true;
-  f.robustImageAccess = true;
   f.texelBufferAlignment = true;
   f.robustImageAccess = f.robustImageAccess2 = true;
   f.samplerFilterMinmax = hw::cmd::sampler_state::kReduction.exists(traits.gen);
