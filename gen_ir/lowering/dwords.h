@@ -38,7 +38,7 @@ Value load_through_dwords(Builder& b, Type type, Value offset, const Load& load)
   }
   const Value dword = load(b(Op::And, offset, b.u32(~3U)));
   if (const auto fixed = b.function().as_constant(offset)) {
-    return b.unpack(type, dword, *fixed % 4 / size_in_bytes(type));
+    return b.unpack(type, dword, *fixed % 4 / (type == Type::B16 ? 2 : 1));
   }
   return b.resize(type, b(Op::UShr, dword, bit_in_dword(b, offset)));
 }
