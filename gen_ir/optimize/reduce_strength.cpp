@@ -74,7 +74,8 @@ class StrengthReduction {
   Link link_of(Value value) const {
     const Op op = function_.op(value);
     if (op != Op::IAdd && op != Op::ISub && op != Op::IMul && op != Op::Shl) return {};
-    for (uint8_t side = 0; side < (op == Op::Shl ? 1 : 2); ++side) {
+    const uint8_t linear_operands = op == Op::Shl ? 1 : 2;
+    for (uint8_t side = 0; side < linear_operands; ++side) {
       const Value operand = function_.operand(value, side);
       const Link inner = body_.contains(operand) ? links_.get(operand) : Link{};
       if (!inner.is_linear || inner.length == kLongestChain) continue;
