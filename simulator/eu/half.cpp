@@ -47,8 +47,8 @@ uint16_t to_half(double value, Rounding rounding) {
 
   const int exponent = static_cast<int>(bits >> kDoubleFractionBits) - kDoubleBias + kBias;
   const uint64_t significand = (bits & low_bits(kDoubleFractionBits)) | 1ULL << kDoubleFractionBits;
-  const unsigned dropped_bits =
-      std::min<int>(kDoubleFractionBits - kFractionBits + std::max(1 - exponent, 0), 63);
+  const int dropped_bits =
+      std::clamp(kDoubleFractionBits - kFractionBits + std::max(1 - exponent, 0), 1, 63);
   const uint64_t dropped = significand & low_bits(dropped_bits);
   const uint64_t half = 1ULL << (dropped_bits - 1);
   // The leading one of a normal number adds the last unit to its exponent.

@@ -72,6 +72,8 @@ struct Sse2 {
     return x;
   }
 
+  static Bits widened(Words words) { return __builtin_convertvector(words, Bits); }
+
   static Floats from_halves(Bits halves) {
     Floats x{};
     for (unsigned i = 0; i < kGroup; ++i) x[i] = static_cast<float>(from_half(halves[i]));
@@ -101,6 +103,10 @@ struct Avx2 {
   }
 
   [[gnu::target("avx2")]] static Doubles root(Doubles x) { return _mm256_sqrt_pd(x); }
+
+  [[gnu::target("avx2")]] static Bits widened(Words words) {
+    return (Bits)_mm256_cvtepu16_epi32((__m128i)words);
+  }
 
   [[gnu::target("avx2,f16c")]] static Floats from_halves(Bits halves) {
     return _mm256_cvtph_ps((__m128i) __builtin_convertvector(halves, Words));

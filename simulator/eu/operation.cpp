@@ -144,6 +144,8 @@ class Resolver {
 
   unsigned source_element(const hw::Operand& operand, unsigned lane) const {
     if (!align16_) {
+      // Counted in pairs, a conversion to doubles ignores every odd channel of its source.
+      if (pairs_ && operand.type != Type::DF) lane *= 2;
       // Widths are powers of two, and dividing would dominate the time to decode a kernel.
       const hw::Region region = source_region(operand);
       return (lane >> std::countr_zero(region.width)) * region.vertical +

@@ -103,6 +103,7 @@ class Planner {
   bool plan() {
     if (const Handler loop = lane_loop()) return plan_lane_loop(loop);
     if (!is_eligible()) return false;
+    if (plan_packed_halves()) return true;
     std::optional<Value> value = hw::is_float(op_.execution_type) ? float_value() : integer_value();
     if (!value) return false;
     if (inst_.opcode == Opcode::Cmp) return finish_comparison(*value);
@@ -210,6 +211,31 @@ class Planner {
   // Floats.
 
   Source obeys_denormal_mode() const { return constant(op_.is_conversion() ? 0 : ~0U); }
+
+  bool plan_packed_halves() {
+    const auto is_direct = [&](const Place& place) {
+      return place.type == Type::HF && place.kind == Place::Kind::Register &&
+             (has_packed_words(place) || has_pitch(place, 0));
+    };
+    const Opcode opcode = inst_.opcode;
+    if ((opcode != Opcode::Add && opcode != Opcode::Mul && opcode != Opcode::Mad) ||
+        inst_.saturate || inst_.condition != Condition::None || !is_direct(op_.dst) ||
+        !has_packed_words(op_.dst) || !std::ranges::all_of(sources(), is_direct)) {
+      return false;
+    }
+    const VectorOp vector_op = opcode == Opcode::Mad   ? HalfMad
+                               : opcode == Opcode::Add ? FloatAdd
+                                                       : FloatMultiply;
+    Step step{packed_half_handler(vector_op, engine_), &op_, op_.mask,
+              static_cast<uint16_t>(op_.dst.offsets[0])};
+    for (unsigned i = 0; i < op_.sources; ++i) {
+      const Place& place = op_.src[i];
+      step.src[i] = {static_cast<uint16_t>(place.offsets[0]), has_pitch(place, 0),
+                     place.absolute ? 0x7fffU : 0xffffU, place.negate ? 0x8000U : 0};
+    }
+    steps_.push_back(step);
+    return true;
+  }
 
   std::optional<Value> float_value() {
     if (inst_.opcode == Opcode::Cmp) return compare_sources(Type::F);

@@ -200,6 +200,32 @@ void run(Thread& thread, const Step& step) {
   }
 }
 
+template <typename Host, VectorOp kOp>
+void run_on_halves(Thread& thread, const Step& step) {
+  const uint32_t enabled = step.mask.enabled(thread);
+  const Bits obeys = ~Bits{};
+  const auto source = [&](const Source& from, unsigned group) {
+    const std::byte* const words = thread.at(from.offset);
+    const Bits halves = from.broadcast ? Bits{} + load<uint16_t>(words)
+                                       : Host::widened(load<Words>(words + group * sizeof(Words)));
+    return bits(Host::from_halves(flushed_halves(thread, (halves & from.keep) ^ from.flip, obeys)));
+  };
+  const auto result = [&](unsigned group) {
+    const Bits value = compute<Host, kOp>(thread, step, group, source(step.src[0], group),
+                                          source(step.src[1], group), source(step.src[2], group));
+    return flushed_halves(thread, Host::to_halves(floats(value), cr0::rounding(thread.control())),
+                          obeys);
+  };
+  const auto write_group = [&](unsigned group, Bits halves) {
+    std::byte* const to = thread.at(step.dst + group * sizeof(Words));
+    const Bits old = Host::widened(load<Words>(to));
+    store(to, __builtin_convertvector(expand(enabled >> kGroup * group) ? halves : old, Words));
+  };
+  const Bits first = result(0);
+  if (enabled >> kGroup != 0) write_group(1, result(1));
+  write_group(0, first);
+}
+
 /// Builds each group in host registers, since a wide load cannot forward from narrow stores.
 template <typename Element>
 void gather(Thread& thread, const Step& step) {
@@ -289,6 +315,12 @@ Handler handler_of(unsigned lanes, Engine engine) {
   return lanes <= kGroup ? handler_for<kOp, kGroup>(engine) : handler_for<kOp, 2 * kGroup>(engine);
 }
 
+template <VectorOp kOp>
+Handler half_handler_for(Engine engine) {
+  return engine == Engine::Avx2 ? with_avx2<run_on_halves<Avx2, kOp>>
+                                : with_sse2<run_on_halves<Sse2, kOp>>;
+}
+
 template <size_t... kOps>
 constexpr auto handler_table(std::index_sequence<kOps...> /*ops*/) {
   return std::array{handler_of<static_cast<VectorOp>(kOps)>...};
@@ -300,6 +332,12 @@ Handler vector_handler(VectorOp op, unsigned lanes, Engine engine) {
   static constexpr auto kTable =
       handler_table(std::make_index_sequence<static_cast<size_t>(VectorOp::Count)>());
   return kTable[static_cast<size_t>(op)](lanes, engine);
+}
+
+Handler packed_half_handler(VectorOp op, Engine engine) {
+  if (op == VectorOp::HalfMad) return half_handler_for<VectorOp::HalfMad>(engine);
+  return op == VectorOp::FloatAdd ? half_handler_for<VectorOp::FloatAdd>(engine)
+                                  : half_handler_for<VectorOp::FloatMultiply>(engine);
 }
 
 Handler gather_handler(const Place& source, bool packed_words, Engine engine) {

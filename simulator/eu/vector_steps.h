@@ -30,6 +30,10 @@ enum class VectorOp : uint8_t {
 /// A step reads and writes one lane, or whole groups of eight of which the mask may enable fewer.
 Handler vector_handler(VectorOp op, unsigned lanes, Engine engine);
 
+/// FloatAdd, FloatMultiply or HalfMad on eight or sixteen halves, without staging: the sources and
+/// the destination are words rather than dwords.
+Handler packed_half_handler(VectorOp op, Engine engine);
+
 /// Extends the lanes of the source `Step::operand`, wherever they lie, to dwords at `Step::dst`.
 Handler gather_handler(const Place& source, bool packed_words, Engine engine);
 

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "simulator/eu/fault.h"
-#include "simulator/eu/garbage.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -43,7 +42,6 @@ class Access {
     }
   }
 
-  /// A read leaves the rest of each dword undefined.
   void scattered_bytes(Direction direction) {
     const unsigned bytes = message_.count;
     const unsigned slot = std::max(bytes, 4U);
@@ -51,9 +49,10 @@ class Access {
       const uint64_t offset = address(lane) + global_offset();
       std::byte* const element = memory_.at(buffer_, offset, bytes);
       if (direction == Direction::Read) {
-        const uint64_t value = element != nullptr ? load_element(element, bytes) : buffer_.beyond;
-        const uint64_t undefined = element != nullptr ? garbage(offset) & ~low_bits(8 * bytes) : 0;
-        store_element(transfer_.response + slot * lane, slot, value | undefined);
+        const uint64_t value = element != nullptr
+                                   ? with_undefined_rest(load_element(element, bytes), bytes)
+                                   : buffer_.beyond;
+        store_element(transfer_.response + slot * lane, slot, value);
       } else if (element != nullptr) {
         store_element(element, bytes, load_element(transfer_.data + slot * lane, slot));
       }
@@ -140,7 +139,7 @@ class Access {
     const Request& request = transfer_.request;
     const bool whole =
         !obeys_mask || request.no_mask || transfer_.lanes == low_bits(request.exec_size);
-    if (whole && offset + bytes <= buffer_.direct) {
+    if (whole && buffer_.host != nullptr && offset + bytes <= buffer_.direct) {
       std::byte* const start = buffer_.host + offset;
       if (kDirection == Direction::Read) std::memcpy(transfer_.response + place, start, bytes);
       if (kDirection == Direction::Write) std::memcpy(start, transfer_.data + place, bytes);

@@ -9,6 +9,11 @@
 
 namespace genvk::sim::eu {
 
+/// A scattered read of fewer than four bytes leaves the rest of its dword undefined.
+constexpr uint64_t with_undefined_rest(uint64_t value, unsigned bytes) {
+  return value | ((value + 1) * 0x9e3779b1 & ~low_bits(8 * bytes));
+}
+
 /// Untyped, scattered, block and atomic messages, whose offsets are into `buffer`.
 void access_buffer(const Transfer& transfer, Memory& memory, const Buffer& buffer, Sharing sharing);
 

@@ -9,7 +9,7 @@
 
 #include "simulator/eu/dispatch.h"
 #include "simulator/eu/thread.h"
-#include "simulator/shared_functions/memory.h"
+#include "simulator/shared_functions/data_port.h"
 #include "simulator/shared_functions/request.h"
 
 namespace genvk::sim::eu {
@@ -23,9 +23,9 @@ inline void copy_registers(std::byte* to, const std::byte* from, unsigned count)
   }
 }
 
-/// Untyped messages without a header. Shared memory belongs to one host thread, so adding to it
-/// needs no lock.
-enum class DwordAccess : uint8_t { None, Read, Write, SharedAdd };
+/// Untyped and byte scattered messages without a header. Shared memory belongs to one host thread,
+/// so adding to it needs no lock.
+enum class DwordAccess : uint8_t { None, Read, Write, SharedAdd, ReadBytes, WriteBytes };
 
 inline DwordAccess dword_access_of(const Request& request) {
   const hw::Message& message = request.message;
@@ -33,6 +33,8 @@ inline DwordAccess dword_access_of(const Request& request) {
   if (!request.is_whole || request.layout.header != 0 || replies_to_null) return DwordAccess::None;
   if (message.kind == hw::MessageKind::UntypedRead) return DwordAccess::Read;
   if (message.kind == hw::MessageKind::UntypedWrite) return DwordAccess::Write;
+  if (message.kind == hw::MessageKind::ByteScatteredRead) return DwordAccess::ReadBytes;
+  if (message.kind == hw::MessageKind::ByteScatteredWrite) return DwordAccess::WriteBytes;
   const bool adds =
       message.atomic == hw::AtomicOp::Add || message.atomic == hw::AtomicOp::Increment;
   return message.kind == hw::MessageKind::UntypedAtomic && adds && !message.returns &&
@@ -47,10 +49,11 @@ class DirectDwords {
   DirectDwords(const Request& request, uint64_t buffer_bytes)
       : channels_(request.message.channels),
         addresses_(request.addresses),
-        registers_(kAccess == DwordAccess::Read ? request.response : request.data),
+        registers_(request.layout.response != 0 ? request.response : request.data),
+        bytes_(kIsBytes ? request.message.count : 4),
         has_data_(request.layout.data != 0),
         is_wide_(request.message.simd == 16) {
-    const uint64_t reach = 4 * std::bit_width(channels_) - 1;
+    const uint64_t reach = bytes_ * std::bit_width(channels_) - 1;
     end_ = std::min<uint64_t>(buffer_bytes - std::min(buffer_bytes, reach), INT32_MAX);
   }
 
@@ -60,7 +63,8 @@ class DirectDwords {
   }
 
  private:
-  static constexpr uint32_t kFaultBits = 0x80000003;
+  static constexpr bool kIsBytes = kAccess >= DwordAccess::ReadBytes;
+  static constexpr uint32_t kFaultBits = kIsBytes ? 0x80000000 : 0x80000003;
 
   /// The top bit is set if the offset is too large, and the low ones if it is misaligned.
   uint32_t faults_of(uint32_t offset) const { return offset | ((end_ - 1 - offset) & ~3U); }
@@ -68,6 +72,10 @@ class DirectDwords {
   void access(std::byte* element, std::byte* value) const {
     if (kAccess == DwordAccess::Read) store(value, load<uint32_t>(element));
     if (kAccess == DwordAccess::Write) store(element, load<uint32_t>(value));
+    if (kAccess == DwordAccess::WriteBytes) store_element(element, bytes_, load<uint32_t>(value));
+    if (kAccess == DwordAccess::ReadBytes) {
+      store<uint32_t>(value, with_undefined_rest(load_element(element, bytes_), bytes_));
+    }
     if (kAccess == DwordAccess::SharedAdd) {
       store(element, load<uint32_t>(element) + (has_data_ ? load<uint32_t>(value) : 1));
     }
@@ -106,6 +114,7 @@ class DirectDwords {
   unsigned channels_;
   unsigned addresses_;
   unsigned registers_;
+  unsigned bytes_;
   bool has_data_;
   bool is_wide_;
 };

@@ -90,6 +90,9 @@ void SharedFunctions::serve(const Request& request, Convoy convoy, const LaneMas
     case DwordAccess::Read: return serve_dwords<DwordAccess::Read>(request, convoy, mask);
     case DwordAccess::Write: return serve_dwords<DwordAccess::Write>(request, convoy, mask);
     case DwordAccess::SharedAdd: return serve_dwords<DwordAccess::SharedAdd>(request, convoy, mask);
+    case DwordAccess::ReadBytes: return serve_dwords<DwordAccess::ReadBytes>(request, convoy, mask);
+    case DwordAccess::WriteBytes:
+      return serve_dwords<DwordAccess::WriteBytes>(request, convoy, mask);
     case DwordAccess::None: break;
   }
   if (DirectScratch::suits(request)) return serve_with(DirectScratch(request, dispatch_.scratch));

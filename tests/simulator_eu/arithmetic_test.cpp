@@ -233,6 +233,8 @@ TEST_P(Arithmetic, IvyBridgeCountsDoublesInPairs) {
   EXPECT_THAT(compute(add, {0, 0x3ff00000, 0, 0x40080000}, {0, 0x3ff00000}),
               ElementsAre(0, 0x40000000, 0, 0x40100000));
   EXPECT_THAT(get(11, 2), ElementsAre(0, 0));
+  EXPECT_THAT(compute(inst(Mov, dst(10, DF), src(2, D)), {1, 2, 3, 4}),
+              ElementsAre(0, 0x3ff00000, 0, 0x40080000));
 }
 
 TEST_P(Arithmetic, ChannelEnablesIncludeUndispatchedChannels) {

@@ -249,6 +249,16 @@ TEST_P(OnEveryGpu, AByteReadLeavesTheRestOfItsDwordUndefined) {
         AllOf(Ne(lane + 1), testing::ResultOf([](uint32_t x) { return x & 0xff; }, lane + 1)));
 }
 
+TEST_P(OnEveryGpu, ScatteredWordsNeedNoAlignmentAndAreBounded) {
+  const Instruction write = gpu.send({.kind = MessageKind::ByteScatteredWrite, .count = 2}, 20);
+  gpu.bind_buffer(24);
+  // The second write is all in bounds, and the last word of the third is not.
+  const Instruction offsets = inst(Mul, dst(20), src(kLane), hw::immediate(Type::UW, 3));
+  ASSERT_EQ(gpu.run({{offsets, set(21, 0), write, set(21, 0x99992211), write, set(20, 23), write}}),
+            "");
+  EXPECT_THAT(gpu.read(4, 3), ElementsAre(0x22110022, 0x00221100, 0));
+}
+
 TEST_P(OnEveryGpu, AtomicsReturnWhatTheyReplace) {
   struct Case {
     AtomicOp op;

@@ -182,6 +182,9 @@ TEST(Engines, AgreeOnRandomInstructions) {
   ASSERT_NO_FATAL_FAILURE(compare_engines(hw::kSkylake, used));
   ASSERT_NO_FATAL_FAILURE(compare_engines(hw::kHaswell, used));
   EXPECT_THAT(used, testing::IsSupersetOf({multiply_into_accumulator, multiply_high, divide}));
+  for (const VectorOp op : {VectorOp::FloatAdd, VectorOp::FloatMultiply, VectorOp::HalfMad}) {
+    EXPECT_TRUE(used.contains(packed_half_handler(op, Engine::Sse2)));
+  }
   for (unsigned op = 0; op < static_cast<unsigned>(VectorOp::Count); ++op) {
     for (const unsigned lanes : {1, 8, 16}) {
       EXPECT_TRUE(used.contains(vector_handler(VectorOp(op), lanes, Engine::Sse2)))
