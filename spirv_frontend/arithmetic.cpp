@@ -172,8 +172,8 @@ void translate_bit_field_insert(Context& context, const Instruction& instruction
   const Value count = context.dword(instruction[3]);
   const Value ones = b.constant(type.scalar, ~uint64_t{0});
   // A shift by the whole width would shift by nothing.
-  const Value low_bits = b(Op::Select, b(Op::UGe, count, b.u32(bits_of(type.scalar))), ones,
-                           b(Op::Not, b(Op::Shl, ones, count)));
+  const Value low_bits = b(Op::Select, b(Op::UGe, count, b.u32(ir::size_in_bits(type.scalar))),
+                           ones, b(Op::Not, b(Op::Shl, ones, count)));
   const Value mask = b(Op::Shl, low_bits, offset);
   context.define_each(instruction, [&](uint32_t i) {
     const Value kept = b(Op::And, base[i], b(Op::Not, mask));
@@ -182,7 +182,7 @@ void translate_bit_field_insert(Context& context, const Instruction& instruction
 }
 
 Value extract_bits(ir::Builder& b, Value base, Value offset, Value count, bool is_signed) {
-  const Value width = b.u32(bits_of(type_of(b, base)));
+  const Value width = b.u32(ir::size_in_bits(type_of(b, base)));
   if (type_of(b, base) == ir::Type::B32) {
     const Value field = b(is_signed ? Op::SBitExtract : Op::UBitExtract, base, offset, count);
     return b(Op::Select, b(Op::UGe, count, width), base, field);
@@ -211,7 +211,7 @@ void translate_bit_count(Context& context, const Instruction& instruction) {
 
 Value add_saturated(ir::Builder& b, Value x, Value y, bool is_signed) {
   if (!is_signed) return b(Op::IAdd, x, b(Op::UMin, y, b(Op::Not, x)));
-  const uint32_t sign_bit = bits_of(type_of(b, x)) - 1;
+  const uint32_t sign_bit = ir::size_in_bits(type_of(b, x)) - 1;
   const Value sum = b(Op::IAdd, x, y);
   const Value wrong_sign = b(Op::Xor, sum, x);
   const Value overflow = b(Op::And, wrong_sign, b(Op::Xor, sum, y));

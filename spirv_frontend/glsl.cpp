@@ -148,6 +148,9 @@ Real transcendental(uint32_t function, Real x, Real y) {
   }
 }
 
+/// The instructions that pack take four bytes, or two of anything larger.
+uint32_t parts_in_whole(ir::Type part) { return part == ir::Type::B8 ? 4 : 2; }
+
 /// One OpExtInst of the set.
 class GlslCall {
  public:
@@ -275,19 +278,19 @@ class GlslCall {
   }
 
   Scalars parts_of(Value whole, ir::Type part) {
-    return context_.generate(bits_of(type_of(b_, whole)) / bits_of(part),
+    return context_.generate(parts_in_whole(part),
                              [&](uint32_t i) { return b_.unpack(part, whole, i); });
   }
 
   Scalars pack_normalized(ir::Type part, bool is_signed) {
-    const Scalars parts = map(sized(Kind::Float, 32 / bits_of(part), ir::Type::B32),
+    const Scalars parts = map(sized(Kind::Float, parts_in_whole(part), ir::Type::B32),
                               [&](Real x, uint32_t) { return to_normalized(x, part, is_signed); });
     return one(pack(b_, parts, ir::Type::B32));
   }
 
   Scalars unpack_normalized(ir::Type part, bool is_signed) {
     return map(parts_of(sized(Kind::Int, 1, ir::Type::B32)[0], part), [&](Value bits, uint32_t) {
-      return from_normalized(b_, b_.resize(ir::Type::B32, bits, is_signed), bits_of(part),
+      return from_normalized(b_, b_.resize(ir::Type::B32, bits, is_signed), ir::size_in_bits(part),
                              is_signed);
     });
   }

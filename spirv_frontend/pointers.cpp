@@ -43,6 +43,8 @@ class AccessChain {
     const uint32_t stride = pointer_.type->stride[layout_of(context_, space)];
     const Value index = index_operand(element);
     require(stride != 0 || context_.as_constant(index) == 0, "its pointer type has no ArrayStride");
+    require(stride % origin().pointee->alignment == 0,
+            "its pointer type's ArrayStride is misaligned");
     advance(index, stride);
   }
 
@@ -178,7 +180,7 @@ Object pointer_operand(Context& context, Id id) {
   }
   if (layout_of(context, pointer.origin.space) == kExplicit &&
       !pointer.origin.pointee->has_explicit_layout) {
-    fail("what %{} points to lacks an Offset, ArrayStride or MatrixStride", id);
+    fail("what %{} points to has a missing or misaligned Offset, ArrayStride or MatrixStride", id);
   }
   return pointer;
 }
@@ -200,7 +202,8 @@ Value descriptor_of(const Context& context, ir::Builder& at, Op op, Id variable,
 Object enter_buffer(Context& context, ir::Builder& at, Object pointer) {
   const Type& pointee = *pointer.origin.pointee;
   if (pointee.kind != Kind::Struct) return pointer;
-  require(pointee.has_explicit_layout, "a buffer lacks an Offset, ArrayStride or MatrixStride");
+  require(pointee.has_explicit_layout,
+          "a buffer has a missing or misaligned Offset, ArrayStride or MatrixStride");
   const Value descriptor =
       descriptor_of(context, at, Op::Descriptor, pointer.origin.number, pointer[1]);
   pointer.scalars = context.keep({descriptor, at.u32(0)});

@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include "spirv_frontend/types.h"
-
 namespace genvk::spirv {
 namespace {
 
@@ -97,7 +95,7 @@ Value dot(ir::Builder& b, std::span<const Value> x, std::span<const Value> y) {
 
 Value sign_bit_of(Real x) {
   ir::Builder& b = x.builder();
-  return b(Op::And, x, b.constant(x.type(), uint64_t{1} << (bits_of(x.type()) - 1)));
+  return b(Op::And, x, b.constant(x.type(), uint64_t{1} << (ir::size_in_bits(x.type()) - 1)));
 }
 
 Real with_sign_of(Real magnitude, Real x) { return magnitude.apply(Op::Or, sign_bit_of(x)); }
@@ -187,7 +185,7 @@ SplitFloat split_float(Real x) {
 Value to_normalized(Real x, ir::Type type, bool is_signed) {
   ir::Builder& b = x.builder();
   const Real clamped = is_signed ? clamp(x, x.like(-1), x.like(1)) : x.apply(Op::FSaturate);
-  const Real scaled = clamped * largest_normalized(bits_of(type), is_signed);
+  const Real scaled = clamped * largest_normalized(ir::size_in_bits(type), is_signed);
   return b.resize(type, b.emit(Op::FToS, ir::Type::B32, {scaled.apply(Op::FRoundEven)}));
 }
 

@@ -23,7 +23,7 @@ Type leaf_type(Kind kind, ir::Type scalar, uint32_t count = 1) {
   return {.kind = kind,
           .number = is_number ? kind : Kind::Void,
           .scalar = scalar,
-          .packed_alignment = static_cast<uint8_t>(std::max(bytes, 1U)),
+          .alignment = static_cast<uint8_t>(std::max(bytes, 1U)),
           .is_plain_data = is_number,
           .scalars = count,
           .size = {bytes * count, bytes * count},
@@ -42,7 +42,7 @@ void add_part(Type& whole, const Type& part) {
   require(part.kind != Kind::Void && part.kind != Kind::Function, "a part is void or a function");
   require_within(part.depth + 1, limit::kTypeDepth, "levels in a type");
   whole.depth = std::max<uint8_t>(whole.depth, part.depth + 1);
-  whole.packed_alignment = std::max(whole.packed_alignment, part.packed_alignment);
+  whole.alignment = std::max(whole.alignment, part.alignment);
   whole.has_explicit_layout &= part.has_explicit_layout;
   whole.is_plain_data &= part.is_plain_data;
   whole.has_volatile_member |= part.has_volatile_member;
@@ -53,7 +53,7 @@ void add_part(Type& whole, const Type& part) {
 /// A vector, matrix or array. An explicit stride of 0 means that the module gave none.
 Type sequence_type(Kind kind, const Type& element, uint32_t length, uint32_t explicit_stride) {
   Type type{.kind = kind,
-            .has_explicit_layout = explicit_stride != 0,
+            .has_explicit_layout = explicit_stride != 0 && explicit_stride % element.alignment == 0,
             .is_unsized = kind == Kind::RuntimeArray,
             .length = length,
             .scalars = saturate(uint64_t{length} * element.scalars),
@@ -129,13 +129,13 @@ Type struct_type(Context& context, const Instruction& instruction) {
     const Type& part =
         member.has(MatrixStride) ? with_matrix_layout(context, declared, member) : declared;
     members[i] = {.type = &part,
-                  .offset = {align_up(type.size[kPacked], part.packed_alignment), member.offset},
+                  .offset = {align_up(type.size[kPacked], part.alignment), member.offset},
                   .first_scalar = type.scalars,
                   .is_volatile = member.has(Volatile) || member.has(Coherent),
                   .is_non_writable = member.has(NonWritable),
                   .is_restrict = member.has(Restrict)};
     add_part(type, part);
-    type.has_explicit_layout &= member.has(Offset);
+    type.has_explicit_layout &= member.has(Offset) && member.offset % part.alignment == 0;
     type.has_volatile_member |= members[i].is_volatile;
     type.scalars = saturate(uint64_t{type.scalars} + part.scalars);
     for (const Layout layout : {kPacked, kExplicit}) {
@@ -143,7 +143,7 @@ Type struct_type(Context& context, const Instruction& instruction) {
       type.size[layout] = std::max(type.size[layout], end);
     }
   }
-  type.size[kPacked] = align_up(type.size[kPacked], type.packed_alignment);
+  type.size[kPacked] = align_up(type.size[kPacked], type.alignment);
   return type;
 }
 

@@ -63,10 +63,12 @@ struct Type {
   /// The IR type of every scalar, except in an array or a struct.
   ir::Type scalar = ir::Type::Void;
   uint8_t depth = 0;
-  uint8_t packed_alignment = 1;
+  /// The size of its largest scalar.
+  uint8_t alignment = 1;
   bool is_signed = false;
   bool is_block = false;
   bool is_buffer_block = false;
+  /// Whether every part has its offset or stride, and is aligned by it.
   bool has_explicit_layout = true;
   bool has_volatile_member = false;
   /// Whether it is or holds a run-time array.
@@ -100,8 +102,6 @@ struct Leaf {
   ir::Type type = ir::Type::Void;
   bool is_pointer_offset = false;
 };
-
-constexpr uint32_t bits_of(ir::Type type) { return ir::size_in_bytes(type) * 8; }
 
 constexpr uint32_t align_up(uint32_t value, uint32_t alignment) {
   return (value + alignment - 1) / alignment * alignment;

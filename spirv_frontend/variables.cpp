@@ -186,7 +186,7 @@ class VariableMaker {
     uint32_t& used = context_.shader.interface.shared_bytes;
     const uint32_t size = pointee().size[context_.shared_layout];
     // Padding more than the type needs could overflow a limit that the program has kept to.
-    const uint32_t alignment = std::max<uint32_t>(pointee().packed_alignment, 4);
+    const uint32_t alignment = std::max<uint32_t>(pointee().alignment, 4);
     // Blocks with an explicit layout all overlay each other.
     const uint32_t offset = context_.shared_layout == kExplicit ? 0 : align_up(used, alignment);
     require_within(uint64_t{offset} + size, limit::kSharedBytes, "bytes of shared memory");

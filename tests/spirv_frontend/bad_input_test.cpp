@@ -67,6 +67,13 @@ TEST(BadInput, OperandsAreChecked) {
               HasSubstr("run-time array"));
 }
 
+TEST(BadInput, AnExplicitLayoutMustBeAligned) {
+  EXPECT_THAT(refusal_of({.annotations = "OpMemberDecorate %block 0 Offset 2"}),
+              HasSubstr("misaligned"));
+  EXPECT_THAT(refusal_of({.annotations = "OpDecorate %dwords ArrayStride 6"}),
+              HasSubstr("misaligned"));
+}
+
 TEST(BadInput, ControlFlowIsChecked) {
   const std::string split = R"(%c = OpIEqual %bool %x %u0
                                OpBranchConditional %c %a %b
