@@ -1,6 +1,7 @@
 // Copies, fills and clears, and the images that shaders then see.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "tests/icd/device_test.h"
 
@@ -70,6 +71,7 @@ struct Shape {
   uint32_t layers = 1;
   VkImageType type = VK_IMAGE_TYPE_2D;
   VkImageTiling tiling = VK_IMAGE_TILING_OPTIMAL;
+  VkImageCreateFlags flags = 0;
 };
 
 class Images : public DeviceTest {
@@ -78,6 +80,7 @@ class Images : public DeviceTest {
     VkImage image =
         make(vkCreateImage, vkDestroyImage,
              {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+              .flags = shape.flags,
               .imageType = shape.type,
               .format = shape.format,
               .extent = shape.extent,
@@ -284,6 +287,55 @@ TEST_F(Images, AreFilteredAndBorderedAsTheirSamplerSays) {
                                        4, sampler);
   run();
   EXPECT_THAT(out.words(), ElementsAre(15, 40, 1, 65));
+}
+
+TEST_F(Images, OfCubesAndLayersAreAddressedByDirectionGradientAndLevel) {
+  const Shape shape{
+      .extent = {4, 4, 1}, .levels = 3, .layers = 12, .flags = VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT};
+  VkImage image = make_image(shape, VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT);
+  // A texel holds 1000 times its level, plus its place in that level.
+  for (uint32_t level = 0; level < shape.levels; ++level) {
+    Words texels(texels_of(whole_level(shape, level)));
+    std::iota(texels.begin(), texels.end(), 1000 * level);
+    upload(image, whole_level(shape, level), texels);
+  }
+  VkSampler sampler =
+      make(vkCreateSampler, vkDestroySampler,
+           {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, .maxLod = VK_LOD_CLAMP_NONE});
+  const TestBuffer cubes =
+      dispatch_with(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+                    make_view(image, VK_IMAGE_VIEW_TYPE_CUBE_ARRAY, shape.format), R"(
+    layout(binding = 1) uniform usamplerCubeArray image;
+    void main() {
+      vec4 up = vec4(0.2, 8, 0.2, 0);
+      o[0] = textureLod(image, vec4(4, 3, -1, 1), 0).x;
+      o[1] = textureLod(image, vec4(0.3, -0.6, -2, 0), 1).x;
+      o[2] = textureGrad(image, up, vec3(0), vec3(8, 0, 0)).x;
+      o[3] = textureGrad(image, up, up.xyz, vec3(0)).x;
+      o[4] = uint(dot(textureSize(image, 2), vec3(100, 10, 1)));
+      o[5] = textureQueryLevels(image);
+    })",
+                    6, sampler);
+  const TestBuffer layers =
+      dispatch_with(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+                    make_view(image, VK_IMAGE_VIEW_TYPE_2D_ARRAY, shape.format), R"(
+    layout(binding = 1) uniform usampler2DArray image;
+    void main() {
+      o[0] = texelFetch(image, ivec3(1, 0, 7), 1).x;
+      o[1] = textureGrad(image, vec3(0.1, 0.6, 3), vec2(0.5, 0), vec2(0)).x;
+      o[2] = textureSize(image, 1).z;
+    })",
+                    3, sampler);
+  const TestBuffer faces = dispatch_with(
+      VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+      make_view(image, VK_IMAGE_VIEW_TYPE_CUBE_ARRAY, shape.format, {kColor, 0, 1, 0, 12}), R"(
+    layout(binding = 1, r32ui) uniform uimageCubeArray image;
+    void main() { o[0] = imageLoad(image, ivec3(1, 2, 8)).x; o[1] = imageSize(image).z; })",
+      2);
+  run();
+  EXPECT_THAT(cubes.words(), ElementsAre(98, 1022, 1011, 42, 112, 3));
+  EXPECT_THAT(layers.words(), ElementsAre(1029, 1014, 12));
+  EXPECT_THAT(faces.words(), ElementsAre(137, 2));
 }
 
 TEST_F(Images, InTexelBuffersConvertAndStayInTheirRange) {

@@ -16,6 +16,7 @@ def atomics(scalar, in_shared):
                ["GL_EXT_shader_atomic_int64", "GL_EXT_shader_atomic_float",
                 "GL_KHR_memory_scope_semantics"])
     if scalar.is_float:
+        s.features.append(f"shader{'Shared' if in_shared else 'Buffer'}Float32Atomics")
         x = s.input("x", scalar, [i * 0.25 - 3 for i in LANES])
     else:
         x = s.input("x", scalar, [(i - 17) * 0x123456789ab | 0x410 for i in LANES])

@@ -61,6 +61,8 @@ class Script:
     objects: list = field(default_factory=list)
     bindings: list = field(default_factory=list)
     expectations: list = field(default_factory=list)
+    # Those that no capability of the shader implies.
+    features: list = field(default_factory=list)
     rows: int = 0
 
     def next_binding(self):
@@ -103,7 +105,8 @@ class Script:
         wide = stored(self.result)
         extensions = ["GL_EXT_shader_explicit_arithmetic_types", *self.extensions]
         return "\n".join([
-            "#!amber", "SHADER compute test GLSL TARGET_ENV spv1.3", "#version 450",
+            "#!amber", *(f"DEVICE_FEATURE {name}" for name in self.features),
+            "SHADER compute test GLSL TARGET_ENV spv1.3", "#version 450",
             *(f"#extension {name} : require" for name in extensions),
             f"layout(local_size_x = {self.lanes}) in;",
             f"layout(binding = 0) buffer Results {{ {wide.glsl} results[]; }};",
