@@ -125,7 +125,22 @@ Real hyperbolic_tangent(Real x) {
   return with_sign_of(abs(rise / (growth + 1)), x);
 }
 
-Real transcendental(uint32_t function, Real x, Real y) {
+/// Near 1, the manual and Vulkan bound only the absolute error of a logarithm. OpenCL bounds the
+/// relative error of half_log and half_powr, which clvk hands straight to us, so it gets a series.
+Real binary_logarithm(Real x, bool is_opencl) {
+  constexpr int kTerms = 6;
+  const Real estimate = x.apply(Op::FLog2);
+  if (!is_opencl) return estimate;
+  const auto coefficient = [&](int n) {
+    return x.like((n % 2 ? 1 : -1) * std::numbers::log2e / n);
+  };
+  const Real distance = x - 1;
+  Real sum = coefficient(kTerms);
+  for (int n = kTerms - 1; n > 0; --n) sum = fma(sum, distance, coefficient(n));
+  return select(abs(distance) < 0.125, sum * distance, estimate);
+}
+
+Real transcendental(uint32_t function, Real x, Real y, bool is_opencl) {
   switch (function) {
     case GLSLstd450Sin: return sine(x);
     case GLSLstd450Cos: return cosine(x);
@@ -140,11 +155,11 @@ Real transcendental(uint32_t function, Real x, Real y) {
     case GLSLstd450Asinh: return with_sign_of(abs(logarithm(abs(x) + sqrt(x * x + 1))), x);
     case GLSLstd450Acosh: return logarithm(x + sqrt(fma(x, x, x.like(-1))));
     case GLSLstd450Atanh: return logarithm((x + 1) / (1 - x)) * 0.5;
-    case GLSLstd450Pow: return (x.apply(Op::FLog2) * y).apply(Op::FExp2);
+    case GLSLstd450Pow: return (binary_logarithm(x, is_opencl) * y).apply(Op::FExp2);
     case GLSLstd450Exp: return exponential(x);
-    case GLSLstd450Log: return logarithm(x);
+    case GLSLstd450Log: return binary_logarithm(x, is_opencl) * std::numbers::ln2;
     case GLSLstd450Exp2: return x.apply(Op::FExp2);
-    default: return x.apply(Op::FLog2);
+    default: return binary_logarithm(x, is_opencl);
   }
 }
 
@@ -225,13 +240,14 @@ class GlslCall {
     const Scalars z = form.arguments > 2 ? like_result(2, kind) : x;
     require(form.family != Family::Transcendental || type_.scalar != ir::Type::B64,
             "it is not defined for doubles");
+    const bool is_opencl = context_.module.comes_from_opencl();
     const auto widen = [&](Value value) { return real(resize_float(b_, value, ir::Type::B32)); };
     return context_.generate(x.size(), [&](uint32_t i) -> Value {
       switch (form.family) {
         case Family::Integer: return integer_function(b_, function_, x[i], y[i], z[i]);
         case Family::Float: return float_function(function_, real(x[i]), real(y[i]), real(z[i]));
         default:
-          return resize_float(b_, transcendental(function_, widen(x[i]), widen(y[i])),
+          return resize_float(b_, transcendental(function_, widen(x[i]), widen(y[i]), is_opencl),
                               type_.scalar);
       }
     });

@@ -47,6 +47,12 @@ Instruction take_instruction(std::span<const uint32_t>& words) {
   return instruction;
 }
 
+bool is_opencl(uint32_t language) {
+  using enum spv::SourceLanguage;
+  const auto source = static_cast<spv::SourceLanguage>(language);
+  return source == OpenCL_C || source == OpenCL_CPP || source == CPP_for_OpenCL;
+}
+
 }  // namespace
 
 void Decorations::add(std::span<const uint32_t> decoration_and_value) {
@@ -102,7 +108,6 @@ void Module::read_header(std::span<const uint32_t> words) {
 void Module::add(const Instruction& instruction) {
   switch (instruction.op) {
     case OpNop:
-    case OpSource:
     case OpSourceContinued:
     case OpSourceExtension:
     case OpName:
@@ -111,6 +116,7 @@ void Module::add(const Instruction& instruction) {
     case OpModuleProcessed:
     // An extension matters only through the capabilities and instructions that it adds.
     case OpExtension: return;
+    case OpSource: from_opencl_ = from_opencl_ || is_opencl(instruction[0]); return;
     case OpLine: line_ = instruction[1]; return;
     case OpNoLine: line_ = 0; return;
     case OpCapability:

@@ -50,6 +50,7 @@ class Module {
   /// As 0x00010300 for SPIR-V 1.3.
   uint32_t version() const { return version_; }
   bool uses_vulkan_memory_model() const { return vulkan_memory_model_; }
+  bool comes_from_opencl() const { return from_opencl_; }
   std::span<const spv::Capability> capabilities() const { return capabilities_; }
   std::span<const EntryPoint> entry_points() const { return entry_points_; }
   std::span<const Instruction> execution_modes() const { return execution_modes_; }
@@ -93,6 +94,7 @@ class Module {
   bool has_memory_model_ = false;
   bool vulkan_memory_model_ = false;
   bool in_function_ = false;
+  bool from_opencl_ = false;
   uint32_t line_ = 0;
   uint32_t declarations_ = 0;
   std::vector<spv::Capability> capabilities_;
