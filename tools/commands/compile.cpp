@@ -104,6 +104,8 @@ KernelReport compile_pipeline(const Pipeline& pipeline, const CompileArguments& 
   if (arguments.emit == "asm") listing = kernel.assembly;
   if (arguments.emit == "bin") listing.assign(kernel.code.begin(), kernel.code.end());
   KernelReport report = report_of(kernel, gpu);
+  report.entry_point = pipeline.entry_point;
+  report.arguments = read_kernel_arguments(pipeline.module, pipeline.entry_point);
   report.listing = std::move(listing);
   return report;
 }
@@ -125,7 +127,8 @@ void compile_file(const std::string& path, const CompileArguments& arguments,
     } catch (const ir::CompileError& error) {
       throw InputError({path, pipeline.line}, error.what());
     }
-    reports.back().name = has_shader_extension(path) ? path : path + ":" + pipeline.name;
+    const bool is_whole_file = has_shader_extension(path) && script.pipelines.size() == 1;
+    reports.back().name = is_whole_file ? path : path + ":" + pipeline.name;
   }
 }
 

@@ -59,6 +59,15 @@ std::string changes_between(const KernelReport& before, const KernelReport& afte
   return text;
 }
 
+std::string arguments_of(const KernelReport& report) {
+  if (report.arguments.empty()) return "";
+  std::string text = fmt::format("kernel {}\n", printable(report.entry_point));
+  for (const KernelArgument& argument : report.arguments) {
+    text += fmt::format("  {:14} {}\n", printable(argument.name), argument.passing);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string summary_of(const KernelReport& r) {
@@ -71,7 +80,8 @@ std::string summary_of(const KernelReport& r) {
                      r.fills, r.scratch_bytes) +
          fmt::format("  Shared memory  {} bytes\n", r.shared_bytes) +
          fmt::format("  Occupancy      {}%, limited by {}; threads a workgroup: {}\n",
-                     r.occupancy_percent, r.occupancy_limit, r.threads_per_workgroup);
+                     r.occupancy_percent, r.occupancy_limit, r.threads_per_workgroup) +
+         arguments_of(r);
 }
 
 std::string table_of(const std::vector<KernelReport>& reports) {
@@ -85,7 +95,9 @@ std::string table_of(const std::vector<KernelReport>& reports) {
     }
     row.push_back(fmt::format("{}%", r.occupancy_percent));
   }
-  return format_table(rows);
+  std::string text = format_table(rows);
+  for (const KernelReport& report : reports) text += arguments_of(report);
+  return text;
 }
 
 std::string json_of(const std::vector<KernelReport>& reports) {
@@ -94,6 +106,10 @@ std::string json_of(const std::vector<KernelReport>& reports) {
     Json& object = all.emplace_back();
     for (const auto& [key, member] : kTexts) object[key] = report.*member;
     for (const auto& [key, member] : kNumbers) object[key] = report.*member;
+    object["entry_point"] = report.entry_point;
+    for (const KernelArgument& argument : report.arguments) {
+      object["arguments"].push_back({{"name", argument.name}, {"passing", argument.passing}});
+    }
     if (!report.listing.empty()) object["listing"] = report.listing;
   }
   return (all.size() == 1 ? all[0] : all).dump(2, ' ', false, Json::error_handler_t::replace) +
@@ -108,6 +124,11 @@ std::vector<KernelReport> read_reports(const std::string& path) {
       KernelReport& report = reports.emplace_back();
       for (const auto& [key, member] : kTexts) object.at(key).get_to(report.*member);
       for (const auto& [key, member] : kNumbers) object.at(key).get_to(report.*member);
+      report.entry_point = object.value("entry_point", "");
+      for (const Json& argument : object.value("arguments", Json::array())) {
+        report.arguments.push_back(
+            {.name = argument.at("name"), .passing = argument.at("passing")});
+      }
     }
   } catch (const Json::exception& error) {
     throw InputError({path},

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/shader/clspv_reflection.h"
+
 namespace genvk::tools {
 
 struct KernelReport {
@@ -24,7 +26,9 @@ struct KernelReport {
   uint32_t threads_per_workgroup = 0;
   uint32_t occupancy_percent = 0;  ///< Of a subslice's threads.
   std::string occupancy_limit;
-  std::string listing;  ///< The IR or the assembly, if the JSON is to hold it.
+  std::string entry_point;
+  std::vector<KernelArgument> arguments;  ///< Of an OpenCL kernel.
+  std::string listing;                    ///< The IR or the assembly, if the JSON is to hold it.
 };
 
 std::string summary_of(const KernelReport& report);

@@ -119,6 +119,23 @@ void check_all_bound(const Script& script, const EntryPoint& entry) {
   }
 }
 
+/// One pipeline for the chosen entry point. With no choice and no "main", one for each.
+std::vector<Pipeline> for_entry_points(Pipeline pipeline, const std::string& choice,
+                                       const Location& where) {
+  const std::vector<EntryPoint>& entries = pipeline.interface.entry_points;
+  if (!choice.empty() || entries.size() < 2 ||
+      std::ranges::count(entries, "main", &EntryPoint::name) != 0) {
+    pipeline.entry_point = pipeline.interface.entry_point(choice, where).name;
+    return {pipeline};
+  }
+  std::vector<Pipeline> pipelines;
+  for (const EntryPoint& entry : entries) {
+    pipeline.name = pipeline.entry_point = entry.name;
+    pipelines.push_back(pipeline);
+  }
+  return pipelines;
+}
+
 Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
                    const BuildOptions& options) {
   source.defines = arguments.defines;
@@ -129,11 +146,12 @@ Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
   Pipeline pipeline{.name = stem_of(where.file), .shader = 0, .module = build_spirv(source)};
   if (options.validate) validate_spirv(pipeline.module, where);
   pipeline.interface = read_interface(pipeline.module, where);
-  pipeline.entry_point = pipeline.interface.entry_point(arguments.entry_point, where).name;
   for (const std::string& argument : arguments.specializations) {
     pipeline.specialize(parse_specialization(argument, pipeline.interface));
   }
-  return {.path = where.file, .shaders = {{pipeline.name, source}}, .pipelines = {pipeline}};
+  return {.path = where.file,
+          .shaders = {{pipeline.name, source}},
+          .pipelines = for_entry_points(pipeline, arguments.entry_point, where)};
 }
 
 }  // namespace
@@ -151,7 +169,9 @@ Script load_script_or_shader(const std::string& path, const ShaderArguments& arg
 
 std::vector<std::string> add_dispatch(Script& script, const DispatchArguments& arguments) {
   Pipeline& pipeline = script.pipelines[0];
-  const EntryPoint& entry = pipeline.interface.entry_point(pipeline.entry_point, {script.path});
+  // Among several, asking for none gives the error that lists them.
+  const std::string chosen = script.pipelines.size() == 1 ? pipeline.entry_point : "";
+  const EntryPoint& entry = pipeline.interface.entry_point(chosen, {script.path});
   std::vector<std::string> written;
   for (const std::string& argument : arguments.buffers) {
     Buffer& buffer = script.buffers.emplace_back();

@@ -96,6 +96,26 @@ std::optional<ShaderFormat> format_of(const std::string& path) {
   return std::nullopt;
 }
 
+Spirv words_of_source(const ShaderSource& source) {
+  switch (source.format) {
+    case ShaderFormat::Glsl: return compile_glsl(source);
+    case ShaderFormat::Assembly: return assemble(source);
+    case ShaderFormat::Hex: return words_of(decode_hex(source), source.start);
+    case ShaderFormat::Binary: break;
+  }
+  return words_of(source.text, source.start);
+}
+
+/// Capabilities come first in a module, and take two words each.
+bool has_kernel_capability(const Spirv& module) {
+  constexpr uint32_t kCapability =
+      2 << spv::WordCountShift | static_cast<uint32_t>(spv::Op::OpCapability);
+  for (size_t at = kHeaderWords; at + 1 < module.size() && module[at] == kCapability; at += 2) {
+    if (static_cast<spv::Capability>(module[at + 1]) == spv::Capability::Kernel) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool has_shader_extension(const std::string& path) { return format_of(path).has_value(); }
@@ -110,13 +130,13 @@ ShaderSource read_shader(const std::string& path) {
 }
 
 Spirv build_spirv(const ShaderSource& source) {
-  switch (source.format) {
-    case ShaderFormat::Glsl: return compile_glsl(source);
-    case ShaderFormat::Assembly: return assemble(source);
-    case ShaderFormat::Hex: return words_of(decode_hex(source), source.start);
-    case ShaderFormat::Binary: break;
+  Spirv module = words_of_source(source);
+  if (has_kernel_capability(module)) {
+    throw InputError(source.start,
+                     "the module is for the Kernel execution model, which Vulkan does not take; "
+                     "compile OpenCL C with clspv instead");
   }
-  return words_of(source.text, source.start);
+  return module;
 }
 
 Spirv optimize_spirv(const Spirv& module, const std::vector<std::string>& flags,

@@ -8,6 +8,8 @@
 #include <set>
 #include <spirv/unified1/spirv.hpp11>
 
+#include "tools/shader/clspv_reflection.h"
+
 namespace genvk::tools {
 namespace {
 
@@ -242,6 +244,15 @@ ShaderInterface InterfaceReader::finish() {
   return interface_;
 }
 
+/// clspv names no variable, since kernels share them, but names each kernel's arguments.
+void name_kernel_arguments(EntryPoint& entry, const Spirv& module) {
+  for (const KernelArgument& argument : read_kernel_arguments(module, entry.name)) {
+    for (ShaderResource& resource : entry.resources) {
+      if (argument.slot == std::pair(resource.set, resource.binding)) resource.name = argument.name;
+    }
+  }
+}
+
 }  // namespace
 
 const EntryPoint& ShaderInterface::entry_point(const std::string& name,
@@ -274,6 +285,7 @@ ShaderInterface read_interface(const Spirv& module, const Location& where) {
 
   ShaderInterface interface = reader.finish();
   interface.spirv_minor = (module[1] >> 8) & 0xff;
+  for (EntryPoint& entry : interface.entry_points) name_kernel_arguments(entry, module);
   return interface;
 }
 

@@ -1,0 +1,123 @@
+#include "tools/shader/clspv_reflection.h"
+
+#include <fmt/core.h>
+#include <spirv/unified1/NonSemanticClspvReflection.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <spirv/unified1/spirv.hpp11>
+
+namespace genvk::tools {
+namespace {
+
+using Words = std::span<const uint32_t>;
+
+/// An instruction that describes an argument. Its operands are the kernel, the ordinal, some
+/// numbers, and optionally an ArgumentInfo.
+struct ArgumentForm {
+  uint32_t instruction;
+  const char* what;
+  size_t numbers;
+  const char* layout;  ///< Formats the numbers.
+};
+
+constexpr char kInDescriptor[] = "set {0}, binding {1}";
+constexpr char kInBlock[] = "set {0}, binding {1}, {3} bytes at offset {2}";
+constexpr char kPushed[] = "{1} bytes at offset {0}";
+constexpr char kSizedByConstant[] = "{1}-byte elements, counted by specialization constant {0}";
+
+constexpr ArgumentForm kArgumentForms[] = {
+    {NonSemanticClspvReflectionArgumentStorageBuffer, "storage buffer", 2, kInDescriptor},
+    {NonSemanticClspvReflectionArgumentUniform, "uniform buffer", 2, kInDescriptor},
+    {NonSemanticClspvReflectionArgumentSampledImage, "sampled image", 2, kInDescriptor},
+    {NonSemanticClspvReflectionArgumentStorageImage, "storage image", 2, kInDescriptor},
+    {NonSemanticClspvReflectionArgumentSampler, "sampler", 2, kInDescriptor},
+    {NonSemanticClspvReflectionArgumentStorageTexelBuffer, "storage texel buffer", 2,
+     kInDescriptor},
+    {NonSemanticClspvReflectionArgumentUniformTexelBuffer, "uniform texel buffer", 2,
+     kInDescriptor},
+    {NonSemanticClspvReflectionArgumentPodStorageBuffer, "value in a storage buffer", 4, kInBlock},
+    {NonSemanticClspvReflectionArgumentPodUniform, "value in a uniform buffer", 4, kInBlock},
+    {NonSemanticClspvReflectionArgumentPointerUniform, "address in a uniform buffer", 4, kInBlock},
+    {NonSemanticClspvReflectionArgumentPodPushConstant, "push constant", 2, kPushed},
+    {NonSemanticClspvReflectionArgumentPointerPushConstant, "pushed address", 2, kPushed},
+    {NonSemanticClspvReflectionArgumentWorkgroup, "local memory", 2, kSizedByConstant},
+};
+
+std::string string_in(Words words) {
+  const std::string_view text(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+  return std::string(text.substr(0, text.find('\0')));
+}
+
+class ArgumentReader {
+ public:
+  explicit ArgumentReader(std::string kernel) : kernel_(std::move(kernel)) {}
+
+  /// Takes two operands or more.
+  void add(spv::Op op, Words operands) {
+    if (op == spv::Op::OpString || op == spv::Op::OpExtInstImport) {
+      names_[operands[0]] = string_in(operands.subspan(1));
+    } else if (op == spv::Op::OpConstant) {
+      numbers_[operands[1]] = operands.back();
+    } else if (op == spv::Op::OpExtInst && operands.size() > 4 &&
+               names_[operands[2]].starts_with("NonSemantic.ClspvReflection.")) {
+      add_note(operands[1], operands[3], operands.subspan(4));
+    }
+  }
+
+  std::vector<KernelArgument> finish() && {
+    std::ranges::sort(arguments_, {}, &KernelArgument::ordinal);
+    return std::move(arguments_);
+  }
+
+ private:
+  void add_note(uint32_t id, uint32_t instruction, Words operands) {
+    if (instruction == NonSemanticClspvReflectionKernel && operands.size() > 1) {
+      names_[id] = names_[operands[1]];
+    } else if (instruction == NonSemanticClspvReflectionArgumentInfo) {
+      names_[id] = names_[operands[0]];
+    }
+    for (const ArgumentForm& form : kArgumentForms) {
+      if (form.instruction == instruction && operands.size() >= 2 + form.numbers &&
+          names_[operands[0]] == kernel_) {
+        arguments_.push_back(argument(form, numbers_[operands[1]], operands.subspan(2)));
+      }
+    }
+  }
+
+  KernelArgument argument(const ArgumentForm& form, uint32_t ordinal, Words operands) {
+    uint32_t n[4] = {};
+    for (size_t i = 0; i < form.numbers; ++i) n[i] = numbers_[operands[i]];
+    const std::string layout = fmt::format(fmt::runtime(form.layout), n[0], n[1], n[2], n[3]);
+    KernelArgument result{.ordinal = ordinal,
+                          .name = operands.size() > form.numbers ? names_[operands[form.numbers]]
+                                                                 : fmt::format("arg{}", ordinal),
+                          .passing = fmt::format("{}, {}", form.what, layout)};
+    if (form.layout == kInDescriptor) result.slot = {n[0], n[1]};
+    return result;
+  }
+
+  std::string kernel_;
+  std::map<uint32_t, std::string> names_;  ///< Of strings, instruction sets, kernels and arguments.
+  std::map<uint32_t, uint32_t> numbers_;
+  std::vector<KernelArgument> arguments_;
+};
+
+}  // namespace
+
+std::vector<KernelArgument> read_kernel_arguments(const Spirv& module, const std::string& kernel) {
+  constexpr size_t kHeaderWords = 5;
+  ArgumentReader reader(kernel);
+  for (size_t at = kHeaderWords; at < module.size();) {
+    const size_t length = module[at] >> spv::WordCountShift;
+    if (length == 0 || length > module.size() - at) break;
+    if (length > 2) {
+      reader.add(static_cast<spv::Op>(module[at] & spv::OpCodeMask), {&module[at + 1], length - 1});
+    }
+    at += length;
+  }
+  return std::move(reader).finish();
+}
+
+}  // namespace genvk::tools
