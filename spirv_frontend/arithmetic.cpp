@@ -215,7 +215,7 @@ Value add_saturated(ir::Builder& b, Value x, Value y, bool is_signed) {
   const Value sum = b(Op::IAdd, x, y);
   const Value wrong_sign = b(Op::Xor, sum, x);
   const Value overflow = b(Op::And, wrong_sign, b(Op::Xor, sum, y));
-  const Value largest = integer_like(b, x, (uint64_t{1} << sign_bit) - 1);
+  const Value largest = integer_like(b, x, ir::all_ones(type_of(b, x)) >> 1);
   const Value bound = b(Op::Xor, b(Op::SShr, x, b.u32(sign_bit)), largest);
   return b(Op::Select, b(Op::SLt, overflow, integer_like(b, x, 0)), bound, sum);
 }
