@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 from bench import expect, run
 from programs import ggml_program, install_llama, model
@@ -34,7 +35,7 @@ def profile(bench):
 
 
 def replay(source, target):
-    """Captures each kernel once on one driver, and counts those that pass on the other."""
+    """Captures each kernel once on one driver, and counts the modules that pass on the other."""
     folder = source.folder / "captures"
     shutil.rmtree(folder, ignore_errors=True)
     source.on_device(*completion(source), options=["--validate"])
@@ -47,7 +48,8 @@ def replay(source, target):
 
     where = ["--driver", target.driver] if target.driver else ["--sim", target.gpu]
     output, _ = run(target.genvk, "run", *where, *TOLERANCES, *sorted(folder.glob("*/*.amber")))
-    kernels = set(re.findall(r"^PASS .*/\d+[-_](.*)\.amber", output, re.MULTILINE))
+    kernels = {re.search(r"^SHADER.*?\n(.*?)^END", Path(path).read_text(), re.M | re.S)[1]
+               for path in re.findall(r"^PASS (.*)", output, re.MULTILINE)}
     expect(len(kernels) >= LEAST_KERNELS, f"only {len(kernels)} kernels were replayed:\n{output}")
     return len(kernels)
 
