@@ -188,7 +188,8 @@ Verdict check(const ExpectBuffer& expect, const Buffer& buffer, Bytes contents, 
 
 Verdict check(const ExpectColor& expect, const Buffer& image, Bytes contents) {
   const DataType& type = image.type;
-  const auto [corner, size] = expect.area;
+  const VkOffset2D corner = expect.area.offset;
+  const VkExtent2D size = expect.area.extent;
   Tally tally;
   for (size_t texel = 0; texel < size_t{size.width} * size.height; ++texel) {
     const size_t x = corner.x + texel % size.width;
