@@ -215,11 +215,14 @@ class CommandStreamer {
     namespace store = cmd::mi_store_data_imm;
     refuse_global_gtt(command.get<bool>(cmd::kUseGlobalGtt));
     const uint64_t address = command.get(store::kAddress);
-    if (command.dwords().size() == store::kQwordLayout.dwords[gen_]) {
-      store_qword(address, command.get(store::kValue) | command.get(store::kValueHigh) << 32);
-    } else {
-      dword(address, "the destination") = command.get<uint32_t>(store::kValue);
+    const bool is_qword = command.dwords().size() == store::kQwordLayout.dwords[gen_];
+    if (is_qword && address % 8 == 0) {
+      return store_qword(address, command.get(store::kValue) | command.get(store::kValueHigh)
+                                                                   << 32);
     }
+    dword(address, "the destination") = command.get<uint32_t>(store::kValue);
+    // Anv stores a secondary batch's return address at any dword, so silicon must allow it.
+    if (is_qword) dword(address + 4, "the destination") = command.get<uint32_t>(store::kValueHigh);
   }
 
   void copy_memory(const View& command) const {

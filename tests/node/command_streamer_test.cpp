@@ -52,6 +52,19 @@ cmd::Packet jump(const Client& client, uint64_t address) {
   return client.packet(start::kLayout).set(start::kPerProcess, 1).set(start::kAddress, address);
 }
 
+TEST(Commands, AnImmediateQwordMayStartAtAnyDword) {
+  on_gpu("skl", [](Client& client) {
+    namespace store = cmd::mi_store_data_imm;
+    client.store(client.data.address, 1);
+    client.emit(client.packet(store::kQwordLayout)
+                    .set(store::kAddress, client.data.address + 4)
+                    .set(store::kValue, 2)
+                    .set(store::kValueHigh, 3));
+    client.run();
+    EXPECT_THAT(results(client, 3), ElementsAre(1, 2, 3));
+  });
+}
+
 TEST(Commands, MathIs64BitsWide) {
   on_gpu("hsw", [](Client& client) {
     namespace math = cmd::mi_math;
