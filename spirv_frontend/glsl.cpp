@@ -246,10 +246,16 @@ class GlslCall {
       switch (form.family) {
         case Family::Integer: return integer_function(b_, function_, x[i], y[i], z[i]);
         case Family::Float: return float_function(function_, real(x[i]), real(y[i]), real(z[i]));
-        default:
-          return resize_float(b_, transcendental(function_, widen(x[i]), widen(y[i]), is_opencl),
-                              type_.scalar);
+        default: break;
       }
+      // The math unit's sine is well within the bound for halves.
+      if (type_.scalar == ir::Type::B16 &&
+          (function_ == GLSLstd450Sin || function_ == GLSLstd450Cos)) {
+        return resize_float(b_, widen(x[i]).apply(function_ == GLSLstd450Sin ? Op::FSin : Op::FCos),
+                            type_.scalar);
+      }
+      return resize_float(b_, transcendental(function_, widen(x[i]), widen(y[i]), is_opencl),
+                          type_.scalar);
     });
   }
 
