@@ -60,8 +60,7 @@ void add_type_features(Features& f, const hw::Traits& traits) {
   f.storageBuffer16BitAccess = f.uniformAndStorageBuffer16BitAccess = true;
   f.storagePushConstant16 = true;
   f.shaderFloat16 = f.shaderInt64 = true;
-  // The compiler gets doubles wrong where their regions are written in 32-bit units.
-  f.shaderFloat64 = traits.doubles && !traits.doubles_count_as_pairs;
+  f.shaderFloat64 = traits.doubles;
   // The data port's 64-bit atomics take only 64-bit addresses, which a kernel must be told.
   f.shaderBufferInt64Atomics = traits.softpin && kHas64BitAtomics[traits.gen];
   f.shaderIntegerDotProduct = true;
