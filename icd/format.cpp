@@ -122,6 +122,9 @@ VkFormatFeatureFlags2 image_features(VkFormat format, const hw::Traits& traits) 
       features |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_MINMAX_BIT;
     }
   }
+  // Vulkan demands this of every device, though no queue of ours can draw. Google's Amber gives
+  // compute pipelines an unused attachment of this format, and runs nothing without it.
+  if (format == VK_FORMAT_B8G8R8A8_UNORM) features |= VK_FORMAT_FEATURE_2_COLOR_ATTACHMENT_BIT;
   return features | storage_features(info, traits,
                                      {VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT,
                                       VK_FORMAT_FEATURE_2_STORAGE_IMAGE_ATOMIC_BIT});
@@ -134,6 +137,10 @@ bool allows_usage(VkFormatFeatureFlags2 features, const VkPhysicalDeviceImageFor
   if ((features & VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT) != 0 ||
       (info.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) != 0) {
     usage |= VK_IMAGE_USAGE_STORAGE_BIT;
+  }
+  if ((features & VK_FORMAT_FEATURE_2_COLOR_ATTACHMENT_BIT) != 0) {
+    usage |= VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT |
+             VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT;
   }
   constexpr VkImageCreateFlags kFlags =
       VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |

@@ -130,7 +130,7 @@ bool Selector::select_constant_block_load(ir::Value value) {
   const auto surface = function_.as_constant(function_.operand(value, 0));
   const auto start = function_.as_constant(function_.operand(value, 1));
   const auto& table = shader_.interface.binding_table;
-  if (!surface || !start || *start % ir::size_in_bytes(inst.type) != 0 ||
+  if (!surface || !start || (*start & (ir::size_in_bytes(inst.type) - 1)) != 0 ||
       *surface >= table.size() || table[*surface].kind == ir::ResourceKind::StorageBuffer) {
     return false;
   }
