@@ -1,5 +1,6 @@
 #include "spirv_frontend/scalar_math.h"
 
+#include <cmath>
 #include <numbers>
 
 namespace genvk::spirv {
@@ -56,7 +57,7 @@ Real arc_tangent_in_first_quadrant(Real y, Real x, Real smaller_over_larger) {
 }
 
 double largest_normalized(uint32_t bits, bool is_signed) {
-  return static_cast<double>((uint64_t{1} << (is_signed ? bits - 1 : bits)) - 1);
+  return std::exp2(is_signed ? bits - 1 : bits) - 1;
 }
 
 }  // namespace
@@ -94,8 +95,7 @@ Value dot(ir::Builder& b, std::span<const Value> x, std::span<const Value> y) {
 }
 
 Value sign_bit_of(Real x) {
-  ir::Builder& b = x.builder();
-  return b(Op::And, x, b.constant(x.type(), uint64_t{1} << (ir::size_in_bits(x.type()) - 1)));
+  return x.builder()(Op::And, x, x.builder().constant(x.type(), ir::sign_bit(x.type())));
 }
 
 Real with_sign_of(Real magnitude, Real x) { return magnitude.apply(Op::Or, sign_bit_of(x)); }

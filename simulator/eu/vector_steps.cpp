@@ -125,8 +125,10 @@ Bits compute(const Thread& thread, const Step& step, unsigned group, Bits a, Bit
     case FloatMultiply: return bits(x * y);
     case FloatMad: return bits(Host::fused(y, z, x));
     case FloatLerp: return bits(Host::fused(x, y, z * (1 - x)));
+    // NOLINTBEGIN(misc-redundant-expression): only a NaN differs from itself.
     case FloatMin: return bits(flushed(x < y || y != y ? x : y));
     case FloatMax: return bits(flushed(x >= y || y != y ? x : y));
+    // NOLINTEND(misc-redundant-expression)
     case Fraction: return bits(x - rounded<Host, Rounding::Down>(x));
     case Floor: return bits(rounded<Host, Rounding::Down>(x));
     case Ceiling: return bits(rounded<Host, Rounding::Up>(x));
