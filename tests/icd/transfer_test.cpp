@@ -217,6 +217,12 @@ TEST_F(Images, ThatAreLinearShowAClearAndAPartialCopyWhereTheirLayoutSays) {
 
 // The sampler and the typed port address an image by themselves, so they check our copies' tiling.
 
+TEST_F(Images, HaveTheAttachmentFormatThatGooglesAmberAsksFor) {
+  VkFormatProperties properties{};
+  vkGetPhysicalDeviceFormatProperties(physical, VK_FORMAT_B8G8R8A8_UNORM, &properties);
+  EXPECT_NE(properties.optimalTilingFeatures & VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT, 0);
+}
+
 TEST_F(Images, AreFetchedFromTheLevelAndLayerOfTheirView) {
   const Shape shape{VK_FORMAT_R32_UINT, {80, 70, 1}, 3, 3};
   VkImage image = make_image(shape);
