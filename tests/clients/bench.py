@@ -46,6 +46,8 @@ class Bench:
     options: list = field(default_factory=list)
     # What the validation layer has reported.
     messages: set = field(default_factory=set)
+    lavapipe: Path = MESA / "lvp_icd.x86_64.json"
+    environment: dict = field(default_factory=dict)
 
     @property
     def folder(self):
@@ -57,7 +59,16 @@ class Bench:
         return self.build / "bin/genvk"
 
     def on_lavapipe(self):
-        return Bench(self.build, self.gpu, MESA / "lvp_icd.x86_64.json", self.options)
+        return Bench(self.build, self.gpu, self.lavapipe, self.options)
+
+    def validate_with_newer_tools(self):
+        """For a program that Debian's lavapipe cannot run. Its layer crashes on a newer one."""
+        if "--validate" in self.options:
+            layer = self.install("validation", "vulkan-validation-layers").parent
+            self.environment = {"VK_LAYER_PATH": str(layer / "share/vulkan/explicit_layer.d"),
+                                "LD_LIBRARY_PATH": str(layer / "lib")}
+            mesa = self.install("lavapipe", "mesalib").parent
+            self.lavapipe = mesa / "share/vulkan/icd.d/lvp_icd.x86_64.json"
 
     def install(self, name, package):
         """The folder of the conda-forge package's programs."""
@@ -84,12 +95,12 @@ class Bench:
         command = self.with_driver(command, options)
         if self.driver and self.driver.name.startswith("lvp"):
             # ggml passes over a device that is a CPU unless it is named.
-            output = run(*command, environment={"GGML_VK_VISIBLE_DEVICES": "0"})
+            output = run(*command, environment={**self.environment, "GGML_VK_VISIBLE_DEVICES": "0"})
         else:
             statistics = self.folder / "statistics.json"
             statistics.unlink(missing_ok=True)
             output = run(self.build / "bin/gensim", "--gpu", self.gpu, "--stats", statistics, "--",
-                         *command)
+                         *command, environment=self.environment)
             lines = statistics.read_text().splitlines() if statistics.exists() else []
             # Copies and fills are dispatches too, but far shorter ones.
             expect(any(dispatch["instructions"] > kernel_length * dispatch["threads"]

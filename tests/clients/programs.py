@@ -59,6 +59,7 @@ VULKAN = "-init_hw_device vulkan=vk:0,disable_multiplane=1 -filter_hw_device vk"
 
 
 def ffmpeg(bench):
+    bench.validate_with_newer_tools()
     return [bench.install("ffmpeg", "ffmpeg=9.0.2") / "ffmpeg", "-y", "-v", "error"]
 
 
