@@ -49,7 +49,7 @@ def replay(source, target):
     where = ["--driver", target.driver] if target.driver else ["--sim", target.gpu]
     output, _ = run(target.genvk, "run", *where, *TOLERANCES, *sorted(folder.glob("*/*.amber")))
     kernels = {re.search(r"^SHADER.*?\n(.*?)^END", Path(path).read_text(), re.M | re.S)[1]
-               for path in re.findall(r"^PASS (.*)", output, re.MULTILINE)}
+               for path in re.findall(r"^PASS (.*\.amber)", output, re.MULTILINE)}
     expect(len(kernels) >= LEAST_KERNELS, f"only {len(kernels)} kernels were replayed:\n{output}")
     return len(kernels)
 
