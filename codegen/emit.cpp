@@ -163,9 +163,11 @@ class Emitter {
 
   void emit_alu(const Instruction& inst) {
     if (runs_as_dwords(inst, traits_)) return emit_as_dwords(inst);
-    // No destination can step further than four elements, and a qword region needs whole rows.
+    // No destination can step further than four elements, or skip doubles that count as pairs. A
+    // qword region needs whole rows.
     const bool too_sparse =
         inst.dst.stride > 4 * inst.dst.size() ||
+        (inst.dst.type == Type::DF && inst.dst.stride > 8 && traits_.doubles_count_as_pairs) ||
         (inst.dst.stride >= kRegisterBytes && needs_qword_regions(inst, traits_));
     unsigned count = too_sparse ? 1 : std::min<unsigned>(inst.lanes.count, 16);
     for (unsigned lane = 0; lane < inst.lanes.count; lane += count) {
@@ -199,7 +201,7 @@ class Emitter {
   /// The addresses are set for all lanes, since the hardware may use those of inactive ones.
   void emit_indirect(const Instruction& inst) {
     const Operand offsets = inst.src[1].as(Type::UW);
-    const unsigned most = inst.dst.stride > 4 ? 8 : traits_.address_subregisters;
+    const unsigned most = traits_.address_subregisters / (inst.dst.stride > 4 ? 2 : 1);
     Lanes lanes = inst.lanes;
     lanes.count = std::min<unsigned>(lanes.count, most);
     for (; lanes.first < inst.lanes.count; lanes.first += lanes.count) {
