@@ -25,15 +25,16 @@ def llama(bench, quantization):
     text, base = bench.folder / "text.txt", bench.folder / "cpu.kld"
     text.write_text((ROOT / "LICENSE").read_text()[:700])
     command = [install_llama(bench) / "llama-perplexity", "-m", model(bench, quantization),
-               "-f", text, *"-c 64 -b 64 --chunks 2 -t 1 --no-warmup -fit off".split(),
+               "-f", text, *"-c 64 -b 64 --chunks 3 -t 1 --no-warmup -fit off".split(),
                "--kl-divergence-base", base]
     run(*command, "-dev", "none", "-ngl", "0")
     output = "".join(bench.on_device(*command, "-ngl", "99", "--kl-divergence"))
     # A row is the chunk's number, then means and their errors: perplexity, its log ratio, KL.
     rows = re.findall(r"^ +\d+ +(?:\S+ +± +\S+ +){2}(\S+) +±", output, re.MULTILINE)
-    expect(len(rows) == 2, f"no table of divergences in:\n{output[-2000:]}")
-    expect(float(rows[-1]) < MAX_DIVERGENCE, f"mean KL divergence {rows[-1]}")
-    return f"mean KL divergence {rows[-1]}"
+    # Its logging thread may drop the last row at exit, so the third chunk only gives it time.
+    expect(len(rows) >= 2, f"no table of divergences in:\n{output[-2000:]}")
+    expect(float(rows[1]) < MAX_DIVERGENCE, f"mean KL divergence {rows[1]}")
+    return f"mean KL divergence {rows[1]}"
 
 
 def ggml_program(bench):
