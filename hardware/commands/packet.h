@@ -79,6 +79,22 @@ constexpr uint32_t header(const Layout& layout, uint32_t dwords) {
 /// Throws std::out_of_range.
 [[noreturn]] void refuse_value(const Field& field, uint64_t value);
 
+/// The value, shifted to the field's place. One that does not fit is refused.
+[[gnu::always_inline]] constexpr uint64_t encode(Gen gen, const Field& field, uint64_t value) {
+  const unsigned shift = field.shift(gen);
+  if ((value & ~(field.place[gen].mask >> shift)) != 0) [[unlikely]]
+    refuse_value(field, value);
+  return value << shift;
+}
+
+/// As Packet::set, for a command or state that is packed already. The field must lie in one dword.
+[[gnu::always_inline]] constexpr void set_field(std::span<uint32_t> packed, Gen gen,
+                                                const Field& field, uint32_t value) {
+  const Place place = field.place[gen];
+  if (place.mask == 0) return;
+  packed[place.dword] = (packed[place.dword] & ~place.mask) | encode(gen, field, value);
+}
+
 /// A command or state being built. It is built here and then copied, because batches may be
 /// write-combined memory, which is very slow to read back.
 class Packet {
@@ -93,11 +109,9 @@ class Packet {
   [[gnu::always_inline]] constexpr Packet& set(const Field& field, uint64_t value) {
     const Place place = field.place[gen_];
     if (place.mask == 0) return *this;
-    const unsigned shift = field.shift(gen_);
-    if ((value & ~(place.mask >> shift)) != 0) [[unlikely]]
-      refuse_value(field, value);
-    merge(place.dword, place.mask, value << shift);
-    if (place.high > 31) merge(place.dword + 1, place.mask >> 32, (value << shift) >> 32);
+    const uint64_t encoded = encode(gen_, field, value);
+    merge(place.dword, place.mask, encoded);
+    if (place.high > 31) merge(place.dword + 1, place.mask >> 32, encoded >> 32);
     return *this;
   }
 

@@ -48,8 +48,8 @@ Descriptor as_raw_bits(const hw::Traits& traits, const Descriptor& descriptor) {
   if (!view) return make_null_descriptor(traits.gen);
   Descriptor raw = descriptor;
   if (view->is_window()) raw.surface = to_surface_state(window_of(traits, descriptor).surface);
-  set_field(raw.surface, traits.gen, ss::kFormat, static_cast<uint32_t>(view->format));
-  set_field(raw.surface, traits.gen, ss::kIsInteger, hw::info(view->format).is_integer());
+  cmd::set_field(raw.surface, traits.gen, ss::kFormat, static_cast<uint32_t>(view->format));
+  cmd::set_field(raw.surface, traits.gen, ss::kIsInteger, hw::info(view->format).is_integer());
   raw.size = view->layout_word;
   return raw;
 }

@@ -54,14 +54,6 @@ struct Descriptor {
   SamplerState sampler;
 };
 
-/// Replaces a field of a packed state. The field must lie in one dword.
-inline void set_field(std::span<uint32_t> state, hw::Gen gen, const hw::cmd::Field& field,
-                      uint32_t value) {
-  const hw::cmd::Place place = field.place[gen];
-  state[place.dword] =
-      (state[place.dword] & ~place.mask) | (value << field.shift(gen) & place.mask);
-}
-
 SurfaceState to_surface_state(const hw::cmd::Packet& packet);
 
 /// It reads as zero and drops writes.

@@ -72,13 +72,13 @@ void Encoder::dispatch_box(const Launch& launch, const GroupCounts& start, const
   }
   const hw::Gen gen = batch_.gen();
   const std::span<uint32_t> command = batch_.emit(launch.program.walker());
-  set_field(command, gen, walker::kEndX, end[0]);
-  set_field(command, gen, walker::kEndY, end[1]);
-  set_field(command, gen, walker::kEndZ, end[2]);
+  cmd::set_field(command, gen, walker::kEndX, end[0]);
+  cmd::set_field(command, gen, walker::kEndY, end[1]);
+  cmd::set_field(command, gen, walker::kEndZ, end[2]);
   if ((start[0] | start[1] | start[2]) != 0) {
-    set_field(command, gen, walker::kStartX, start[0]);
-    set_field(command, gen, walker::kStartY, start[1]);
-    set_field(command, gen, walker::kStartZ, start[2]);
+    cmd::set_field(command, gen, walker::kStartX, start[0]);
+    cmd::set_field(command, gen, walker::kStartY, start[1]);
+    cmd::set_field(command, gen, walker::kStartZ, start[2]);
   }
   finish_walker();
 }
@@ -182,7 +182,7 @@ uint32_t Encoder::write_samplers(std::span<const Descriptor* const> samplers) {
       for (const uint32_t copy : {border, border + kCacheLineBytes}) {
         std::memcpy(states_.at(copy), sampler.border_color.data(), sizeof sampler.border_color);
       }
-      set_field(sampler.dwords, batch_.gen(), cmd::sampler_state::kBorderColor, border);
+      cmd::set_field(sampler.dwords, batch_.gen(), cmd::sampler_state::kBorderColor, border);
     }
     std::memcpy(states_.at(table + i * kEntryBytes), sampler.dwords.data(), kEntryBytes);
   }
@@ -202,8 +202,8 @@ void Encoder::load_interface(const Launch& launch) {
   }
   const uint32_t offset = states_.allocate(kInterfaceDescriptorBytes);
   std::memcpy(states_.at(offset), interface.dwords().data(), kInterfaceDescriptorBytes);
-  set_field(batch_.emit(interface_load_), batch_.gen(), interface_load::kOffset,
-            sent_.dynamic_offset + offset);
+  cmd::set_field(batch_.emit(interface_load_), batch_.gen(), interface_load::kOffset,
+                 sent_.dynamic_offset + offset);
 }
 
 uint32_t Encoder::write_curbe(const Launch& launch) {
@@ -215,8 +215,8 @@ uint32_t Encoder::write_curbe(const Launch& launch) {
 void Encoder::load_curbe(const Program& program, uint32_t offset) {
   namespace load = cmd::media_curbe_load;
   const std::span<uint32_t> command = batch_.emit(curbe_load_);
-  set_field(command, batch_.gen(), load::kBytes, program.curbe_bytes());
-  set_field(command, batch_.gen(), load::kOffset, sent_.dynamic_offset + offset);
+  cmd::set_field(command, batch_.gen(), load::kBytes, program.curbe_bytes());
+  cmd::set_field(command, batch_.gen(), load::kOffset, sent_.dynamic_offset + offset);
 }
 
 /// Sets the predicate if none of the three counts is zero.

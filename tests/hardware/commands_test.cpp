@@ -80,6 +80,19 @@ TEST(Commands, AValueThatDoesNotFitIsRefused) {
   EXPECT_THROW(descriptor.set(interface_descriptor::kBarrier, 2), std::out_of_range);
 }
 
+TEST(Commands, APackedStateTakesOnlyWhatAPacketDoes) {
+  std::vector<uint32_t> sampler{1, 2, 0xffff'ffff, 4};
+  set_field(sampler, Gen::Gen8, sampler_state::kBorderColor, 0x1240);
+  EXPECT_THROW(set_field(sampler, Gen::Gen8, sampler_state::kBorderColor, 0x20), std::out_of_range);
+  EXPECT_THROW(set_field(sampler, Gen::Gen8, sampler_state::kBorderColor, 1 << 24),
+               std::out_of_range);
+  EXPECT_THAT(sampler, ElementsAre(1, 2, 0xff00'127f, 4));
+
+  std::vector<uint32_t> surface(4);
+  set_field(surface, Gen::Gen8, surface_state::kIsInteger, 1);
+  EXPECT_THAT(surface, testing::Each(0)) << "only Haswell has the field";
+}
+
 TEST(Commands, ABufferSizeIsSpreadOverThreeFields) {
   const Packet state = pack_buffer_surface(Gen::Gen7, {.address = 0x4000, .elements = 0x0060'0185});
   EXPECT_THAT(dwords(state), ElementsAre(0x87fd0000, 0x4000, 0x00030004, 0x00600000, 0, 0, 0, 0));
