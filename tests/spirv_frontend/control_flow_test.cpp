@@ -20,6 +20,8 @@ TEST(ControlFlow, RandomStructuredFunctionsTakeTheRightPaths) {
     SCOPED_TRACE(seed);
     const RandomFlow flow(seed);
     const Words module = assemble(flow.source());
+    // Debian 12's validator wrongly refuses an unreachable switch that continues its loop, as in
+    // seed 936.
     if (seed % 8 == 0) {
       ASSERT_EQ(validation_error(module), "");
     }
