@@ -74,11 +74,16 @@ constexpr FormatMapping kFormats[] = {
     {VK_FORMAT_R5G6B5_UNORM_PACK16, B5G6R5Unorm},
     {VK_FORMAT_A1R5G5B5_UNORM_PACK16, B5G5R5A1Unorm},
     {VK_FORMAT_R4G4B4A4_UNORM_PACK16, A4B4G4R4Unorm},
-    {VK_FORMAT_B4G4R4A4_UNORM_PACK16, A4B4G4R4Unorm, /*swaps_red_and_blue=*/true},
+    {VK_FORMAT_B4G4R4A4_UNORM_PACK16, A4B4G4R4Unorm, {2, 1, 0, 3}},
+    // Vulkan demands this format, and Gen7 has only one order of 4-bit channels.
+    {VK_FORMAT_B4G4R4A4_UNORM_PACK16, B4G4R4A4Unorm, {1, 0, 3, 2}},
 };
 
-const FormatMapping* find_mapping(VkFormat format) {
-  const FormatMapping* found = std::ranges::find(kFormats, format, &FormatMapping::vulkan);
+/// The first that the generation can sample.
+const FormatMapping* find_mapping(VkFormat format, hw::Gen gen) {
+  const FormatMapping* found = std::ranges::find_if(kFormats, [&](const FormatMapping& mapping) {
+    return mapping.vulkan == format && mapping.info().can_sample(gen);
+  });
   return found != std::end(kFormats) ? found : nullptr;
 }
 
@@ -98,9 +103,8 @@ VkFormatFeatureFlags2 storage_features(const hw::FormatInfo& info, const hw::Tra
 }
 
 VkFormatFeatureFlags2 buffer_features(VkFormat format, const hw::Traits& traits) {
-  const FormatMapping* mapping = find_mapping(format);
-  if (mapping == nullptr || mapping->swaps_red_and_blue || !mapping->info().can_sample(traits.gen))
-    return 0;
+  const FormatMapping* mapping = find_mapping(format, traits.gen);
+  if (mapping == nullptr || mapping->order != kSameOrder) return 0;
   return VK_FORMAT_FEATURE_2_UNIFORM_TEXEL_BUFFER_BIT |
          storage_features(mapping->info(), traits,
                           {VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_BIT,
@@ -109,10 +113,10 @@ VkFormatFeatureFlags2 buffer_features(VkFormat format, const hw::Traits& traits)
 
 /// The same for either tiling.
 VkFormatFeatureFlags2 image_features(VkFormat format, const hw::Traits& traits) {
-  const FormatMapping* mapping = find_mapping(format);
+  const FormatMapping* mapping = find_mapping(format, traits.gen);
   if (mapping == nullptr) return 0;
   const hw::FormatInfo& info = mapping->info();
-  if (!info.can_sample(traits.gen) || !std::has_single_bit(info.bytes)) return 0;
+  if (!std::has_single_bit(info.bytes)) return 0;
   VkFormatFeatureFlags2 features =
       VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT | VK_FORMAT_FEATURE_2_TRANSFER_DST_BIT |
       VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT | kFormatFeatureHostTransfer;
@@ -125,6 +129,8 @@ VkFormatFeatureFlags2 image_features(VkFormat format, const hw::Traits& traits) 
   // Vulkan demands this of every device, though no queue of ours can draw. Google's Amber gives
   // compute pipelines an unused attachment of this format, and runs nothing without it.
   if (format == VK_FORMAT_B8G8R8A8_UNORM) features |= VK_FORMAT_FEATURE_2_COLOR_ATTACHMENT_BIT;
+  // Typed messages take no swizzle.
+  if (mapping->order != kSameOrder) return features;
   return features | storage_features(info, traits,
                                      {VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT,
                                       VK_FORMAT_FEATURE_2_STORAGE_IMAGE_ATOMIC_BIT});
@@ -135,7 +141,7 @@ VkFormatFeatureFlags2 usable_features(const VkPhysicalDeviceImageFormatInfo2& in
                                       const hw::Traits& traits) {
   VkFormatFeatureFlags2 features = image_features(info.format, traits);
   if (features == 0 || (info.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) == 0) return features;
-  const uint32_t texel_bytes = map_format(info.format).info().bytes;
+  const uint32_t texel_bytes = map_format(info.format, traits.gen).info().bytes;
   for (const FormatMapping& view : kFormats) {
     if (view.info().bytes == texel_bytes) features |= image_features(view.vulkan, traits);
   }
@@ -164,8 +170,8 @@ VkExtent3D largest_extent(VkImageType type) {
 
 }  // namespace
 
-const FormatMapping& map_format(VkFormat format) {
-  if (const FormatMapping* mapping = find_mapping(format)) return *mapping;
+const FormatMapping& map_format(VkFormat format, hw::Gen gen) {
+  if (const FormatMapping* mapping = find_mapping(format, gen)) return *mapping;
   throw Error(VK_ERROR_FORMAT_NOT_SUPPORTED,
               fmt::format("VkFormat {} is not supported", static_cast<int>(format)));
 }

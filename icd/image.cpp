@@ -36,7 +36,7 @@ VkMemoryRequirements requirements_of(VkDevice device, const Image& image) {
 }  // namespace
 
 Image::Image(hw::Gen gen, const VkImageCreateInfo& info)
-    : format_(map_format(info.format)),
+    : format_(map_format(info.format, gen)),
       layout_(hw::lay_out_image(gen, shape_of(gen, info, format_))),
       is_copied_on_host_((info.usage & kImageUsageHostTransfer) != 0) {}
 

@@ -15,14 +15,13 @@ using Channel = hw::ImageSurface::Channel;
 using Swizzle = std::array<Channel, 4>;
 
 Swizzle swizzle_of(const VkComponentMapping& mapping, const FormatMapping& format) {
-  Swizzle own = hw::ImageSurface().swizzle;
-  if (format.swaps_red_and_blue) std::swap(own[0], own[2]);
+  const Swizzle identity = hw::ImageSurface().swizzle;
   const auto select = [&](VkComponentSwizzle choice, size_t channel) {
     switch (choice) {
-      case VK_COMPONENT_SWIZZLE_IDENTITY: return own[channel];
+      case VK_COMPONENT_SWIZZLE_IDENTITY: return identity[format.order[channel]];
       case VK_COMPONENT_SWIZZLE_ZERO: return Channel::Zero;
       case VK_COMPONENT_SWIZZLE_ONE: return Channel::One;
-      default: return own[choice - VK_COMPONENT_SWIZZLE_R];
+      default: return identity[format.order[choice - VK_COMPONENT_SWIZZLE_R]];
     }
   };
   return {select(mapping.r, 0), select(mapping.g, 1), select(mapping.b, 2), select(mapping.a, 3)};
@@ -40,7 +39,7 @@ ImageView::ImageView(const GpuResources& resources, const VkImageViewCreateInfo&
   // A 2D view of a 3D image can only be an attachment.
   if (image.is_3d() && info.viewType != VK_IMAGE_VIEW_TYPE_3D) return;
 
-  const FormatMapping& format = map_format(info.format);
+  const FormatMapping& format = map_format(info.format, resources.gen());
   const VkImageSubresourceRange range = image.resolve(info.subresourceRange);
   hw::ImageSurface surface{.layout = image.layout(),
                            .format = format.hardware,
@@ -64,7 +63,7 @@ ImageView::ImageView(const GpuResources& resources, const VkImageViewCreateInfo&
 BufferView::BufferView(const GpuResources& resources, const VkBufferViewCreateInfo& info)
     : descriptor_(resources.null_descriptor()) {
   const Buffer& buffer = *from_handle(info.buffer);
-  const hw::FormatInfo& format = map_format(info.format).info();
+  const hw::FormatInfo& format = map_format(info.format, resources.gen()).info();
   const uint32_t texels = buffer.range(info.offset, info.range) / format.bytes;
   if (texels == 0) return;
   const drm::Address address = buffer.address(info.offset);

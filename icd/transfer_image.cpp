@@ -76,8 +76,9 @@ void copy_rectangle(CommandBuffer& commands, const Corner& from, const Corner& t
 using Pattern = std::array<std::byte, 16>;
 
 Pattern pattern_of(const FormatMapping& format, const VkClearColorValue& color) {
-  auto texel = std::bit_cast<hw::Texel>(color);
-  if (format.swaps_red_and_blue) std::swap(texel[0], texel[2]);
+  const auto channels = std::bit_cast<hw::Texel>(color);
+  hw::Texel texel{};
+  for (size_t i = 0; i < texel.size(); ++i) texel[format.order[i]] = channels[i];
   Pattern pattern{};
   for (size_t offset = 0; offset < pattern.size(); offset += format.info().bytes) {
     hw::encode_texel(format.info(), texel, &pattern[offset]);

@@ -1,5 +1,7 @@
 #include "hardware/image/format.h"
 
+#include <bit>
+
 namespace genvk::hw {
 namespace {
 
@@ -122,6 +124,14 @@ std::span<const FormatInfo> all_formats() { return kFormats; }
 
 const FormatInfo* find_format(uint32_t number) {
   return number < kByNumber.size() ? kByNumber[number] : nullptr;
+}
+
+PackedBorder packed_border_of(const FormatInfo& format) {
+  const unsigned bytes = std::bit_ceil((format.channels[0].bits + 7U) / 8);
+  PackedBorder border{bytes, {0, bytes, 2 * bytes, 3 * bytes}};
+  if (bytes == 2) border.offsets = {0, 2, 8, 10};
+  if (bytes == 4 && format.bytes == 8) border.offsets[1] = 8;
+  return border;
 }
 
 }  // namespace genvk::hw

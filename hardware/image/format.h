@@ -133,6 +133,13 @@ inline const FormatInfo& info(Format format) { return *find_format(static_cast<u
 /// bits of floats for any other.
 using Texel = std::array<uint32_t, 4>;
 
+/// Where Haswell looks for each channel in the border colour of an integer format.
+struct PackedBorder {
+  unsigned channel_bytes;
+  std::array<unsigned, 4> offsets;
+};
+PackedBorder packed_border_of(const FormatInfo& format);
+
 /// A missing channel reads as 0, and a missing alpha as 1. sRGB becomes linear.
 Texel decode_texel(const FormatInfo& format, const std::byte* memory);
 /// Clamps each channel to its range, and rounds to the nearest value.

@@ -14,9 +14,13 @@ namespace cmd = hw::cmd;
 
 namespace {
 
+const hw::FormatInfo* format_of(const hw::Traits& traits, const Descriptor& descriptor) {
+  return hw::find_format(
+      cmd::View(traits.gen, descriptor.surface).get(cmd::surface_state::kFormat));
+}
+
 std::optional<codegen::RawView> view_of(const hw::Traits& traits, const Descriptor& descriptor) {
-  const hw::FormatInfo* format =
-      hw::find_format(cmd::View(traits.gen, descriptor.surface).get(cmd::surface_state::kFormat));
+  const hw::FormatInfo* format = format_of(traits, descriptor);
   return format != nullptr ? codegen::raw_view_of(format->format, traits) : std::nullopt;
 }
 
@@ -58,6 +62,24 @@ codegen::TexelPlacement texel_placement_of(const hw::Traits& traits, const Descr
   const std::optional<codegen::RawView> view = view_of(traits, descriptor);
   if (!view || !view->is_window()) return {};
   return window_of(traits, descriptor).placement;
+}
+
+BorderState border_state_of(const hw::Traits& traits, const Descriptor& descriptor) {
+  // A sampler alone has a null surface, whose channels are 32 bits wide.
+  const hw::FormatInfo* format = format_of(traits, descriptor);
+  if (format == nullptr) return {};
+  BorderColor color = descriptor.sampler.border_color;
+  // The view's swizzle applies to the border too, and takes Vulkan's alpha from this format's blue.
+  if (format->format == hw::Format::B4G4R4A4Unorm) std::swap(color[2], color[3]);
+  BorderState state{};
+  std::memcpy(state.data(), color.data(), sizeof color);
+  if (traits.packed_integer_border && format->is_integer()) {
+    const auto [bytes, offsets] = hw::packed_border_of(*format);
+    for (size_t i = 0; i < color.size(); ++i) {
+      std::memcpy(&state[kCacheLineBytes + offsets[i]], &color[i], bytes);
+    }
+  }
+  return state;
 }
 
 Descriptor buffer_descriptor(const GpuResources& resources, const drm::Target& address,

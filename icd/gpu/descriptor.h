@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "hardware/commands/packet.h"
+#include "icd/align.h"
 #include "icd/drm/bo.h"
 
 namespace genvk::codegen {
@@ -63,6 +64,11 @@ Descriptor make_null_descriptor(hw::Gen gen);
 Descriptor as_raw_bits(const hw::Traits& traits, const Descriptor& descriptor);
 /// Where as_raw_bits gives a window, how a kernel finds the texels in it.
 codegen::TexelPlacement texel_placement_of(const hw::Traits& traits, const Descriptor& descriptor);
+
+/// Haswell reads the colour of an integer format from a second cache line.
+using BorderState = std::array<std::byte, 2 * size_t{kCacheLineBytes}>;
+/// The sampler's border colour, laid out for the format of the descriptor's own surface.
+BorderState border_state_of(const hw::Traits& traits, const Descriptor& descriptor);
 
 /// A buffer of bytes. Its surface is rounded up to a multiple of `granule`, a power of two.
 Descriptor buffer_descriptor(const GpuResources& resources, const drm::Target& address,

@@ -22,10 +22,8 @@ constexpr uint32_t kCountRegisters[] = {cmd::reg::kDispatchX, cmd::reg::kDispatc
                                         cmd::reg::kDispatchZ};
 constexpr uint32_t kInterfaceDescriptorBytes = 32;
 
-/// Haswell reads the colour of an integer format from a second cache line, and aligns the two more.
-constexpr uint32_t kBorderColorBytes = 2 * kCacheLineBytes;
 constexpr cmd::ByGen<uint32_t> kBorderColorAlignment{64, 512, 64, 64};
-constexpr uint32_t kMostBytesPerSampler = StateStream::kStateAlignment + kBorderColorBytes + 512;
+constexpr uint32_t kMostBytesPerSampler = StateStream::kStateAlignment + sizeof(BorderState) + 512;
 
 }  // namespace
 
@@ -178,10 +176,9 @@ uint32_t Encoder::write_samplers(std::span<const Descriptor* const> samplers) {
     SamplerState sampler = samplers[i]->sampler;
     if (!resources_.has_descriptor_heap()) {
       states_.align(kBorderColorAlignment[batch_.gen()]);
-      const uint32_t border = states_.allocate(kBorderColorBytes);
-      for (const uint32_t copy : {border, border + kCacheLineBytes}) {
-        std::memcpy(states_.at(copy), sampler.border_color.data(), sizeof sampler.border_color);
-      }
+      const BorderState color = border_state_of(resources_.gpu().traits, *samplers[i]);
+      const uint32_t border = states_.allocate(sizeof color);
+      std::memcpy(states_.at(border), color.data(), sizeof color);
       cmd::set_field(sampler.dwords, batch_.gen(), cmd::sampler_state::kBorderColor, border);
     }
     std::memcpy(states_.at(table + i * kEntryBytes), sampler.dwords.data(), kEntryBytes);

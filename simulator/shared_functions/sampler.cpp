@@ -77,15 +77,11 @@ uint32_t one_in(const hw::FormatInfo& format) {
   return format.is_integer() ? 1 : std::bit_cast<uint32_t>(1.0F);
 }
 
-/// Where an integer border colour is packed, each size has its own places for the channels.
 Texel packed_integer_border(const std::byte* packed, const hw::FormatInfo& format) {
-  const unsigned bytes = std::bit_ceil((format.channels[0].bits + 7U) / 8);
-  std::array<unsigned, 4> places{0, bytes, 2 * bytes, 3 * bytes};
-  if (bytes == 2) places = {0, 2, 8, 10};
-  if (bytes == 4 && format.bytes == 8) places[1] = 8;
+  const auto [bytes, offsets] = hw::packed_border_of(format);
   Texel texel{};
   for (unsigned i = 0; i < texel.size(); ++i) {
-    const uint64_t value = load_element(packed + places[i], bytes);
+    const uint64_t value = load_element(packed + offsets[i], bytes);
     texel[i] = format.numeric == hw::Numeric::Sint ? sign_extend(value, 8 * bytes) : value;
   }
   return texel;

@@ -157,5 +157,68 @@ TEST_F(Images, AreFetchedSampledAndGatheredThroughTheirViewsSwizzle) {
   EXPECT_THAT(integers.words(), ElementsAre(0x00130114, 0x00230124, 0x04143424, 0x01010101));
 }
 
+TEST_F(Images, OfFourBitChannelsAreSampledAndClearedInVulkansOrder) {
+  const Shape shape{VK_FORMAT_B4G4R4A4_UNORM_PACK16, {2, 1, 1}};
+  VkSampler sampler =
+      make(vkCreateSampler, vkDestroySampler, {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO});
+  VkImage image = make_image(shape);
+  upload(image, whole_level(shape, 0), {0x5678'1234});
+  const auto look = [&](VkComponentMapping swizzle) {
+    return dispatch_with(
+        VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+        make_view(image, VK_IMAGE_VIEW_TYPE_2D, shape.format, kWholeImage, swizzle), R"(
+      layout(binding = 1) uniform sampler2D image;
+      void main() {
+        o[0] = packUnorm4x8(texelFetch(image, ivec2(0), 0));
+        o[1] = packUnorm4x8(textureGather(image, vec2(0.5), 0));
+      })",
+        2, sampler);
+  };
+  const TestBuffer plain = look({});
+  const TestBuffer swizzled = look({.r = VK_COMPONENT_SWIZZLE_A, .b = VK_COMPONENT_SWIZZLE_R});
+  barrier();
+  const VkClearColorValue color{.float32 = {1 / 15.F, 2 / 15.F, 3 / 15.F, 4 / 15.F}};
+  vkCmdClearColorImage(commands, image, kGeneral, &color, 1, &kWholeImage);
+  const TestBuffer cleared = download(image, whole_level(shape, 0), 1);
+  run();
+  EXPECT_THAT(plain.words(), ElementsAre(0x44112233, 0x33777733));
+  EXPECT_THAT(swizzled.words(), ElementsAre(0x44332244, 0x44888844));
+  EXPECT_THAT(cleared.words(), ElementsAre(0x3214'3214));
+}
+
+TEST_F(Images, HaveTheSameOpaqueBordersInEveryFormat) {
+  const auto border = [&](VkFormat format, VkBorderColor color, const char* type) {
+    VkSampler sampler = make(vkCreateSampler, vkDestroySampler,
+                             {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
+                              .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
+                              .borderColor = color});
+    return dispatch_with(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+                         make_view(make_image({format}), VK_IMAGE_VIEW_TYPE_2D, format),
+                         fmt::format(R"(
+      layout(binding = 1) uniform {} image;
+      void main() {{
+        for (int i = 0; i < 4; ++i) o[i] = uint(textureLod(image, vec2(-3, 0.5), 0)[i]);
+      }})",
+                                     type),
+                         4, sampler);
+  };
+  std::vector<TestBuffer> blacks;
+  std::vector<TestBuffer> whites;
+  for (const VkFormat format : {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_B4G4R4A4_UNORM_PACK16}) {
+    blacks.push_back(border(format, VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK, "sampler2D"));
+    whites.push_back(border(format, VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE, "sampler2D"));
+  }
+  for (const VkFormat format : {VK_FORMAT_R8G8B8A8_UINT, VK_FORMAT_A2B10G10R10_UINT_PACK32,
+                                VK_FORMAT_R16G16B16A16_UINT, VK_FORMAT_R32G32B32A32_UINT}) {
+    blacks.push_back(border(format, VK_BORDER_COLOR_INT_OPAQUE_BLACK, "usampler2D"));
+    whites.push_back(border(format, VK_BORDER_COLOR_INT_OPAQUE_WHITE, "usampler2D"));
+  }
+  run();
+  for (size_t i = 0; i < blacks.size(); ++i) {
+    EXPECT_THAT(blacks[i].words(), ElementsAre(0, 0, 0, 1)) << "format " << i;
+    EXPECT_THAT(whites[i].words(), ElementsAre(1, 1, 1, 1)) << "format " << i;
+  }
+}
+
 }  // namespace
 }  // namespace genvk::icd
