@@ -4,7 +4,7 @@
 // pipelines, and which of the script's dispatches run them. --memory adds how far one more compile
 // raised the resident set.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>

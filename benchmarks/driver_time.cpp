@@ -2,7 +2,7 @@
 //
 // Prints, as JSON, the least CPU time that the driver took to record a dispatch and to submit one.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <limits>

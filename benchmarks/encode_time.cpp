@@ -3,7 +3,7 @@
 // Prints how long encoding and compacting an instruction takes, over kernel binaries such as
 // `gensim --dump-kernels` writes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

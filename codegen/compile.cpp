@@ -1,6 +1,6 @@
 #include "codegen/compile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "codegen/image_reads.h"
 #include "codegen/image_swizzles.h"

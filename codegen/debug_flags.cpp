@@ -1,6 +1,7 @@
 #include "codegen/debug_flags.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "codegen/listing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

@@ -1,5 +1,5 @@
 // VK_KHR_pipeline_executable_properties. A pipeline has one executable: its kernel.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "icd/api/structures.h"
 #include "icd/pipeline.h"

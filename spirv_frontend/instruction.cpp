@@ -4,8 +4,8 @@
 
 namespace genvk::spirv {
 
-void throw_compile_error(fmt::string_view format, fmt::format_args arguments) {
-  throw ir::CompileError(fmt::vformat(format, arguments));
+void throw_compile_error(const std::string& message) {
+  throw ir::CompileError(message);
 }
 
 std::string_view Instruction::string(uint32_t index) const {

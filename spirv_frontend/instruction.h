@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <span>
@@ -18,13 +18,13 @@ std::string name_of(spv::BuiltIn value);
 std::string name_of(spv::StorageClass value);
 std::string name_of(spv::ExecutionMode value);
 
-[[noreturn]] void throw_compile_error(fmt::string_view format, fmt::format_args arguments);
+[[noreturn]] void throw_compile_error(const std::string& message);
 
 /// Refuses the module. Whoever walks the instructions adds which one was at fault.
 template <typename... Arguments>
 [[noreturn]] void fail(fmt::format_string<const Arguments&...> format,
                        const Arguments&... arguments) {
-  throw_compile_error(format, fmt::make_format_args(arguments...));
+  throw_compile_error(fmt::format(format, arguments...));
 }
 
 inline void require(bool condition, const char* complaint) {

@@ -1,6 +1,6 @@
 #include "codegen/machine/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 #include <stdexcept>

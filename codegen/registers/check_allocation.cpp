@@ -1,7 +1,7 @@
 // A symbolic run of the assigned program, which shares no analysis with the allocator. It tracks
 // which value each dword of the register file holds: for the running lanes, and for each group of
 // lanes that waits at an `else`, an `endif` or a loop's exit while the others overwrite registers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <stdexcept>

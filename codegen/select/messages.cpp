@@ -1,5 +1,5 @@
 // Payloads and replies: from a request of any width to the sends that the hardware takes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "codegen/select/selector.h"
 

@@ -1,6 +1,6 @@
 #include "codegen/select/selector.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

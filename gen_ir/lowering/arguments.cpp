@@ -6,7 +6,7 @@
 // rewritten, and each rewrite asks the function, never a copy, for its operands: the offset of one
 // read may be another read that has just been replaced.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Each thread that is running has a slot that no other has, and so a part of the buffer. Within it
 // the lanes' dwords are interleaved, so that lanes at one offset share a cache line.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <utility>

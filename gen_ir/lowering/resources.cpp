@@ -1,7 +1,7 @@
 // A descriptor becomes an index into the binding table. Only what the shader can reach gets an
 // entry: one for a constant index, and the whole array, in order, for a run-time index.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

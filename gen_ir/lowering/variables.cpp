@@ -2,7 +2,7 @@
 // can reach only a few elements, it becomes selects between accesses at constant offsets, and the
 // variable is promoted after all. The rest live in scratch memory.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "gen_ir/text/printer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "hardware/commands/catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "hardware/commands/decode.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hardware/commands/mi.h"
 #include "hardware/commands/pipeline.h"

@@ -1,6 +1,7 @@
 #include "hardware/isa/disassemble.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

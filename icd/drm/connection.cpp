@@ -1,7 +1,7 @@
 #include "icd/drm/connection.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <intel_bufmgr.h>
 #include <unistd.h>
 #include <xf86drm.h>

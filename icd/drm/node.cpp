@@ -1,7 +1,7 @@
 #include "icd/drm/node.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xf86drm.h>
 
 #include <algorithm>

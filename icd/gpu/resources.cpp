@@ -1,6 +1,6 @@
 #include "icd/gpu/resources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "codegen/debug_flags.h"
 #include "gen_ir/lowering/driver_buffers.h"

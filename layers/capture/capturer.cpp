@@ -1,6 +1,6 @@
 // VK_LAYER_GENVK_capture: copies a dispatch's data before and after it, and writes a script once
 // the program has seen it finish.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>

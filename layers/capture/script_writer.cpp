@@ -1,6 +1,6 @@
 #include "layers/capture/script_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

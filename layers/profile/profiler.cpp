@@ -1,5 +1,5 @@
 // VK_LAYER_GENVK_profile: a pair of timestamps around each dispatch.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>
@@ -19,7 +19,7 @@ class Hang : public Fault {
 
 template <typename... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> format, Args... args) {
-  throw Fault(fmt::vformat(format, fmt::make_format_args(args...)));
+  throw Fault(fmt::format(format, std::move(args)...));
 }
 
 }  // namespace genvk::sim::eu

@@ -1,6 +1,6 @@
 #include "simulator/node/command_parser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

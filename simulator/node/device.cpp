@@ -1,6 +1,6 @@
 #include "simulator/node/device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <cfenv>

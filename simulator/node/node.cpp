@@ -1,6 +1,6 @@
 #include "simulator/node/node.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <i915_drm.h>
 #include <linux/sync_file.h>
 

@@ -1,6 +1,6 @@
 #include "simulator/program/file_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>

@@ -1,5 +1,5 @@
 // gensim: runs a command with a simulated Intel GPU in place of any real one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>

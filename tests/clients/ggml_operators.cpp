@@ -1,6 +1,6 @@
 // Runs ggml's operators on its Vulkan and CPU back ends, and compares them as ggml's own tests do:
 // by the mean squared error over the mean square. An argument keeps the cases whose names hold it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml-cpu.h>

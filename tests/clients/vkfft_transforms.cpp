@@ -1,6 +1,6 @@
 // Runs VkFFT on the first Vulkan device, and compares samples of each result with a direct DFT.
 // Prime sizes are left out, since this version of VkFFT gets them wrong on every driver.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <complex>

@@ -1,7 +1,7 @@
 // Runs a module that takes device addresses, which a script cannot pass. The comment at the top of
 // the .spvasm file gives its inputs and results.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <map>

@@ -1,6 +1,6 @@
 // Usage: fuzz_seeds FOLDER SCRIPT...
 // Writes what each script gives each fuzzer to start from, in a folder for each.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gen_ir/passes.h"
 #include "hardware/gpu.h"

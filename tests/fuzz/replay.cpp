@@ -1,5 +1,5 @@
 // Stands in for libFuzzer in other builds: runs the target once on each file of the folders given.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <span>

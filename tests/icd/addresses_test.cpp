@@ -1,6 +1,6 @@
 // Device addresses and private memory. Before Broadwell and on Cherryview, the simulator moves
 // every object between submissions, as the kernel may.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/icd/device_test.h"
 

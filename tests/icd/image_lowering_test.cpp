@@ -1,5 +1,5 @@
 // What the older GPUs do in the kernel, and the newer in hardware: all must agree.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/icd/images.h"
 

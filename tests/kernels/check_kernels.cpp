@@ -1,7 +1,7 @@
 // Holds folders of kernel binaries, as `gensim --dump-kernels` writes them, to the rule checker
 // and to iga64.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

@@ -1,5 +1,5 @@
 // Runs each probe on lavapipe and on the other device that the loader finds, and compares.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tests/spirv_frontend/fixture.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <numeric>

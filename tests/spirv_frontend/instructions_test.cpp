@@ -1,6 +1,6 @@
 // Instructions that GLSL cannot reach, and what a shader's results cannot show.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

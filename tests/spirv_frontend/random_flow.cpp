@@ -1,6 +1,6 @@
 #include "tests/spirv_frontend/random_flow.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tools/client/kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

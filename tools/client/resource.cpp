@@ -1,6 +1,6 @@
 #include "tools/client/resource.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

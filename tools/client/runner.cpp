@@ -1,6 +1,6 @@
 #include "tools/client/runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "tools/commands/buffer_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 
 #include "tools/support/files.h"

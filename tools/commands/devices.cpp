@@ -1,6 +1,6 @@
 #include "tools/commands/devices.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tools/client/features.h"
 #include "tools/commands/gpu_survey.h"

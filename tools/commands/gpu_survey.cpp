@@ -1,6 +1,6 @@
 #include "tools/commands/gpu_survey.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

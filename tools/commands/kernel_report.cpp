@@ -1,6 +1,6 @@
 #include "tools/commands/kernel_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "tools/commands/run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "tools/script/bare_shader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Builds a script's shaders, and refuses a pipeline that a driver could only crash on.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tools/script/descriptor_kinds.h"
 #include "tools/script/script.h"

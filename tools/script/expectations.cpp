@@ -1,6 +1,6 @@
 #include "tools/script/expectations.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // RUN, COPY, EXPECT and REPEAT.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tools/script/expectations.h"
 #include "tools/script/statements.h"

@@ -1,5 +1,5 @@
 // PIPELINE and DERIVE_PIPELINE.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

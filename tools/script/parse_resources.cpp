@@ -1,5 +1,5 @@
 // BUFFER, IMAGE and SAMPLER.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 
 #include <algorithm>

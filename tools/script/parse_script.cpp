@@ -1,5 +1,5 @@
 // The top level of a script: requirements, shaders, and the choice of statement.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tools/script/requirement_names.h"
 #include "tools/script/statements.h"

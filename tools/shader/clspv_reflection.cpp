@@ -1,6 +1,6 @@
 #include "tools/shader/clspv_reflection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spirv/unified1/NonSemanticClspvReflection.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tools/shader/interface.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spirv-tools/libspirv.h>
 
 #include <map>

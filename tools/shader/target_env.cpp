@@ -1,6 +1,6 @@
 #include "tools/shader/target_env.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace genvk::tools {
 namespace {

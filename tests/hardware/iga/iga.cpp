@@ -1,6 +1,6 @@
 #include "tests/hardware/iga/iga.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
