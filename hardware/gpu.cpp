@@ -100,7 +100,8 @@ constexpr Gpu make_gpu(const Model& model, uint16_t pci_id) {
           .topology = topology,
           .threads_per_subslice = eus * topology.threads_per_eu,
           .scratch_slots = topology.slices * subslice_ids * family.thread_ids_per_subslice,
-          .timestamp_hz = family.timestamp_hz};
+          .timestamp_hz = family.timestamp_hz,
+          .curbe_registers = 2016};
 }
 
 constexpr std::vector<Gpu> list_gpus() {

@@ -40,6 +40,27 @@ struct Traits {
   /// `cmp` and `cmpn` cannot write an architecture register, and with a null destination they
   /// need ThreadControl::Switch.
   bool restricted_compare = true;
+  /// Half-float arithmetic can keep denormals. hasvk found that Broadwell's does not.
+  bool half_denormals = false;
+
+  // Errata of the EU.
+
+  /// A thread that ends with a flag register written but not read can hang the GPU
+  /// (WaClearArfDependenciesBeforeEot).
+  bool unread_flag_hangs_thread_end = false;
+  /// A 16-lane `cmp` to a null destination of any type but D releases its flag before it has
+  /// written it (WaCMPInstFlagDepClearedEarly).
+  bool compare_releases_flag_early = true;
+  /// An `else` that jumps straight to its `endif` may land after it, with all lanes off
+  /// (Wa_220160235).
+  bool else_may_skip_endif = false;
+  /// In a 16-lane instruction that writes dwords, packed words in the second source do not step on
+  /// to the high lanes' if the low eight lanes are off.
+  bool word_source_needs_low_lanes = true;
+  /// `mach` reads the accumulator at the offset of its own destination.
+  bool mach_reads_accumulator_at_destination = true;
+  /// A half-float `mad` misreads a vector that starts in the upper half of a register.
+  bool half_mad_needs_aligned_sources = false;
 
   // Regions and execution sizes.
 
@@ -87,6 +108,11 @@ struct Traits {
   bool load_takes_lod_third = false;
   /// The border colour of an integer format lies 16 dwords after the float one, packed by size.
   bool packed_integer_border = false;
+  /// `gather4` from an R32G32 format needs a surface of R32G32_FLOAT_LD, gives green when it is
+  /// asked for blue, and gives 1.0 where an integer 1 is due.
+  bool gather_misreads_rg32 = true;
+  /// A typed read outside the surface gives an alpha of 0, even where the format has no alpha.
+  bool typed_reads_outside_lose_alpha = false;
   /// The bits of r0.2 that a barrier message must copy to dword 2 of its payload.
   uint32_t barrier_id_mask = 0x0f000000;
 
@@ -96,6 +122,9 @@ struct Traits {
   bool cross_thread_constants = false;
   /// A kernel that uses shared memory must copy its index from r0.0[27:24] to sr0.1[11:8].
   bool kernel_sets_shared_memory_index = false;
+  /// An indirect walker with a count of zero hangs, so a predicate must skip it
+  /// (WaIndirectDispatchPredicate).
+  bool empty_indirect_walker_hangs = true;
   /// The kernel can take the GPU from a batch that has not ended (can_preempt in i915).
   bool preemption = false;
   /// CPU and GPU share the last-level cache, so cached mappings are coherent.
@@ -125,6 +154,7 @@ inline constexpr Traits kHaswell = [] {
   traits.simd16_three_source = true;
   traits.simd16_compare_result = true;
   traits.simd16_bit_field_insert = false;
+  traits.compare_releases_flag_early = false;
   traits.second_data_port = true;
   traits.typed_reads_whole_dwords = false;
   traits.packed_integer_border = true;
@@ -147,6 +177,13 @@ inline constexpr Traits kBroadwell = [] {
   traits.full_dword_multiply = true;
   traits.multiply_reads_low_word = false;
   traits.restricted_compare = false;
+  traits.unread_flag_hangs_thread_end = true;
+  traits.else_may_skip_endif = true;
+  traits.word_source_needs_low_lanes = false;
+  traits.mach_reads_accumulator_at_destination = false;
+  traits.half_mad_needs_aligned_sources = true;
+  traits.gather_misreads_rg32 = false;
+  traits.typed_reads_outside_lose_alpha = true;
   traits.simd16_bit_field_insert = true;
   traits.free_source_span = true;
   traits.three_source_compaction = true;
@@ -164,6 +201,7 @@ inline constexpr Traits kCherryview = [] {
   Traits traits = kBroadwell;
   traits.mixed_float = true;
   traits.full_dword_multiply = false;
+  traits.mach_reads_accumulator_at_destination = true;
   traits.qword_aligned_64bit_regions = true;
   traits.llc = false;
   traits.softpin = false;
@@ -176,6 +214,10 @@ inline constexpr Traits kSkylake = [] {
   traits.gen = Gen::Gen9;
   traits.mixed_float = true;
   traits.half_float_math = true;
+  traits.half_denormals = true;
+  traits.half_mad_needs_aligned_sources = false;
+  traits.typed_reads_outside_lose_alpha = false;
+  traits.empty_indirect_walker_hangs = false;
   traits.uneven_destination_span = true;
   traits.split_send = true;
   traits.load_takes_lod_third = true;
@@ -191,6 +233,7 @@ inline constexpr Traits kSkylake = [] {
 inline constexpr Traits kBroxton = [] {
   Traits traits = kSkylake;
   traits.full_dword_multiply = false;
+  traits.mach_reads_accumulator_at_destination = true;
   traits.qword_aligned_64bit_regions = true;
   traits.llc = false;
   return traits;
@@ -219,6 +262,8 @@ struct Gpu {
   /// Thread ids are sparse, so a scratch buffer holds this many per-thread spaces.
   uint32_t scratch_slots;
   uint32_t timestamp_hz;
+  /// The registers of constants that one workgroup's threads can be given together.
+  uint32_t curbe_registers;
 
   /// A workgroup runs on one subslice, and the walker counts its threads in six bits.
   constexpr uint32_t max_workgroup_threads() const {
