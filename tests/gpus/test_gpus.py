@@ -25,6 +25,24 @@ class Cases(CommandTest):
                     self.assertIn(f"\n{len(files)} passed, 0 failed, 0 skipped\n", output)
 
 
+class Regressions(CommandTest):
+    """Scripts that once failed. A line `# gpus: ivb hsw` limits one to those GPUs."""
+
+    @staticmethod
+    def applies(file, gpu):
+        named = re.search(r"(?m)^# gpus: (.*)", file.read_text())
+        return not named or gpu in named[1].split()
+
+    def test_each_passes_on_every_gpu_that_it_applies_to(self):
+        for gpu in GPUS:
+            files = [file for file in sorted((CASES / "regressions").glob("*.amber"))
+                     if self.applies(file, gpu)]
+            with self.subTest(gpu):
+                output = self.call(GENSIM, "--gpu", gpu, "--pedantic", "--", GENVK, "run", *files,
+                                   env=CHECKED)
+                self.assertIn(f"\n{len(files)} passed, 0 failed, 0 skipped\n", output)
+
+
 class Language(CommandTest):
     def test_only_64_bit_atomics_are_missing_before_gen9(self):
         self.call(sys.executable, "-B", CASES / "language/generate.py", self.folder)
