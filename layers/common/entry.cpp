@@ -42,6 +42,7 @@ auto take_layer_link(const void* chain, VkStructureType type) {
 
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
                          VkInstance* instance) noexcept {
+  const DefaultFloatEnvironment environment;
   Link link{.get_instance_function = take_layer_link<VkLayerInstanceCreateInfo>(
                                          info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
                                          .pfnNextGetInstanceProcAddr};
@@ -64,6 +65,7 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
 
 VkResult create_device(VkPhysicalDevice physical_device, const VkDeviceCreateInfo* info,
                        const VkAllocationCallbacks* allocator, VkDevice* device) noexcept {
+  const DefaultFloatEnvironment environment;
   Link link = instance_link(physical_device);
   link.physical_device = physical_device;
   link.get_device_function = take_layer_link<VkLayerDeviceCreateInfo>(
@@ -85,6 +87,7 @@ VkResult create_device(VkPhysicalDevice physical_device, const VkDeviceCreateInf
 
 void destroy_device(VkDevice device, const VkAllocationCallbacks* allocator) noexcept {
   if (!device) return;
+  const DefaultFloatEnvironment environment;
   const Link link = device_of(device).link;
   GENVK_NEXT(vkDestroyDevice);
   device_of(device).close();

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "layers/common/device.h"
+#include "support/float_environment.h"
 
 namespace genvk::layers {
 
@@ -26,6 +27,7 @@ template <typename Class, typename Result, typename Handle, typename... Argument
           Result (Class::*Method)(Handle, Arguments...)>
 struct Thunk<Method> {
   static Result call(Handle handle, Arguments... arguments) noexcept {
+    const DefaultFloatEnvironment environment;
     return (static_cast<Class&>(device_of(handle)).*Method)(handle, arguments...);
   }
 };

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "support/float_environment.h"
 #include "tools/support/errors.h"
 #include "tools/support/files.h"
 #include "tools/support/text.h"
@@ -80,6 +81,7 @@ Report& Report::of_process() {
   static Report& report = *new Report;
   static const pid_t owner = getpid();
   [[maybe_unused]] static const int registered = std::atexit([] {
+    const DefaultFloatEnvironment environment;
     if (getpid() == owner) report.write();
   });
   return report;

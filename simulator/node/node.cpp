@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "simulator/node/ioctl.h"
+#include "support/float_environment.h"
 
 namespace genvk::sim {
 namespace {
@@ -72,6 +73,7 @@ void for_each_extension(uint64_t first, const std::function<void(uint32_t, uint6
 }
 
 int open_node(int flags) {
+  const DefaultFloatEnvironment environment;
   try {
     Device& device = Device::instance();
     has_device = true;
@@ -87,6 +89,7 @@ bool is_node(int descriptor) { return has_device && Storage::id_of(descriptor); 
 
 std::optional<int> node_ioctl(int descriptor, unsigned long request, void* argument) {
   if (!has_device) return std::nullopt;
+  const DefaultFloatEnvironment environment;
   try {
     if (_IOC_TYPE(request) == DRM_IOCTL_BASE) {
       if (const auto id = Storage::id_of(descriptor)) return serve_node(*id, request, argument);
