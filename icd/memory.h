@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "icd/drm/bo.h"
 #include "icd/object.h"
@@ -14,11 +13,7 @@ class DeviceMemory : public Object {
   DeviceMemory(Device& device, const VkMemoryAllocateInfo& info);
 
   drm::Address address(VkDeviceSize offset) const { return {&bo_, offset}; }
-  /// Several threads may bind images to one allocation at once, and each may map it.
-  std::byte* map() {
-    const std::scoped_lock lock(map_mutex_);
-    return bo_.map();
-  }
+  std::byte* map() const { return bo_.map(); }
 
  private:
   /// A share of the heap, held for as long as the memory lives.
@@ -36,7 +31,6 @@ class DeviceMemory : public Object {
 
   Reservation reservation_;
   drm::Bo bo_;
-  std::mutex map_mutex_;
 };
 
 class Buffer : public Object {

@@ -121,7 +121,7 @@ TableSource Pipeline::resolve_driver_buffer(const ir::Surface& surface, GpuResou
     inline_bytes_ += kernel_->interface.binding_table.size() * sizeof(codegen::TexelPlacement);
     return {TableSource::Kind::TexelPlacements};
   }
-  driver_buffers_.push_back(resources.driver_buffer(surface));
+  driver_buffers_.push_back(resources.driver_buffer(surface, shared_buffers_));
   return {.kind = TableSource::Kind::DriverBuffer,
           .index = static_cast<uint32_t>(driver_buffers_.size() - 1)};
 }

@@ -53,6 +53,7 @@ class Pipeline : public Object {
   Program program_;
   std::vector<TableSource> surfaces_;
   std::vector<TableSource> samplers_;
+  SharedBuffers shared_buffers_;
   std::vector<Descriptor> driver_buffers_;
   uint32_t inline_bytes_ = 0;
 };

@@ -168,6 +168,10 @@ bool Queue::send_next(const Submission& submission) {
 
 void Queue::signal(const TimelinePoint& point) {
   const Lock lock(mutex_);
+  if (host_signal_.use_count() > 1) {
+    host_signal_->signal();
+    host_signal_.reset();
+  }
   point.timeline->value_ = point.value;
   changed_.notify_all();
 }
@@ -179,13 +183,9 @@ void Queue::reset(Timeline& fence) {
 }
 
 void Queue::retire(uint64_t flight_number) {
-  // The kernel also signals the fences of the batches that a reset has thrown away.
   check_not_lost();
-  if (connection_.was_reset()) {
-    lose();
-    throw Error(VK_ERROR_DEVICE_LOST, "the GPU hung, and the kernel has reset it");
-  }
   while (!flights_.empty() && flights_.front().number <= flight_number) {
+    connection_.check_completed(*flights_.front().done);
     Flight flight = std::move(flights_.front());
     flights_.pop_front();
     completed_ = flight.serial;
@@ -196,19 +196,21 @@ void Queue::retire(uint64_t flight_number) {
 }
 
 /// `serial` must have been sent.
-bool Queue::wait_for_serial(Lock& lock, Serial serial, drm::Deadline deadline) {
+bool Queue::wait_for_serial(Lock& lock, Serial serial, drm::Deadline deadline,
+                            const drm::SyncObject* interruption) {
   return serial <= completed_ ||
          wait_for_flight(lock, *std::ranges::lower_bound(flights_, serial, {}, &Flight::serial),
-                         deadline);
+                         deadline, interruption);
 }
 
 /// The mutex is free during the wait.
-bool Queue::wait_for_flight(Lock& lock, const Flight& flight, drm::Deadline deadline) {
+bool Queue::wait_for_flight(Lock& lock, const Flight& flight, drm::Deadline deadline,
+                            const drm::SyncObject* interruption) {
   const uint64_t number = flight.number;
   std::shared_ptr<drm::SyncObject> done = flight.done;
   try {
     lock.unlock();
-    const bool ended = done->wait(deadline);
+    const bool ended = done->wait(deadline, interruption);
     lock.lock();
     done.reset();
     if (ended) retire(number);
@@ -237,10 +239,17 @@ bool Queue::wait(std::span<const TimelinePoint> points, bool all, drm::Deadline 
   };
   Lock lock(mutex_);
   const auto is_on_its_way = [&] { return lost_ || decisive_serial() <= sent_; };
-  if (!is_on_its_way() && !changed_.wait_until(lock, deadline, is_on_its_way)) return false;
-  check_not_lost();
-  // The host may signal while we are in the kernel.
-  return wait_for_serial(lock, decisive_serial(), deadline) || decisive_serial() <= completed_;
+  while (is_on_its_way() || changed_.wait_until(lock, deadline, is_on_its_way)) {
+    check_not_lost();
+    const Serial serial = decisive_serial();
+    if (serial <= completed_) return true;
+    if (!host_signal_) host_signal_ = std::make_shared<drm::SyncObject>(connection_);
+    const std::shared_ptr<drm::SyncObject> host_signal = host_signal_;
+    if (wait_for_serial(lock, serial, deadline, host_signal.get())) return true;
+    // With no host signal, it was the deadline that ended the wait.
+    if (host_signal == host_signal_) break;
+  }
+  return false;
 }
 
 void Queue::wait_idle() {

@@ -106,8 +106,10 @@ class Queue : public Object {
   void send_held();
   bool send_next(const Submission& submission);
   std::shared_ptr<drm::SyncObject> take_sync_object();
-  bool wait_for_serial(Lock& lock, Serial serial, drm::Deadline deadline);
-  bool wait_for_flight(Lock& lock, const Flight& flight, drm::Deadline deadline);
+  bool wait_for_serial(Lock& lock, Serial serial, drm::Deadline deadline,
+                       const drm::SyncObject* interruption = nullptr);
+  bool wait_for_flight(Lock& lock, const Flight& flight, drm::Deadline deadline,
+                       const drm::SyncObject* interruption = nullptr);
   void retire(uint64_t flight_number);
   void poll(Lock& lock);
   void check_not_lost() const;
@@ -130,6 +132,8 @@ class Queue : public Object {
   uint64_t flight_count_ = 0;
   std::chrono::nanoseconds in_flight_{};
   std::vector<std::shared_ptr<drm::SyncObject>> spare_sync_objects_;
+  /// The next host signal signals this too, to wake the threads that wait in the kernel.
+  std::shared_ptr<drm::SyncObject> host_signal_;
   std::thread sender_;
 };
 

@@ -73,7 +73,8 @@ void Bo::make_snooped() {
   }
 }
 
-std::byte* Bo::map() {
+std::byte* Bo::map() const {
+  const std::scoped_lock lock(mapping_mutex_);
   if (mapping_ != nullptr) return mapping_;
   void* mapping = nullptr;
   if (options_.cpu_cached || connection_.traits_.llc) {

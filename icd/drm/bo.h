@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 struct _drm_intel_bo;
@@ -48,8 +49,8 @@ class Bo {
   bool needs_relocation() const { return address_ == 0; }
   /// What shaders know it by, for life. Where the kernel places objects, it must be addressable.
   uint64_t device_address() const;
-  /// Maps it on first use, for life.
-  std::byte* map();
+  /// Maps it on first use, for life. Safe to call from many threads.
+  std::byte* map() const;
 
   /// Notes that the dword at `offset` points to `target`, whose offset may have flags below it.
   void add_relocation(uint32_t offset, const Target& target);
@@ -73,7 +74,8 @@ class Bo {
   uint32_t handle_ = 0;
   uint64_t size_ = 0;
   uint64_t address_ = 0;
-  std::byte* mapping_ = nullptr;
+  mutable std::mutex mapping_mutex_;
+  mutable std::byte* mapping_ = nullptr;
   size_t resident_index_ = 0;
   /// In the AllocationTable, or 0.
   uint32_t table_entry_ = 0;

@@ -31,8 +31,7 @@ constexpr hw::cmd::ByGen<int> kCommandParserVersion{6, 6, 0, 0};
   throw Error(VK_ERROR_INITIALIZATION_FAILED, reason);
 }
 
-[[noreturn]] void fail(std::string_view action, int error,
-                       VkResult otherwise = VK_ERROR_DEVICE_LOST) {
+[[noreturn]] void fail(std::string_view action, int error, VkResult otherwise) {
   if (error == ENOMEM) throw Error(VK_ERROR_OUT_OF_HOST_MEMORY);
   if (error == ENOSPC) throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY);
   throw Error(otherwise, fmt::format("{} failed: {}", action, std::strerror(error)));
@@ -44,27 +43,10 @@ constexpr hw::cmd::ByGen<int> kCommandParserVersion{6, 6, 0, 0};
 
 }  // namespace
 
-SyncObject::SyncObject(const Connection& connection) : connection_(connection) {
-  drm_syncobj_create create{};
-  if (const int error = connection.call(DRM_IOCTL_SYNCOBJ_CREATE, &create)) {
-    fail("making a fence", error);
-  }
-  handle_ = create.handle;
-}
-
-SyncObject::~SyncObject() {
-  drm_syncobj_destroy destroy{.handle = handle_};
-  connection_.call(DRM_IOCTL_SYNCOBJ_DESTROY, &destroy);
-}
-
-bool SyncObject::wait(Deadline deadline) const {
-  drm_syncobj_wait wait{
-      .handles = reinterpret_cast<uintptr_t>(&handle_),
-      .timeout_nsec = std::chrono::nanoseconds(deadline.time_since_epoch()).count(),
-      .count_handles = 1};
-  const int error = connection_.call(DRM_IOCTL_SYNCOBJ_WAIT, &wait);
-  if (error != 0 && error != ETIME) fail("waiting for the GPU", error);
-  return error == 0;
+void fail(std::string_view action, int error) {
+  // A process with no file descriptor to spare can free one and try again.
+  const bool is_passing = error == EMFILE || error == ENFILE;
+  fail(action, error, is_passing ? VK_ERROR_OUT_OF_HOST_MEMORY : VK_ERROR_DEVICE_LOST);
 }
 
 Connection::File::File(const std::string& path)
@@ -77,6 +59,7 @@ Connection::File::~File() { close(descriptor_); }
 
 Connection::Connection(const Node& node)
     : traits_(node.gpu.traits),
+      engine_folder_(node.engine_folder),
       file_(node.path),
       manager_(nullptr, drm_intel_bufmgr_destroy),
       context_(nullptr, drm_intel_gem_context_destroy),
@@ -96,7 +79,7 @@ Connection::Connection(const Node& node)
   drm_intel_gem_context_get_id(context_.get(), &context_id_);
 
   // After a hang, the batches that follow must not run on half-written results. Kernels before
-  // 5.1 lack the switch and run them; was_reset() still tells.
+  // 5.1 lack the switch and run them; check_completed() still tells.
   drm_i915_gem_context_param recoverable{
       .ctx_id = context_id_, .param = I915_CONTEXT_PARAM_RECOVERABLE, .value = 0};
   if (const int error = call(DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &recoverable);
@@ -143,13 +126,35 @@ uint64_t Connection::address_space_bytes() const {
   return size.value;
 }
 
-bool Connection::was_reset() const {
+void Connection::check_completed(const SyncObject& ended) const {
+  if (const int error = ended.error()) report_lost_work(error);
+}
+
+/// A reset moves the context's counts (__i915_request_reset). Cancelling leaves them at zero, and
+/// shows only in the fence's error: EINTR from intel_gt_watchdog_work, or EIO from a wedged GPU.
+void Connection::report_lost_work(int error) const {
   uint32_t guilty = 0;
   uint32_t innocent = 0;
-  if (drm_intel_get_reset_stats(context_.get(), nullptr, &guilty, &innocent) != 0) {
-    fail("asking about GPU resets", errno);
+  // If this fails too, the counts stay at zero, and the work is as lost.
+  drm_intel_get_reset_stats(context_.get(), nullptr, &guilty, &innocent);
+  std::string cause;
+  if (guilty != 0) {
+    cause = fmt::format(
+        "the kernel reset the GPU, because a shader hung it or its workgroups ran longer than "
+        "{}/{} allows",
+        engine_folder_, traits_.preemption ? "preempt_timeout_ms" : "heartbeat_interval_ms");
+  } else if (innocent != 0) {
+    cause = "the kernel reset the GPU under our work, because another program hung it";
+  } else if (error == EINTR) {
+    cause =
+        "the kernel cancelled a batch, because it was queued or running for longer than "
+        "/sys/module/i915/parameters/request_timeout_ms allows";
+  } else {
+    cause = fmt::format(
+        "the kernel cancelled a batch, as it does at a suspend or after a failed reset: {}",
+        std::strerror(error));
   }
-  return guilty != 0 || innocent != 0;
+  throw Error(VK_ERROR_DEVICE_LOST, cause);
 }
 
 uint64_t Connection::reserve_low_addresses(uint64_t bytes) {
@@ -236,6 +241,7 @@ void Connection::submit(const Execution& execution, const SyncObject& done) {
     error = call(DRM_IOCTL_I915_GEM_EXECBUFFER2, &request);
   }
   exec_list_.resize(resident_.size());
+  if (error == EIO) report_lost_work(error);  // The context is banned, or the GPU wedged.
   if (error != 0) fail("submitting a batch", error);
 }
 

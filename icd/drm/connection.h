@@ -10,33 +10,13 @@
 #include "icd/drm/allocation_table.h"
 #include "icd/drm/bo.h"
 #include "icd/drm/node.h"
+#include "icd/drm/sync_object.h"
 #include "icd/range_allocator.h"
 
 struct _drm_intel_bufmgr;
 struct _drm_intel_context;
 
 namespace genvk::icd::drm {
-
-/// Its clock is CLOCK_MONOTONIC, which the kernel's waits use too.
-using Deadline = std::chrono::steady_clock::time_point;
-
-/// The kernel's fence for one batch.
-class SyncObject {
- public:
-  explicit SyncObject(const Connection& connection);
-  SyncObject(const SyncObject&) = delete;
-  SyncObject& operator=(const SyncObject&) = delete;
-  ~SyncObject();
-
-  /// Whether the last batch that it was submitted with ended in time.
-  bool wait(Deadline deadline) const;
-
- private:
-  friend class Connection;
-
-  const Connection& connection_;
-  uint32_t handle_ = 0;
-};
 
 /// A batch, and what it needs beyond the resident objects.
 struct Execution {
@@ -54,8 +34,9 @@ class Connection {
   explicit Connection(const Node& node);
 
   void submit(const Execution& execution, const SyncObject& done);
-  /// Whether the kernel has reset the GPU under our work.
-  bool was_reset() const;
+  /// Throws VK_ERROR_DEVICE_LOST, with the cause, unless the batch that `ended` stands for ran to
+  /// its end. The kernel also signals the fences of the batches that it resets or cancels.
+  void check_completed(const SyncObject& ended) const;
 
   /// Zero if the kernel does not know it.
   int parameter(int name) const;
@@ -84,12 +65,14 @@ class Connection {
   /// An ioctl, repeated if it is interrupted. Gives 0 or the error number.
   int call(unsigned long request, void* argument) const;
   void check_kernel() const;
+  [[noreturn]] void report_lost_work(int error) const;
   void drop_relocations_to_freed(std::span<Bo* const> objects);
   void add(Bo& bo);
   void remove(Bo& bo) noexcept;
   RangeAllocator& zone_of(const Bo& bo) { return bo.options_.low_address ? low_zone_ : high_zone_; }
 
   hw::Traits traits_;
+  std::string engine_folder_;
   File file_;
   std::unique_ptr<_drm_intel_bufmgr, void (*)(_drm_intel_bufmgr*)> manager_;
   std::unique_ptr<_drm_intel_context, void (*)(_drm_intel_context*)> context_;
@@ -103,5 +86,8 @@ class Connection {
   std::vector<drm_i915_gem_exec_object2> exec_list_;
   std::unique_ptr<AllocationTable> table_;
 };
+
+/// Throws the Error for a system call that failed.
+[[noreturn]] void fail(std::string_view action, int error);
 
 }  // namespace genvk::icd::drm

@@ -39,6 +39,7 @@ void read_heartbeat(Node& node) {
     std::ifstream(fmt::format("{}/{}/engine/rcs0/heartbeat_interval_ms", path, entry->d_name)) >>
         interval;
     if (interval <= 0) continue;
+    node.engine_folder = fmt::format("/sys/class/drm/{}/engine/rcs0", entry->d_name);
     node.heartbeat = std::min(node.heartbeat, std::chrono::milliseconds(interval));
   }
 }

@@ -25,6 +25,8 @@ struct Node {
   uint64_t address_space_bytes = 0;
   /// How often the kernel checks that the GPU still gets through its queue.
   std::chrono::milliseconds heartbeat{2500};
+  /// Where sysfs has the render engine's time limits.
+  std::string engine_folder = "/sys/class/drm/card*/engine/rcs0";
 };
 
 /// Says why it leaves out a GPU that is ours, and is silent about all others.

@@ -16,8 +16,6 @@ namespace cmd = hw::cmd;
 namespace interface_load = cmd::media_interface_descriptor_load;
 namespace walker = cmd::gpgpu_walker;
 
-/// Gen7's walker hangs on a count of zero.
-constexpr cmd::ByGen<bool> kWalkerNeedsPredicate{true, false};
 constexpr uint32_t kCountRegisters[] = {cmd::reg::kDispatchX, cmd::reg::kDispatchY,
                                         cmd::reg::kDispatchZ};
 constexpr uint32_t kInterfaceDescriptorBytes = 32;
@@ -121,7 +119,7 @@ void Encoder::dispatch_indirect(const Launch& launch, drm::Address counts) {
     }
     load_curbe(launch.program, curbe);
   }
-  const bool predicated = kWalkerNeedsPredicate[batch_.gen()];
+  const bool predicated = resources_.gpu().traits.empty_indirect_walker_hangs;
   if (predicated) predicate_on_counts(counts);
   cmd::Packet packet = launch.program.walker();
   batch_.emit(packet.set(walker::kIndirect, 1).set(walker::kPredicated, predicated));

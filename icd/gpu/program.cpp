@@ -63,7 +63,7 @@ cmd::Packet pack_walker(hw::Gen gen, uint32_t simd_width, uint32_t invocations, 
 Program::Program(GpuResources& resources, const codegen::Kernel& kernel)
     : memory_(resources.kernel_heap(),
               constant_data_offset(kernel) + kernel.interface.constant_data.size()),
-      scratch_(resources.scratch_space(kernel.scratch_bytes)),
+      scratch_(resources.scratch_space(kernel.scratch_bytes, shared_buffers_)),
       uses_shared_memory_(kernel.interface.shared_bytes != 0),
       interface_descriptor_(resources.gen(), cmd::interface_descriptor::kLayout),
       walker_(resources.gen(), cmd::gpgpu_walker::kLayout) {

@@ -52,6 +52,7 @@ class Program {
   void lay_out_curbe(const codegen::Kernel& kernel, uint32_t threads, bool cross_thread);
 
   Heap::Block memory_;
+  SharedBuffers shared_buffers_;
   ScratchSpace scratch_;
   bool uses_shared_memory_;
   Descriptor constant_data_;

@@ -37,7 +37,14 @@ GpuResources::GpuResources(const drm::Node& node)
       status_heap_(connection_, kStatusChunkBytes, /*cpu_cached=*/true),
       sync_word_(status_heap_, sizeof(uint64_t)) {}
 
-ScratchSpace GpuResources::scratch_space(uint32_t bytes_per_thread) {
+const drm::Bo& GpuResources::find_or_allocate(std::weak_ptr<const drm::Bo>& shared, uint64_t size,
+                                              const drm::BoOptions& options, SharedBuffers& held) {
+  std::shared_ptr<const drm::Bo> bo = shared.lock();
+  if (!bo) shared = bo = std::make_shared<drm::Bo>(connection_, size, options);
+  return *held.emplace_back(std::move(bo));
+}
+
+ScratchSpace GpuResources::scratch_space(uint32_t bytes_per_thread, SharedBuffers& held) {
   if (bytes_per_thread == 0) return {};
   if (bytes_per_thread > gpu_.traits.max_scratch_bytes) {
     throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY,
@@ -49,12 +56,12 @@ ScratchSpace GpuResources::scratch_space(uint32_t bytes_per_thread) {
       uint64_t{gpu_.scratch_slots} * hw::cmd::decode_scratch_size(gpu_.traits, code);
   const drm::BoOptions options{.resident = true, .low_address = true};
   const std::scoped_lock lock(scratch_mutex_);
-  return {&scratch_by_size_code_.try_emplace(code, connection_, size, options).first->second, code};
+  return {&find_or_allocate(scratch_by_size_code_[code], size, options, held), code};
 }
 
-Descriptor GpuResources::driver_buffer(const ir::Surface& surface) {
+Descriptor GpuResources::driver_buffer(const ir::Surface& surface, SharedBuffers& held) {
   const auto buffer = static_cast<ir::DriverBuffer>(surface.binding);
-  if (buffer == ir::DriverBuffer::PrivateMemory) return private_memory(surface.element);
+  if (buffer == ir::DriverBuffer::PrivateMemory) return private_memory(surface.element, held);
   if (buffer == ir::DriverBuffer::AllocationTable) {
     const drm::Bo* table = connection_.allocation_table();
     return buffer_descriptor(*this, drm::Address{table}, table->size());
@@ -67,12 +74,12 @@ Descriptor GpuResources::driver_buffer(const ir::Surface& surface) {
 }
 
 /// Dispatches overlap, so only those that divide a buffer alike can share it.
-Descriptor GpuResources::private_memory(uint32_t size_log2) {
+Descriptor GpuResources::private_memory(uint32_t size_log2, SharedBuffers& held) {
   const uint64_t size = uint64_t{gpu_.scratch_slots} << size_log2;
   const drm::BoOptions options{.resident = true};
   const std::scoped_lock lock(scratch_mutex_);
-  const auto entry = private_memory_by_size_.try_emplace(size_log2, connection_, size, options);
-  return buffer_descriptor(*this, drm::Address{&entry.first->second}, size);
+  const drm::Bo& bo = find_or_allocate(private_memory_by_size_[size_log2], size, options, held);
+  return buffer_descriptor(*this, drm::Address{&bo}, size);
 }
 
 }  // namespace genvk::icd

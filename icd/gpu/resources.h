@@ -2,7 +2,9 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
+#include <vector>
 
 #include "gen_ir/shader.h"
 #include "icd/drm/connection.h"
@@ -18,6 +20,9 @@ struct ScratchSpace {
   /// As MEDIA_VFE_STATE writes the size of one thread's part. It grows with the size.
   uint32_t size_code = 0;
 };
+
+/// Buffers that pipelines share. Each is freed with the last pipeline that holds it.
+using SharedBuffers = std::vector<std::shared_ptr<const drm::Bo>>;
 
 class GpuResources {
  public:
@@ -39,12 +44,15 @@ class GpuResources {
   drm::Address sync_address() const { return sync_word_.address(); }
 
   /// Pipelines that need the same size share it, since a thread's part depends on its slot alone.
-  ScratchSpace scratch_space(uint32_t bytes_per_thread);
-  /// A buffer of ir::kDriverSet that is the same for every dispatch.
-  Descriptor driver_buffer(const ir::Surface& surface);
+  /// It lasts as long as `held` does.
+  ScratchSpace scratch_space(uint32_t bytes_per_thread, SharedBuffers& held);
+  /// A buffer of ir::kDriverSet that is the same for every dispatch. It lasts as long as `held`.
+  Descriptor driver_buffer(const ir::Surface& surface, SharedBuffers& held);
 
  private:
-  Descriptor private_memory(uint32_t size_log2);
+  Descriptor private_memory(uint32_t size_log2, SharedBuffers& held);
+  const drm::Bo& find_or_allocate(std::weak_ptr<const drm::Bo>& shared, uint64_t size,
+                                  const drm::BoOptions& options, SharedBuffers& held);
 
   hw::Gpu gpu_;
   uint32_t mocs_;
@@ -56,8 +64,8 @@ class GpuResources {
   Heap status_heap_;
   Heap::Block sync_word_;
   std::mutex scratch_mutex_;
-  std::map<uint32_t, drm::Bo> scratch_by_size_code_;
-  std::map<uint32_t, drm::Bo> private_memory_by_size_;
+  std::map<uint32_t, std::weak_ptr<const drm::Bo>> scratch_by_size_code_;
+  std::map<uint32_t, std::weak_ptr<const drm::Bo>> private_memory_by_size_;
 };
 
 }  // namespace genvk::icd

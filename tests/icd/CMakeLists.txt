@@ -20,7 +20,7 @@ endfunction()
 
 set(gensim $<TARGET_FILE:gensim>)
 foreach(gpu ivb byt hsw bdw chv skl bxt)
-  icd_suite(${gpu} "-Host*:Batch*:Hang.*:LongJob.*" ${gensim} --gpu ${gpu} --pedantic --)
+  icd_suite(${gpu} "-Host*:Batch*:Hang.*:LongJob.*:Suspend.*" ${gensim} --gpu ${gpu} --pedantic --)
 endforeach()
 icd_suite(glk "Dependencies.*" ${gensim} --gpu glk --pedantic --)
 icd_suite(race "HostMistake.*" ${gensim} --seed 1 --)
