@@ -48,8 +48,23 @@ void lower_private_memory(Compilation& c) {
   }
 }
 
+/// Binds a shader that can observe its subgroups to the size that it was promised.
+void settle_subgroup_size(Compilation& c) {
+  if (!ir::find_subgroup_use(c.shader).is_observable) return;
+  // Specialization often leaves the subgroup operations of a shader dead.
+  ir::remove_dead_code(c.shader, c.target);
+  const ir::SubgroupUse use = ir::find_subgroup_use(c.shader);
+  const uint32_t size = promised_subgroup_size(c.shader, use, c.options);
+  if (size == 0) return;
+  c.target.subgroup_size = size;
+  const uint32_t narrowest = narrowest_simd_width(c.shader, c.gpu);
+  if (size < narrowest) ir::pack_subgroups(c.shader, size, narrowest);
+  // The size is a constant from here on, which may give a loop its count.
+  if (use.reads_size) ir::simplify(c.shader, c.target);
+}
+
 void choose_width(Compilation& c) {
-  WidthChoice choice = choose_simd_width(c.shader, c.gpu, c.options);
+  WidthChoice choice = choose_simd_width(c.shader, c.gpu, c.options, c.target.subgroup_size);
   c.kernel.simd_width = c.target.simd_width = choice.lanes;
   c.kernel.simd_width_reason = std::move(choice.reason);
   if (c.target.subgroup_size == 0) c.target.subgroup_size = choice.lanes;
@@ -96,6 +111,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"find_unwritten_buffers",    on_ir<ir::find_unwritten_buffers>, true},
     {"simplify",                  on_ir<ir::simplify>},
     {"simplify_control_flow",     on_ir<ir::simplify_control_flow>, true},
+    {"settle_subgroup_size",      settle_subgroup_size},
     {"unroll_loops",              on_ir<ir::unroll_loops>, true},
     {"merge_branches",            on_ir<ir::merge_branches>, true},
     {"lower_variables",           on_ir<ir::lower_variables>},
@@ -188,10 +204,7 @@ void summarize(const MachineCode& code, Compilation& c) {
 }  // namespace
 
 Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
-  const ir::Target target{.subgroup_size = subgroup_size_follows_width(shader, options)
-                                               ? options.required_subgroup_size
-                                               : kReportedSubgroupSize,
-                          .dispatch_base = options.dispatch_base,
+  const ir::Target target{.dispatch_base = options.dispatch_base,
                           .robust_access = options.robust_access,
                           .unaligned_loads = true,
                           .native_int64 = gpu.traits.native_int64,

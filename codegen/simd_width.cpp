@@ -10,36 +10,45 @@
 
 namespace genvk::codegen {
 
-bool subgroup_size_follows_width(const ir::Shader& shader, const Options& options) {
-  return options.required_subgroup_size != 0 || options.allow_varying_subgroup_size ||
-         shader.subgroup_size_may_vary;
+uint32_t promised_subgroup_size(const ir::Shader& shader, ir::SubgroupUse use,
+                                const Options& options) {
+  if (!use.is_observable) return 0;
+  if (options.required_subgroup_size != 0) return options.required_subgroup_size;
+  if (options.allow_varying_subgroup_size || options.debug.simd_width != 0) return 0;
+  // SPIR-V 1.6 lets the size vary too. But a shader that never asks for it may have been given the
+  // reported one by its program, and only the reported one is sure to make subgroups full.
+  const bool adapts =
+      shader.subgroup_size_may_vary && use.reads_size && !options.require_full_subgroups;
+  return adapts ? 0 : kReportedSubgroupSize;
 }
 
-WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu,
-                              const Options& options) {
+uint32_t narrowest_simd_width(const ir::Shader& shader, const hw::Gpu& gpu) {
   const auto [x, y, z] = shader.interface.local_size;
   const uint64_t invocations = uint64_t{x} * y * z;
   const uint32_t threads = gpu.max_workgroup_threads();
-  const uint64_t narrowest =
-      std::max<uint64_t>(8, std::bit_ceil((invocations + threads - 1) / threads));
-  const uint32_t required = options.required_subgroup_size;
-  if (narrowest > (required != 0 ? required : 32)) {
+  if (invocations > 32 * threads) {
     throw ir::CompileError(fmt::format(
         "a workgroup of {} invocations needs more than the {} threads that this GPU gives one",
         invocations, threads));
   }
+  return std::max<uint32_t>(8, std::bit_ceil((invocations + threads - 1) / threads));
+}
 
-  if (required != 0) return {required, "the pipeline requires this subgroup size"};
-  if (options.require_full_subgroups && !subgroup_size_follows_width(shader, options)) {
-    return {kReportedSubgroupSize, "the pipeline requires full subgroups of the default size"};
+WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, const Options& options,
+                              uint32_t subgroup_size) {
+  const uint32_t at_least = narrowest_simd_width(shader, gpu);
+  const uint32_t invocations = shader.interface.invocations();
+  if (subgroup_size >= at_least) {
+    if (options.required_subgroup_size != 0)
+      return {subgroup_size, "the pipeline requires this subgroup size"};
+    if (invocations > 8) return {subgroup_size, "the shader can observe the default subgroup size"};
   }
-  const auto at_least = static_cast<uint32_t>(narrowest);
   // Half of the largest scratch space. Where there is less, private memory lies in a buffer.
   constexpr uint64_t kMostPrivateBytes = 1 << 20;
   uint32_t at_most = 32;
   while (at_most > at_least && uint64_t{shader.scratch_bytes} * at_most > kMostPrivateBytes)
     at_most /= 2;
-  if (options.debug.simd_width != 0)
+  if (options.debug.simd_width != 0 && subgroup_size == 0)
     return {std::clamp(options.debug.simd_width, at_least, at_most), "forced"};
   if (at_most == 8) return {8, "private memory would fill the scratch space at a greater width"};
   if (at_least > 8) return {at_least, "the workgroup needs too many threads at any narrower width"};

@@ -113,6 +113,8 @@ struct Shader {
   uint32_t scratch_bytes = 0;
   /// Whether the SPIR-V version lets the subgroup size vary without the pipeline's flag.
   bool subgroup_size_may_vary = false;
+  /// Whether a barrier, fence or atomic has the scope Subgroup, which the IR does not record.
+  bool has_subgroup_scope = false;
   /// Whether it promises, as SPIR-V does unless it says Aliased, that no two bindings overlap.
   bool has_distinct_bindings = false;
   /// Float controls, each a set of size_in_bytes() bits.

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "codegen/simd_width.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "hardware/commands/memory_setup.h"
 #include "icd/align.h"
@@ -80,9 +81,11 @@ void set_compute_limits(Properties& p, const hw::Gpu& gpu) {
   limits.discreteQueuePriorities = 2;
   p.maxTimelineSemaphoreValueDifference = UINT64_MAX;
 
-  p.subgroupSize = p.maxSubgroupSize = kWidestSubgroup;
+  p.subgroupSize = codegen::kReportedSubgroupSize;
+  p.maxSubgroupSize = kWidestSubgroup;
   p.minSubgroupSize = 8;
-  p.maxComputeWorkgroupSubgroups = gpu.max_workgroup_threads();
+  // Where a workgroup has fewer threads than this, a thread holds several subgroups.
+  p.maxComputeWorkgroupSubgroups = invocations / p.subgroupSize;
   p.subgroupSupportedStages = p.requiredSubgroupSizeStages = VK_SHADER_STAGE_COMPUTE_BIT;
   p.subgroupSupportedOperations = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
                                   VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |

@@ -24,7 +24,9 @@ bool has_order(uint32_t semantics, Semantics half) {
 }
 
 spv::Scope scope_operand(Context& context, Id id) {
-  return static_cast<spv::Scope>(context.constant(id));
+  const auto scope = static_cast<spv::Scope>(context.constant(id));
+  context.shader.has_subgroup_scope |= scope == spv::Scope::Subgroup;
+  return scope;
 }
 
 void fence(Context& context, spv::Scope scope, uint32_t kinds) {

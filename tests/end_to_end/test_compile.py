@@ -5,11 +5,21 @@ import json
 from command_test import PRIMES, SAXPY, CommandTest
 
 SHARED = """#version 450
+#extension GL_KHR_shader_subgroup_basic : require
 layout(local_size_x = 32) in;
 layout(constant_id = 7) const int kWords = 16;
 layout(binding = 0) buffer B { uint data[]; };
 shared uint words[kWords];
-void main() { words[data[0]] = data[1]; barrier(); data[2] = words[data[3]]; }
+void main() { words[data[0]] = gl_SubgroupID; barrier(); data[2] = words[data[3]]; }
+"""
+
+SUBGROUPS = """#version 450
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+layout(local_size_x = 64) in;
+layout(constant_id = 0) const bool kUnused = false;
+layout(binding = 0) buffer B { uint data[]; };
+void main() { %s }
 """
 
 
@@ -26,6 +36,22 @@ class Compile(CommandTest):
         self.assertEqual(summary["occupancy_limit"], "shared memory")
         self.assertEqual(summary["occupancy_percent"], 14)
         self.assertIn("Haswell", self.genvk("compile", "--gpu", "hsw", name))
+
+    def test_a_required_subgroup_size_binds_only_a_shader_that_can_tell(self):
+        widths = {"data[0] = gl_LocalInvocationIndex;": 16,
+                  "if (kUnused) data[0] = subgroupAdd(data[1]);": 16,
+                  "data[0] = gl_SubgroupSize;": 32,
+                  "data[0] = gl_NumSubgroups;": 32,
+                  "data[0] = gl_SubgroupID;": 32,
+                  "data[0] = gl_SubgroupLtMask.x;": 32,
+                  "if (subgroupElect()) data[0]++;": 32,
+                  "data[0] = subgroupAdd(data[1]);": 32,
+                  "data[0] = 1; subgroupBarrier(); data[1] = data[2];": 32,
+                  "data[0] = 1; subgroupMemoryBarrier(); data[1] = data[2];": 32}
+        for body, width in widths.items():
+            with self.subTest(body):
+                name = self.write("body.comp", SUBGROUPS % body)
+                self.assertEqual(self.summary(name, "--subgroup-size", "32")["simd"], width)
 
     def test_each_form_of_a_shader_gives_the_same_code(self):
         self.genvk("run", "--save-spirv", ".", SAXPY)
