@@ -36,7 +36,7 @@ std::span<const VkPhysicalDevice> Instance::physical_devices() {
 }
 
 VkResult api::EnumerateInstanceVersion(uint32_t* version) {
-  *version = VK_HEADER_VERSION_COMPLETE;
+  *version = VK_MAKE_API_VERSION(0, 1, 3, VK_HEADER_VERSION);
   return VK_SUCCESS;
 }
 

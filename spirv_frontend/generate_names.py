@@ -1,15 +1,18 @@
 """Writes the name_of() functions of instruction.h from Khronos's SPIR-V grammar."""
 
 import argparse
-import json
+import sys
 from pathlib import Path
 
-ENUMS = ("Capability", "BuiltIn", "StorageClass", "ExecutionMode")
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cmake"))
+from khronos import Grammar, run_generator  # noqa: E402
+
+ENUMS = ("ExecutionMode", "StorageClass", "BuiltIn", "Capability")
 
 
-def name_function(enum: str, names: list[tuple[int, str]]) -> str:
+def name_function(enum: str, numbers: dict[str, int]) -> str:
     """Where a value has aliases, the grammar's first name is taken."""
-    first_names = dict(reversed(names))
+    first_names = {value: name for name, value in reversed(numbers.items())}
     cases = "".join(f'    case {value}: return "{name}";\n'
                     for value, name in sorted(first_names.items()))
     return (f"std::string name_of(spv::{enum} value) {{\n"
@@ -23,17 +26,14 @@ def main() -> None:
     parser.add_argument("grammar", type=Path)
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    grammar = json.loads(arguments.grammar.read_text(encoding="utf-8"))
+    grammar = Grammar(arguments.grammar)
 
-    functions = [name_function("Op", [(i["opcode"], i["opname"]) for i in grammar["instructions"]])]
-    for kind in grammar["operand_kinds"]:
-        if kind["kind"] in ENUMS:
-            names = [(e["value"], e["enumerant"]) for e in kind["enumerants"]]
-            functions.append(name_function(kind["kind"], names))
+    functions = [name_function("Op", grammar.opcodes())]
+    functions += [name_function(enum, grammar.enumerants(enum)) for enum in ENUMS]
     arguments.output.write_text(
         '#include "spirv_frontend/instruction.h"\n\nnamespace genvk::spirv {\n\n'
         + "\n".join(functions) + "\n}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    run_generator(main)

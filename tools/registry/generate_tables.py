@@ -3,10 +3,12 @@
 Usage: generate_tables.py VK_XML SPIRV_GRAMMAR OUTPUT
 """
 
-import json
 import sys
 from pathlib import Path
-from xml.etree.ElementTree import Element, parse
+from xml.etree.ElementTree import Element
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "cmake"))
+from khronos import Grammar, Provider, Registry, RegistryError, name_of, run_generator  # noqa: E402
 
 
 def version_macro(name: str) -> str:
@@ -14,35 +16,42 @@ def version_macro(name: str) -> str:
     return name.replace("VK_", "VK_API_") if name.startswith("VK_VERSION_") else "kNeverCore"
 
 
-def device_extensions(registry: Element) -> list[Element]:
+def device_extensions(registry: Registry) -> list[Provider]:
     return [
-        extension
-        for extension in registry.findall("extensions/extension[@type='device']")
-        if extension.get("supported") != "disabled" and not extension.get("platform")
+        extension for extension in registry.extensions.values()
+        if extension.parts[0].get("type") == "device" and not extension.parts[0].get("platform")
     ]
 
 
-def extension_rows(registry: Element) -> list[str]:
-    extensions = device_extensions(registry)
-    names = {extension.attrib["name"] for extension in extensions}
+def dependencies(registry: Registry, extension: Provider) -> tuple[str, ...]:
+    """Of the ways to meet an extension's condition, the one that needs the oldest core version.
+
+    A device with a newer version still meets it, since a promoted extension counts as enabled.
+    """
+    def core_version(way: tuple[str, ...]) -> str:
+        return max((name for name in way if name in registry.versions), default="")
+
+    return min(registry.condition(extension.parts[0]), key=core_version)
+
+
+def extension_rows(registry: Registry) -> list[str]:
+    extensions = {extension.name: extension for extension in device_extensions(registry)}
     rows = []
-    for extension in extensions:
+    for extension in extensions.values():
         needs = ", ".join(
-            f'"{name}"' for name in extension.get("requires", "").split(",") if name in names
+            f'"{name}"' for name in dependencies(registry, extension) if name in extensions
         )
-        core = version_macro(extension.get("promotedto", ""))
-        rows.append(f'{{"{extension.attrib["name"]}", {core}, {{{needs}}}}}')
+        core = version_macro(extension.parts[0].get("promotedto", ""))
+        rows.append(f'{{"{extension.name}", {core}, {{{needs}}}}}')
     return rows
 
 
-def providers(registry: Element, parents: list[Element]) -> dict[str, str]:
+def first_providers(registry: Registry, providers: list[Provider]) -> dict[str, str]:
     """Maps each type to the first of the versions or extensions that provides it."""
-    aliases = {t.attrib["name"]: t.attrib["alias"] for t in registry.findall("types/type[@alias]")}
     found: dict[str, str] = {}
-    for parent in parents:
-        for required in parent.findall("require/type"):
-            name = required.attrib["name"]
-            found.setdefault(aliases.get(name, name), parent.attrib["name"])
+    for provider in providers:
+        for name in registry.required(provider, "type"):
+            found.setdefault(name_of(registry.definition(name)), provider.name)
     return found
 
 
@@ -52,16 +61,17 @@ def boolean_rows(struct: Element, prefix: str = "") -> str:
     return ", ".join(f'{{"{name}", offsetof({owner}, {prefix}{name})}}' for name in names)
 
 
-def struct_rows(registry: Element, head: str) -> list[str]:
+def struct_rows(registry: Registry, head: str) -> list[str]:
     """Lists the structures with Booleans that extend `head`."""
-    versions = providers(registry, registry.findall("feature"))
-    newest_first = sorted(device_extensions(registry), key=lambda e: "promotedto" in e.attrib)
-    extensions = providers(registry, newest_first)
+    versions = first_providers(registry, list(registry.versions.values()))
+    newest_first = sorted(device_extensions(registry),
+                          key=lambda e: "promotedto" in e.parts[0].attrib)
+    extensions = first_providers(registry, newest_first)
     rows = []
-    for struct in registry.findall("types/type[@structextends]"):
+    for struct in registry.root.findall("types/type[@structextends]"):
         name = struct.attrib["name"]
         members = boolean_rows(struct)
-        if head not in struct.attrib["structextends"].split(",") or not members:
+        if head not in registry.extended_by(struct) or not members:
             continue
         if name in versions or name in extensions:
             tag = struct.findall("member")[0].attrib["values"]
@@ -74,8 +84,8 @@ def struct_rows(registry: Element, head: str) -> list[str]:
     return rows
 
 
-def core_feature_row(registry: Element) -> str:
-    struct = registry.findall("types/type[@name='VkPhysicalDeviceFeatures']")[0]
+def core_feature_row(registry: Registry) -> str:
+    struct = registry.definition("VkPhysicalDeviceFeatures")
     return (
         "{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, sizeof(VkPhysicalDeviceFeatures2), "
         f'VK_API_VERSION_1_0, "", true, {{{boolean_rows(struct, "features.")}}}}}'
@@ -88,9 +98,10 @@ def enabling_name(enable: Element) -> str:
         bit = enable.attrib["value"].removeprefix("VK_SUBGROUP_FEATURE_").split("_BIT")[0]
         first, *rest = bit.lower().split("_")
         return "SubgroupSupportedOperations." + first + "".join(word.title() for word in rest)
-    name = next(enable.attrib[key] for key in ("version", "extension", "feature", "member")
-                if key in enable.attrib)
-    return name.replace("VK_API_VERSION", "VK_VERSION")
+    for key in ("version", "extension", "feature", "member"):
+        if key in enable.attrib:
+            return enable.attrib[key].replace("VK_API_VERSION", "VK_VERSION")
+    raise RegistryError(f"unknown way to enable a part of SPIR-V: {enable.attrib}")
 
 
 def spirv_rows(entries: list[Element], numbers: dict[str, int]) -> list[str]:
@@ -102,10 +113,10 @@ def spirv_rows(entries: list[Element], numbers: dict[str, int]) -> list[str]:
     return rows
 
 
-def format_rows(registry: Element) -> list[str]:
+def format_rows(registry: Registry) -> list[str]:
     """Lists the uncompressed colour and depth formats whose components have one numeric kind."""
     rows = []
-    for entry in registry.findall("formats/format"):
+    for entry in registry.root.findall("formats/format"):
         components = entry.findall("component")
         kinds = {component.attrib["numericFormat"] for component in components}
         if entry.get("compressed") or entry.get("chroma") or len(kinds) != 1:
@@ -120,13 +131,16 @@ def format_rows(registry: Element) -> list[str]:
     return rows
 
 
-def result_rows(registry: Element) -> list[str]:
-    results = registry.findall("enums[@name='VkResult']/enum")
-    results += registry.findall("feature/require/enum[@extends='VkResult']")
-    return [f'{{{result.attrib["name"]}, "{result.attrib["name"]}"}}' for result in results]
+def result_rows(registry: Registry) -> list[str]:
+    results = registry.root.findall("enums[@name='VkResult']/enum")
+    results += registry.root.findall("feature/require/enum[@extends='VkResult']")
+    names = dict.fromkeys(name_of(result) for result in results if "alias" not in result.attrib)
+    return [f'{{{name}, "{name}"}}' for name in names]
 
 
 def table(row_type: str, function: str, rows: list[str]) -> str:
+    if not rows:
+        raise RegistryError(f"the registry gives no rows for {function}()")
     body = "".join(f"      {row},\n" for row in rows)
     return (
         f"std::span<const {row_type}> {function}() {{\n"
@@ -136,10 +150,8 @@ def table(row_type: str, function: str, rows: list[str]) -> str:
 
 def main() -> None:
     vk_xml, grammar, output = map(Path, sys.argv[1:])
-    registry = parse(vk_xml).getroot()
-    kinds = json.loads(grammar.read_text(encoding="utf-8"))["operand_kinds"]
-    capability = next(kind for kind in kinds if kind["kind"] == "Capability")
-    numbers = {entry["enumerant"]: entry["value"] for entry in capability["enumerants"]}
+    registry = Registry(vk_xml)
+    numbers = Grammar(grammar).enumerants("Capability")
     features = [core_feature_row(registry)] + struct_rows(registry, "VkPhysicalDeviceFeatures2")
     tables = [
         table("Extension", "device_extensions", extension_rows(registry)),
@@ -147,9 +159,9 @@ def main() -> None:
         table("BooleanStruct", "property_structs",
               struct_rows(registry, "VkPhysicalDeviceProperties2")),
         table("SpirvRequirement", "spirv_capabilities",
-              spirv_rows(registry.findall("spirvcapabilities/*"), numbers)),
+              spirv_rows(registry.root.findall("spirvcapabilities/*"), numbers)),
         table("SpirvRequirement", "spirv_extensions",
-              spirv_rows(registry.findall("spirvextensions/*"), {})),
+              spirv_rows(registry.root.findall("spirvextensions/*"), {})),
         table("Format", "formats", format_rows(registry)),
         table("ResultName", "result_names", result_rows(registry)),
     ]
@@ -161,4 +173,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_generator(main)
