@@ -9,8 +9,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from manifests import system_manifest
+
 ROOT = Path(__file__).resolve().parent.parent
-MANIFESTS = Path("/usr/share/vulkan/icd.d")
 TOLERANCE = 0.15
 SKIPPED = 77
 
@@ -91,9 +92,9 @@ class Device:
     published: dict[str, int]  # The best row of each test in clpeak's own result files.
 
 
-DEVICES = [Device("UHD 620", "5917", MANIFESTS / "intel_icd.x86_64.json",
+DEVICES = [Device("UHD 620", "5917", system_manifest("intel"),
                   {"f32": 436, "f16": 738, "f64": 110, "int32": 146, "bandwidth": 30}),
-           Device("HD 4600", "0416", MANIFESTS / "intel_hasvk_icd.x86_64.json",
+           Device("HD 4600", "0416", system_manifest("intel_hasvk"),
                   {"f32": 376, "bandwidth": 21})]
 
 

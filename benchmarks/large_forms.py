@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import Skip
 from suites import BENCH_FOLDER, Suite, bench_kernel
 
-LAVAPIPE = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
+LAVAPIPE = "lvp"
 SAMPLES = 256
 INIT_WORKGROUP = 64
 

@@ -9,9 +9,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from manifests import system_manifest
 from measure import BenchmarkError, Driver, Skip
 
-SYSTEM_MANIFESTS = Path("/usr/share/vulkan/icd.d")
 # Mesa has two drivers for these GPUs, and each lists only its own.
 LIBRARIES = {"anv": "intel", "hasvk": "intel_hasvk"}
 BACKPORTS = "bookworm-backports"
@@ -81,7 +81,7 @@ def in_place_of(ours: Driver, name: str, manifest: Path, libraries: Path | None 
 
 
 def find_debian_mesa(ours: Driver) -> Driver:
-    return first_that_runs([in_place_of(ours, name, SYSTEM_MANIFESTS / f"{library}_icd.x86_64.json")
+    return first_that_runs([in_place_of(ours, name, system_manifest(library))
                             for name, library in LIBRARIES.items()])
 
 

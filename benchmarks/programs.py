@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-ANV = "/usr/share/vulkan/icd.d/intel_icd.x86_64.json"
+ANV = "intel"
 MAX_MILLISECONDS = 200
 MAX_MEGABYTES = 200
 

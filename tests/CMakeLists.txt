@@ -1,8 +1,16 @@
-find_package(GTest REQUIRED)
 include(GoogleTest)
 
 set(GENVK_CASES ${PROJECT_SOURCE_DIR}/../shared/cases CACHE PATH
     "Folder of outside test cases; the suites that need it skip when it is missing")
+
+# The manifests of Mesa's drivers. Debian 12 has the architecture in their names.
+foreach(driver intel intel_hasvk lvp)
+  find_file(${driver}_manifest NAMES ${driver}_icd.x86_64.json ${driver}_icd.json
+            PATHS /usr/share/vulkan/icd.d NO_DEFAULT_PATH NO_CACHE)
+endforeach()
+
+# A class of Python tests that passes but skips some is listed among the skipped.
+set(unittest_skips SKIP_REGULAR_EXPRESSION "\nOK .skipped=")
 
 # seeded_tests(NAME GPU DRIVER FILE...): the scripts on the harsher simulator, under five seeds.
 # All but the first take `ctest -C long`.

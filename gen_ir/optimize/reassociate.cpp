@@ -77,7 +77,7 @@ class Reassociation {
     const auto first = std::ranges::find_if(terms_, [&](Value x) {
       const WithConstant shift = match_with_constant(function_, x, Op::Shl);
       return function_.op(shift.x) == Op::SubgroupId &&
-             shift.constant + 1 == std::bit_width(width_);
+             shift.constant + 1 == static_cast<uint64_t>(std::bit_width(width_));
     });
     if (lane == terms_.end() || first == terms_.end()) return false;
     *lane = b_.emit(Op::LocalIndex, Type::B32);

@@ -11,7 +11,8 @@ function(command_tests)
   foreach(class ${ARGN})
     add_test(NAME ${class} COMMAND Python3::Interpreter -B -m unittest -v ${class}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${class} PROPERTIES ENVIRONMENT GENVK_BUILD=${PROJECT_BINARY_DIR})
+    set_tests_properties(${class} PROPERTIES ${unittest_skips}
+                         ENVIRONMENT GENVK_BUILD=${PROJECT_BINARY_DIR})
   endforeach()
 endfunction()
 
@@ -45,7 +46,7 @@ set(clspv FILES ${PROJECT_SOURCE_DIR}/tests/cases/clspv/*.amber PASSED 42)
 set(amber FILES ${GENVK_CASES}/amber/*.amber PASSED 26)
 
 # lavapipe proves the runner.
-set(lavapipe OPTIONS --driver /usr/share/vulkan/icd.d/lvp_icd.x86_64.json)
+set(lavapipe OPTIONS --driver lvp)
 cases_test(lavapipe.amber ${amber} ${lavapipe})
 cases_test(lavapipe.tiled_images FILES descriptors.amber PASSED 1 ${lavapipe} --optimal-tiling)
 

@@ -11,7 +11,7 @@ BUILD = Path(os.environ.get("GENVK_BUILD", SOURCE / "build"))
 GENVK = BUILD / "bin/genvk"
 PRIMES = SOURCE / "examples/primes.amber"
 SAXPY = SOURCE / "examples/saxpy.comp"
-LAVAPIPE = ("--driver", "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
+LAVAPIPE = ("--driver", "lvp")
 SKYLAKE = ("--sim", "skl")
 
 

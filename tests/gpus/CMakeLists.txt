@@ -4,7 +4,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 foreach(class Cases Regressions Language Traits Memory PciIds FeatureTable)
   add_test(NAME gpus.${class} COMMAND Python3::Interpreter -B -m unittest -v test_gpus.${class}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(gpus.${class} PROPERTIES ENVIRONMENT
+  set_tests_properties(gpus.${class} PROPERTIES ${unittest_skips} ENVIRONMENT
                        "GENVK_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=../end_to_end")
 endforeach()
 

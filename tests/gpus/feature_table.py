@@ -7,7 +7,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/features.md"
-MESA = Path("/usr/share/vulkan/icd.d")
 MESA_VERSION = "22.3.6"
 GPUS = ("ivb", "byt", "hsw", "bdw", "chv", "skl", "bxt")
 GEN9 = ("skl", "bxt")
@@ -32,8 +31,8 @@ are as `skl`, and Gemini Lake is as `bxt`. Parts with fewer EUs hold fewer subgr
 Report = dict[tuple[str, str], str]
 
 
-def mesa_driver(gpu: str) -> Path:
-    return MESA / ("intel_icd.x86_64.json" if gpu in GEN9 else "intel_hasvk_icd.x86_64.json")
+def mesa_driver(gpu: str) -> str:
+    return "intel" if gpu in GEN9 else "intel_hasvk"
 
 
 def report(genvk: Path, gpu: str, *options: str | Path) -> Report:

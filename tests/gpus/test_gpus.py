@@ -127,8 +127,6 @@ class PciIds(CommandTest):
 
 class FeatureTable(CommandTest):
     def test_the_page_is_what_the_drivers_report(self):
-        if not feature_table.mesa_driver("skl").exists():
-            self.skipTest("mesa-vulkan-drivers is not installed")
         if f"Mesa {feature_table.MESA_VERSION}" not in self.genvk(
                 "exec", "--sim", "skl", "--driver", feature_table.mesa_driver("skl"), "--",
                 "vulkaninfo", "--summary"):

@@ -4,18 +4,18 @@ set_target_properties(check_kernels PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
-set(mesa /usr/share/vulkan/icd.d)
 set(ours ${PROJECT_BINARY_DIR}/share/genvk/genvk_icd.json)
 
 # kernel_test(NAME GPU MANIFEST DEBUG_FLAGS FOLDER...)
 function(kernel_test name gpu manifest debug_flags)
   add_test(NAME Kernels.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/dump_and_check
            ${PROJECT_BINARY_DIR} ${gpu} ${manifest} ${ARGN})
-  set_tests_properties(Kernels.${name} PROPERTIES ENVIRONMENT GENVK_DEBUG=${debug_flags})
+  set_tests_properties(Kernels.${name} PROPERTIES ENVIRONMENT GENVK_DEBUG=${debug_flags}
+                       SKIP_RETURN_CODE 77)
 endfunction()
 
-kernel_test(mesa_skl skl ${mesa}/intel_icd.x86_64.json "" ${cases}/bench ${cases}/traps)
-kernel_test(mesa_chv chv ${mesa}/intel_hasvk_icd.x86_64.json "" ${cases}/traps)
+kernel_test(mesa_skl skl intel "" ${cases}/bench ${cases}/traps)
+kernel_test(mesa_chv chv intel_hasvk "" ${cases}/traps)
 foreach(flag simd8 simd16 simd32 spill)
   kernel_test(genvk_skl_${flag} skl ${ours} ${flag} ${cases}/bench ${cases}/traps)
 endforeach()

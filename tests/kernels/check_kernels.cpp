@@ -25,6 +25,7 @@ struct Report {
 
 std::vector<std::string> compare_with_iga(std::span<const uint8_t> code,
                                           const hw::Traits& traits) try {
+  if (!iga::is_installed()) return {};
   return iga::differences(code, traits);
 } catch (const std::runtime_error& refusal) {
   return {refusal.what()};
@@ -67,7 +68,10 @@ int main(int argc, char** argv) try {
   }
   fmt::print("{} kernels, {} instructions, {} faults\n", report.kernels, report.instructions,
              report.faults);
-  return report.kernels != 0 && report.faults == 0 ? 0 : 1;
+  if (report.kernels == 0 || report.faults != 0) return 1;
+  if (genvk::iga::is_installed()) return 0;
+  fmt::print("Skipped the comparison with iga64, of libigc-tools, which is not installed\n");
+  return 77;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "check_kernels: %s\n", error.what());
   return 2;

@@ -10,7 +10,7 @@ import struct
 from command_test import BUILD, GENVK, SOURCE, CommandTest
 
 GENSIM = BUILD / "bin/gensim"
-HASVK = "/usr/share/vulkan/icd.d/intel_hasvk_icd.x86_64.json"
+HASVK = "intel_hasvk"
 # Each stand-in runs twice, because the decoder finds relocated memory only the second time.
 STAND_IN = """
 SHADER compute shader{0} GLSL

@@ -7,8 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "benchmarks"))
+from manifests import system_manifest  # noqa: E402
+
 TESTS = Path(__file__).resolve().parents[1]
-MANIFESTS = Path("/usr/share/vulkan/icd.d")
 INTEL_RUNTIME = "/etc/OpenCL/vendors/intel.icd"
 TRACED_COMMAND = re.compile(r"^gensim: [0-9a-f]{12}: ([A-Z0-9_]{3,})(?: (.*))?$", re.MULTILINE)
 # Fields whose value chooses what a command does. The others are addresses, sizes and data.
@@ -81,7 +83,7 @@ class Collector:
     def mesa(self, gpu, outside_cases):
         name = "intel" if gpu in ("skl", "bxt") else "intel_hasvk"
         # On a compute queue, Mesa copies with dispatches rather than draws.
-        driver = {"VK_ICD_FILENAMES": str(MANIFESTS / f"{name}_icd.x86_64.json"),
+        driver = {"VK_ICD_FILENAMES": str(system_manifest(name)),
                   "ANV_QUEUE_OVERRIDE": "gc=0,c=1", "INTEL_DEBUG": "noccs"}
         driver["MESA_SHADER_CACHE_DIR"] = str(self.build / "tests/ledger")
         first = TESTS / "cases/bench/stream_triad.amber"

@@ -1,7 +1,6 @@
 # Mesa's drivers work on silicon, so they must compute right answers on each simulated GPU.
-set(manifests /usr/share/vulkan/icd.d)
-set(anv ${manifests}/intel_icd.x86_64.json)
-set(hasvk ${manifests}/intel_hasvk_icd.x86_64.json)
+set(anv ${intel_manifest})
+set(hasvk ${intel_hasvk_manifest})
 set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
 
 if(NOT EXISTS ${anv} OR NOT EXISTS ${hasvk})

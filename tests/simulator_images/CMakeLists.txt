@@ -1,7 +1,6 @@
 # Mesa's Intel drivers on the simulator must get from images what lavapipe gets.
-set(manifests /usr/share/vulkan/icd.d)
-set(lavapipe ${manifests}/lvp_icd.x86_64.json)
-set(intel ${manifests}/intel_icd.x86_64.json:${manifests}/intel_hasvk_icd.x86_64.json)
+set(lavapipe ${lvp_manifest})
+set(intel ${intel_manifest}:${intel_hasvk_manifest})
 
 if(NOT EXISTS ${lavapipe})
   add_test(NAME simulator_images

@@ -1,6 +1,7 @@
 #include "tests/hardware/iga/iga.h"
 
 #include <fmt/format.h>
+#include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -37,7 +38,16 @@ class TemporaryFile {
   std::unique_ptr<FILE, int (*)(FILE*)> file_;
 };
 
+/// GTEST_SKIP only leaves the function that it is in. GoogleTest ends a test on this exception
+/// without adding a failure.
+[[noreturn]] void skip_test() {
+  constexpr const char* kReason = "iga64, of libigc-tools, is not installed";
+  [&] { GTEST_SKIP() << kReason; }();
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, kReason});
+}
+
 std::string run(std::string_view mode, std::string_view input, const hw::Traits& traits) {
+  if (!is_installed()) skip_test();
   const std::string_view platform = traits.gen == hw::Gen::Gen9   ? "9"
                                     : traits.gen == hw::Gen::Gen8 ? "8"
                                                                   : "7p5";
@@ -60,6 +70,11 @@ void drop_math_modifiers(std::string& instruction) {
 }
 
 }  // namespace
+
+bool is_installed() {
+  static const bool found = std::system("command -v iga64 >/dev/null") == 0;
+  return found;
+}
 
 std::vector<uint8_t> assemble(std::string_view text, const hw::Traits& traits) {
   const std::string code = run("-a", text, traits);

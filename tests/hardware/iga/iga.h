@@ -11,6 +11,9 @@
 
 namespace genvk::iga {
 
+/// Where it is not, the functions that run it skip the GoogleTest test that calls them.
+bool is_installed();
+
 // Both throw std::runtime_error with iga64's message if it refuses. It knows no Ivy Bridge, and
 // treats that as Haswell.
 std::vector<uint8_t> assemble(std::string_view text, const hw::Traits& traits);

@@ -1,0 +1,9 @@
+"""Finds the system's Vulkan drivers, for the benchmarks and the tests."""
+
+from pathlib import Path
+
+
+def system_manifest(name: str) -> Path:
+    """The manifest of a driver such as "lvp". Debian 12 has the architecture in its name."""
+    older = Path(f"/usr/share/vulkan/icd.d/{name}_icd.x86_64.json")
+    return older if older.exists() else older.with_name(f"{name}_icd.json")
