@@ -2,22 +2,28 @@ cmake_minimum_required(VERSION 3.25)
 project(genvk VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A compute-only Vulkan driver for Intel Gen graphics")
 
+option(GENVK_CCACHE "Compile through ccache if it is installed" OFF)
+option(GENVK_DEFAULT_DRIVER "Install a manifest where every Vulkan program finds the driver" OFF)
+
 include(CTest)
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
 
-find_package(fmt REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-
-foreach(folder hardware gen_ir spirv_frontend codegen icd simulator layers tools examples benchmarks)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder hardware gen_ir spirv_frontend codegen icd simulator layers tools examples)
+  add_subdirectory(${folder})
 endforeach()
 
 if(BUILD_TESTING)
-  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+  find_package(GTest QUIET)
+  if(TARGET GTest::gmock)
+    add_subdirectory(tests)
+  else()
+    message(STATUS "GoogleTest or GoogleMock is missing, so the tests will not be built")
+    add_test(NAME GoogleTest.is_installed
+             COMMAND sh -c "echo Install GoogleTest and GoogleMock, then configure again.; false")
+  endif()
 endif()
 
 include(cmake/install.cmake)

@@ -1,27 +1,64 @@
-# `cmake --install` and the Debian package. The installed tree has the build tree's shape, in which
-# the programs find their parts, so it works under any prefix. The driver's manifest stays off the
-# loader's default path: a desktop program that takes the first GPU it finds could not draw on it.
+# `cmake --install`, in three components: driver, tools and simulator.
+#
+# The parts find each other by relative paths, so an installed tree can be staged with DESTDIR or
+# moved. The libraries are loaded by path and never linked, so they have a folder of their own. The
+# driver's manifest stays off the loader's default path unless GENVK_DEFAULT_DRIVER asks for it: a
+# desktop program that takes the first GPU it finds could not draw on it.
 
-install(TARGETS genvk gensim DESTINATION bin)
-install(TARGETS genvk_icd gensim_library VkLayer_GENVK_profile VkLayer_GENVK_capture
-        DESTINATION lib)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/share/genvk DESTINATION share)
-install(DIRECTORY docs/man/ DESTINATION share/man/man1)
-install(DIRECTORY docs/ DESTINATION share/doc/genvk PATTERN man EXCLUDE)
-install(DIRECTORY examples DESTINATION share/doc/genvk)
-install(FILES LICENSE DESTINATION share/doc/genvk RENAME copyright)
+set(libraries ${CMAKE_INSTALL_LIBDIR}/genvk)
+set(data ${CMAKE_INSTALL_DATADIR}/genvk)
+set(built_data ${PROJECT_BINARY_DIR}/share/genvk)
+get_property(layers DIRECTORY layers PROPERTY BUILDSYSTEM_TARGETS)
+list(FILTER layers INCLUDE REGEX ^VkLayer_)
 
-set(CPACK_GENERATOR DEB)
-set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The genvk authors")
-set(CPACK_PACKAGE_DESCRIPTION
-    "A Vulkan driver and SPIR-V compiler for Ivy Bridge to Gen9, with a simulator of those\n"
-    "GPUs, a shader runner, and layers that profile and capture dispatches.")
-string(JOIN "" CPACK_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SECTION libs)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# `genvk exec` names its layers in VK_ADD_LAYER_PATH, which older loaders do not read.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libvulkan1 (>= 1.3.234)")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "vulkan-tools, vulkan-validationlayers")
-include(CPack)
+add_custom_target(product)
+add_dependencies(product genvk_icd genvk ${layers} gensim dot_product)
+
+# path_between(RESULT FROM TO): the relative path from one installed folder to another.
+function(path_between result from to)
+  cmake_path(ABSOLUTE_PATH from BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} NORMALIZE)
+  cmake_path(ABSOLUTE_PATH to BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} NORMALIZE)
+  cmake_path(RELATIVE_PATH to BASE_DIRECTORY ${from} OUTPUT_VARIABLE ${result})
+  return(PROPAGATE ${result})
+endfunction()
+
+# install_manifest(FILE FOLDER COMPONENT): a manifest of the build tree, for the installed library.
+function(install_manifest file folder component)
+  path_between(path ${folder} ${libraries})
+  file(READ ${file} text)
+  string(REGEX REPLACE "(\"library_path\": \")[^\"]*/" "\\1${path}/" text "${text}")
+  cmake_path(GET file FILENAME name)
+  string(MAKE_C_IDENTIFIER ${folder} staging)
+  file(WRITE ${PROJECT_BINARY_DIR}/manifests/${staging}/${name} "${text}")
+  install(FILES ${PROJECT_BINARY_DIR}/manifests/${staging}/${name}
+          DESTINATION ${folder} COMPONENT ${component})
+endfunction()
+
+path_between(to_libraries ${CMAKE_INSTALL_BINDIR} ${libraries})
+path_between(to_data ${CMAKE_INSTALL_BINDIR} ${data})
+set_property(SOURCE tools/commands/launch.cpp simulator/program/main.cpp
+             DIRECTORY tools simulator APPEND PROPERTY COMPILE_DEFINITIONS
+             GENVK_INSTALLED_LIBRARIES="${to_libraries}" GENVK_INSTALLED_DATA="${to_data}")
+
+install(TARGETS genvk_icd DESTINATION ${libraries} COMPONENT driver)
+install_manifest(${built_data}/genvk_icd.json ${data} driver)
+if(GENVK_DEFAULT_DRIVER)
+  install_manifest(${built_data}/genvk_icd.json ${CMAKE_INSTALL_DATADIR}/vulkan/icd.d driver)
+endif()
+
+install(TARGETS genvk COMPONENT tools)
+install(TARGETS ${layers} DESTINATION ${libraries} COMPONENT tools)
+foreach(layer ${layers})
+  string(REPLACE VkLayer_GENVK_ "" name ${layer})
+  install_manifest(${built_data}/layers/${name}.json ${data}/layers tools)
+endforeach()
+install(DIRECTORY ${built_data}/selftest DESTINATION ${data} COMPONENT tools)
+install(FILES docs/man/genvk.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
+install(DIRECTORY docs examples TYPE DOC COMPONENT tools
+        PATTERN man EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+
+install(TARGETS gensim COMPONENT simulator)
+install(TARGETS gensim_library DESTINATION ${libraries} COMPONENT simulator)
+install(FILES docs/man/gensim.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT simulator)
+
+install(FILES LICENSE TYPE DOC COMPONENT license)

@@ -9,6 +9,16 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+if(GENVK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  find_program(ccache ccache NO_CACHE)
+  if(ccache)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${ccache})
+  endif()
+endif()
 
 # Designated initializers leave the other fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)

@@ -1,6 +1,3 @@
-find_package(Vulkan REQUIRED)
-find_program(GLSLANG_VALIDATOR glslangValidator REQUIRED)
-
 add_custom_command(
   OUTPUT dot_product_spirv.h
   COMMAND ${GLSLANG_VALIDATOR} --quiet --target-env vulkan1.1 --vn kShader -o dot_product_spirv.h

@@ -1,19 +1,13 @@
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-find_package(Vulkan REQUIRED)
-find_program(GLSLANG_VALIDATOR glslangValidator REQUIRED)
-find_file(VULKAN_REGISTRY share/vulkan/registry/vk.xml HINTS ${Vulkan_INCLUDE_DIR}/.. REQUIRED)
-pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm libdrm_intel)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated}/icd/api ${generated}/icd/kernels)
 
 set(registry ${generated}/icd/api/registry.h ${generated}/icd/api/registry.cpp)
 add_custom_command(
   OUTPUT ${registry}
-  COMMAND Python3::Interpreter api/generate.py ${VULKAN_REGISTRY} api/newer_extensions.xml
+  COMMAND Python3::Interpreter -B api/generate.py ${VULKAN_REGISTRY} api/newer_extensions.xml
           api/extensions.txt ${registry}
   DEPENDS api/generate.py api/newer_extensions.xml api/extensions.txt ${VULKAN_REGISTRY}
+          ${PROJECT_SOURCE_DIR}/cmake/khronos.py
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   VERBATIM)
 add_custom_target(genvk_icd_registry DEPENDS ${registry})
@@ -56,5 +50,6 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
 endif()
 set_target_properties(genvk_icd PROPERTIES LINK_DEPENDS ${exports})
 
-set(library_path ../../lib/libgenvk_icd.so)
+# The driver implements Vulkan 1.3, whichever version the headers describe.
+string(REGEX MATCH "[0-9]+$" header_version ${Vulkan_VERSION})
 configure_file(genvk_icd.json.in ${PROJECT_BINARY_DIR}/share/genvk/genvk_icd.json)

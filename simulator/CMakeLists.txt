@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-pkg_check_modules(GENSIM_DRM REQUIRED libdrm)
-pkg_check_modules(GENSIM_XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-
 add_subdirectory(eu)
 add_subdirectory(timing)
 
@@ -13,9 +9,9 @@ file(GLOB sources CONFIGURE_DEPENDS node/*.cpp command_streamer/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/settings\\.cpp$")
 add_library(gensim_library MODULE ${sources})
 set_target_properties(gensim_library PROPERTIES OUTPUT_NAME gensim)
-target_include_directories(gensim_library SYSTEM PRIVATE ${GENSIM_DRM_INCLUDE_DIRS})
+target_include_directories(gensim_library SYSTEM PRIVATE ${libdrm_INCLUDE_DIRS})
 target_link_libraries(gensim_library PRIVATE
-                      gensim_timing gensim_settings PkgConfig::GENSIM_XXHASH Threads::Threads)
+                      gensim_timing gensim_settings PkgConfig::xxhash Threads::Threads)
 target_link_options(gensim_library PRIVATE LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/node/symbols.map)
 

@@ -1,19 +1,8 @@
-find_package(CLI11 REQUIRED)
-find_package(PNG REQUIRED)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-find_package(SPIRV-Tools REQUIRED)
-find_package(SPIRV-Tools-opt REQUIRED)
-find_package(SPIRV-Tools-link REQUIRED)
-find_package(glslang REQUIRED CONFIG)
-pkg_check_modules(vulkan_loader REQUIRED IMPORTED_TARGET vulkan)
-find_file(VULKAN_REGISTRY vk.xml PATH_SUFFIXES share/vulkan/registry REQUIRED)
-find_file(SPIRV_GRAMMAR spirv/unified1/spirv.core.grammar.json REQUIRED)
-
 set(generator ${CMAKE_CURRENT_SOURCE_DIR}/registry/generate_tables.py)
 add_custom_command(
   OUTPUT registry_tables.cpp
-  COMMAND Python3::Interpreter ${generator} ${VULKAN_REGISTRY} ${SPIRV_GRAMMAR} registry_tables.cpp
-  DEPENDS ${generator} ${VULKAN_REGISTRY} ${SPIRV_GRAMMAR})
+  COMMAND Python3::Interpreter -B ${generator} ${VULKAN_REGISTRY} ${SPIRV_GRAMMAR} registry_tables.cpp
+  DEPENDS ${generator} ${PROJECT_SOURCE_DIR}/cmake/khronos.py ${VULKAN_REGISTRY} ${SPIRV_GRAMMAR})
 # Optimizing the tables' constructors takes long and gains nothing.
 set_source_files_properties(registry_tables.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

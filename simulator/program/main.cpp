@@ -33,13 +33,19 @@ void prepend_to_variable(const char* name, const std::string& item) {
   setenv(name, (before == nullptr ? item : item + ":" + before).c_str(), 1);
 }
 
+fs::path find_library() {
+  const fs::path programs = fs::canonical("/proc/self/exe").parent_path();
+  const fs::path installed = programs / GENVK_INSTALLED_LIBRARIES / "libgensim.so";
+  for (const fs::path& library : {installed, programs.parent_path() / "lib/libgensim.so"}) {
+    if (fs::exists(library)) return library.lexically_normal();
+  }
+  throw std::runtime_error(installed.lexically_normal().string() + " is missing");
+}
+
 void preload_library(const std::string& root) {
-  const fs::path library =
-      fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/libgensim.so";
-  if (!fs::exists(library)) throw std::runtime_error(library.string() + " is missing");
   // LD_PRELOAD cannot hold a path with a space or a colon, which the build tree's may have.
   const std::string link = root + "/libgensim.so";
-  fs::create_symlink(library, link);
+  fs::create_symlink(find_library(), link);
   prepend_to_variable("LD_PRELOAD", link);
   // AddressSanitizer refuses to start when another library is loaded before it.
   prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");

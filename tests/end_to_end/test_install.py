@@ -1,7 +1,6 @@
-"""The installed tree and the Debian package, and the commands that the manual shows."""
+"""The installed tree, and the commands that the manual shows."""
 
 import re
-import shutil
 
 from command_test import BUILD, SKYLAKE, SOURCE, CommandTest
 
@@ -32,16 +31,19 @@ class Install(CommandTest):
         self.call("bin/genvk", "selftest", *SKYLAKE, "--timeout", "1", "-o", "report", status=1)
         self.assertRegex(self.read("report"), r"(?s)HANG 00_endless.*0 passed, 1 failed")
 
-    def test_the_package_works_and_names_its_dependencies(self):
-        if not shutil.which("dpkg-shlibdeps") or not shutil.which("file"):
-            self.skipTest("`scripts/setup package` installs what packaging needs")
-        self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
-        [package] = self.folder.glob("genvk_*.deb")
-        depends = self.call("dpkg-deb", "--field", package, "Depends")
-        for name in ("libdrm-intel1", "libvulkan1", "libstdc++6"):
-            self.assertIn(name, depends)
-        self.call("dpkg-deb", "--extract", package, "root")
-        self.check_tree(self.folder / "root/usr")
+    def test_the_driver_is_staged_alone_and_works_without_the_tools(self):
+        for part in ("driver", "simulator"):
+            self.call("cmake", "--install", BUILD, "--prefix", "/opt/x", "--component", part,
+                      env={"DESTDIR": str(self.folder / part)})
+        files = {path.name: path for path in (self.folder / "driver").rglob("*") if path.is_file()}
+        self.assertCountEqual(files, ["libgenvk_icd.so", "genvk_icd.json"])
+        output = self.call("simulator/opt/x/bin/gensim", "--", "vulkaninfo", "--summary",
+                           env={"VK_DRIVER_FILES": str(files["genvk_icd.json"])})
+        self.assertRegex(output, r"deviceName .*Skylake")
+
+    def test_the_debian_packages_have_the_version_of_the_programs(self):
+        version = re.match(r"genvk \((.*?)\)", (SOURCE / "debian/changelog").read_text())[1]
+        self.assertIn(version, self.genvk("--version").split())
 
 
 class Manual(CommandTest):

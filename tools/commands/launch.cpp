@@ -8,6 +8,8 @@
 #include <cstring>
 #include <filesystem>
 #include <sstream>
+#include <string_view>
+#include <utility>
 
 #include "hardware/gpu.h"
 #include "tools/support/errors.h"
@@ -24,6 +26,17 @@ constexpr const char* kDefaultSimulatedGpu = "skl";
 constexpr const char* kRestartedVariable = "GENVK_RESTARTED_ON";
 
 fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }
+
+/// A name such as "lvp" stands for the system's manifest of that driver, whose file has the
+/// architecture in its name on some distributions only.
+std::string manifest_of(const std::string& driver) {
+  if (fs::exists(driver)) return driver;
+  for (const char* suffix : {"_icd.x86_64.json", "_icd.json"}) {
+    std::string path = fmt::format("/usr/share/vulkan/icd.d/{}{}", driver, suffix);
+    if (fs::exists(path)) return path;
+  }
+  return driver;
+}
 
 [[noreturn]] void restart_simulated(const Target& target) {
   std::vector<std::string> command;
@@ -46,19 +59,29 @@ const hw::Gpu& find_gpu(const std::string& name) {
 }
 
 std::string installed_path(const std::string& relative) {
-  const fs::path path = this_program().parent_path().parent_path() / relative;
-  if (!fs::exists(path)) throw DeviceError(path.string() + " is missing; build or install it");
-  return path;
+  constexpr std::pair<std::string_view, std::string_view> kInstalledFolders[] = {
+      {"bin", "."}, {"lib", GENVK_INSTALLED_LIBRARIES}, {"share/genvk", GENVK_INSTALLED_DATA}};
+  const fs::path programs = this_program().parent_path();
+  fs::path installed;
+  for (const auto& [built, folder] : kInstalledFolders) {
+    if (!relative.starts_with(built)) continue;
+    installed = (programs / folder).concat(relative.substr(built.size())).lexically_normal();
+  }
+  for (const fs::path& path : {installed, programs.parent_path() / relative}) {
+    if (fs::exists(path)) return path;
+  }
+  throw DeviceError(installed.string() + " is missing; build or install it");
 }
 
 void select_driver(const Target& target) {
   if (target.driver.empty()) return select_driver(installed_path("share/genvk/genvk_icd.json"));
-  if (read_text(target.driver).find("\"ICD\"") == std::string::npos) {
+  const std::string manifest = manifest_of(target.driver);
+  if (read_text(manifest).find("\"ICD\"") == std::string::npos) {
     throw InputError({target.driver},
                      "not a driver's manifest, like those in "
                      "/usr/share/vulkan/icd.d");
   }
-  select_driver(fs::absolute(target.driver).string());
+  select_driver(fs::absolute(manifest).string());
 }
 
 void replace_process(const Target& target, std::vector<std::string> command) {

@@ -16,7 +16,7 @@ namespace genvk::tools {
 /// Which driver and GPU a command is to use.
 struct Target {
   std::string simulated_gpu;  ///< Empty for the machine's own.
-  std::string driver;         ///< A manifest. Empty for ours.
+  std::string driver;         ///< A manifest, or a system driver's name. Empty for ours.
   bool validate = false;
   bool timing = false;  ///< The simulated GPU models time.
 };
@@ -24,7 +24,8 @@ struct Target {
 /// Throws an InputError that lists the choices.
 const hw::Gpu& find_gpu(const std::string& name);
 
-/// A file or folder of ours, given relative to the folder that holds bin/ and share/.
+/// A file or folder of ours, wherever it was installed. `relative` is its path in the build tree,
+/// which starts with bin/, lib/ or share/genvk/.
 std::string installed_path(const std::string& relative);
 
 /// Selects the target's driver for this process and those that it starts.
