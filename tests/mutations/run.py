@@ -2,6 +2,14 @@
 """Plants faults in the driver one at a time, and checks that a test catches each.
 
 Neither the sources nor the build change: each fault gets a copy of the driver of its own.
+A fault names what must catch it:
+
+  gpu and case   that AmberScript file, a path from tests/cases, under gensim --pedantic
+  gpu and tests  the driver's tests that this filter selects, likewise
+  gpu            all of the driver's quick tests, likewise
+  neither        the random shaders
+
+`debug` is the value of GENVK_DEBUG meanwhile.
 """
 
 import argparse
@@ -58,10 +66,15 @@ def fails(fault, build, is_planted=True):
     with tempfile.TemporaryDirectory() as name:
         manifest = (build_driver(fault, build, Path(name)) if is_planted
                     else build / "share/genvk/genvk_icd.json")
-        if "gpu" in fault:
-            command = [build / "bin/gensim", "--gpu", fault["gpu"], "--pedantic", "--",
-                       build / "tests/bin/icd_test", "--gtest_fail_fast",
-                       f"--gtest_filter={DRIVER_TESTS[fault.get('debug', '')]}"]
+        gensim = [build / "bin/gensim", "--gpu", fault.get("gpu"), "--pedantic", "--"]
+        if "case" in fault:
+            command = [*gensim, build / "bin/genvk", "run", "--driver", manifest,
+                       ROOT / "tests/cases" / fault["case"]]
+            signs = ["GPU fault", " 1 failed"]
+        elif "gpu" in fault:
+            tests = fault.get("tests") or DRIVER_TESTS[fault.get("debug", "")]
+            command = [*gensim, build / "tests/bin/icd_test", "--gtest_fail_fast",
+                       f"--gtest_filter={tests}"]
             signs = ["GPU fault", "FAILED"]
         else:
             command = [sys.executable, "-B", ROOT / "tests/random/run.py", "--stop-at-failure",
@@ -97,7 +110,7 @@ def main():
     if options.check:
         return 0
     build = options.build.resolve()
-    controls = {(fault.get("gpu"), fault.get("debug")): fault for fault in faults}
+    controls = {tuple(map(fault.get, ("gpu", "case", "tests", "debug"))): fault for fault in faults}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         if any(pool.map(lambda fault: fails(fault, build, is_planted=False), controls.values())):
             sys.exit("the tests fail even with no fault planted")
