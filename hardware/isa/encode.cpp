@@ -247,12 +247,26 @@ Instruction retarget(Instruction branch, size_t index, const std::vector<uint32_
   return branch;
 }
 
+/// Writing `ip` makes the thread jump (IVB volume 4 part 3, 3.3.3.10). Beignet's long jumps on Ivy
+/// Bridge are this instruction too.
+Instruction add_to_ip(int32_t bytes) {
+  return {.opcode = Opcode::Add,
+          .no_mask = true,
+          .dst = arf(Arf::InstructionPointer, 0, 0, Type::D, stride(1)),
+          .src = {arf(Arf::InstructionPointer, 0, 0, Type::D, kScalar),
+                  immediate(Type::D, static_cast<uint32_t>(bytes))}};
+}
+
 }  // namespace
 
 // Flattening gives each layout a copy of the encoder in which every field's place is a constant.
 [[gnu::flatten]] NativeInstruction encode(const Instruction& inst, const Traits& traits) {
   if (layout_of(traits) == Layout::Gen8) return Encoder(inst, traits, Layout::Gen8).encode();
   return Encoder(inst, traits, Layout::Gen7).encode();
+}
+
+uint32_t branch_reach(const Traits& traits) {
+  return static_cast<uint32_t>(reach_of(Opcode::If, traits));
 }
 
 std::vector<uint8_t> assemble(std::span<const Instruction> program, const Traits& traits,
@@ -280,10 +294,12 @@ std::vector<uint8_t> assemble(std::span<const Instruction> program, const Traits
   }
   offsets.push_back(end);
   for (uint32_t index : branches) {
-    const Instruction branch = retarget(program[index], index, offsets);
+    Instruction branch = retarget(program[index], index, offsets);
     if (!is_within_reach(branch, traits)) {
-      throw std::length_error(
-          "a loop or branch spans more than the 256 KiB that this GPU can jump");
+      if (branch.opcode != Opcode::Jmpi || branch.predicate != Predicate::None) {
+        throw std::length_error("a branch jumps further than its field reaches");
+      }
+      branch = add_to_ip(branch.jip);
     }
     const NativeInstruction native = encode(branch, traits);
     std::memcpy(&code[offsets[index]], &native, sizeof native);

@@ -27,9 +27,12 @@ std::optional<NativeInstruction> expand(uint64_t compacted, const Traits& traits
 
 enum class Compaction : uint8_t { Off, On };
 
+/// A structured branch jumps fewer bytes than this.
+uint32_t branch_reach(const Traits& traits);
+
 /// Encodes a whole program. On entry, a jump of n instructions is n * kInstructionBytes; the
-/// distances are corrected for compaction here. Throws std::length_error if one does not fit its
-/// field.
+/// distances are corrected for compaction here. An unpredicated `jmpi` that is out of reach becomes
+/// an `add` to `ip`. Throws std::length_error if any other distance does not fit its field.
 std::vector<uint8_t> assemble(std::span<const Instruction> program, const Traits& traits,
                               Compaction compaction = Compaction::On);
 

@@ -200,11 +200,15 @@ constexpr int jump_unit(Opcode opcode, Gen gen) {
   return gen == Gen::Gen75 && !jumps_by_immediate(opcode) ? 8 : 1;
 }
 
+/// The bytes that a distance in the JIP or UIP field reaches in each direction.
+constexpr int64_t reach_of(Opcode opcode, const Traits& traits) {
+  return int64_t{jump_unit(opcode, traits.gen)} << (kJumpJip.in(layout_of(traits)).width() - 1);
+}
+
 /// Whether a branch's distances fit their fields.
 constexpr bool is_within_reach(const Instruction& branch, const Traits& traits) {
   if (jumps_by_immediate(branch.opcode) && !has_word_index(branch.opcode, traits.gen)) return true;
-  const int64_t reach = int64_t{jump_unit(branch.opcode, traits.gen)}
-                        << (kJumpJip.in(layout_of(traits)).width() - 1);
+  const int64_t reach = reach_of(branch.opcode, traits);
   const int64_t jip = branch.jip - (branch.opcode == Opcode::Jmpi ? int{kInstructionBytes} : 0);
   return -reach <= jip && jip < reach && -reach <= branch.uip && branch.uip < reach;
 }

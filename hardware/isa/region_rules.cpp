@@ -217,6 +217,13 @@ constexpr auto kRules = std::to_array<Rule>({
      "operands of three-source instructions are packed and 16-byte aligned, or replicate a value "
      "of at most 32 bits",
      has_bad_three_source_region},
+    {"half-mad-source", "on this GPU the vectors that a half-float mad reads start a register",
+     [](const Subject& s) {
+       return s.is(Opcode::Mad) && s.traits.half_mad_needs_aligned_sources &&
+              s.any_source([](const Operand& src) {
+                return src.type == Type::HF && !src.region.is_scalar() && src.subreg != 0;
+              });
+     }},
     {"align16-region", "Align16 operands are 16-byte aligned, with a vertical stride of 0, 2 or 4",
      [](const Subject& s) {
        return s.inst.align16 && !s.inst.is_three_source() && s.any_operand([](const Operand& op) {

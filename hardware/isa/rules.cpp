@@ -274,6 +274,13 @@ constexpr auto kAluRules = std::to_array<Rule>({
        return is_compare(s) && !s.traits.simd16_compare_result && !s.dst.is_null() &&
               s.lanes() * size_of(execution_type(s.inst)) > kRegisterBytes;
      }},
+    // WaCMPInstFlagDepClearedEarly. Beignet, which works on silicon, compares 16 words freely.
+    {"compare-flag-early",
+     "on this GPU a compare of 16 dwords releases its flag early, unless its null destination is D",
+     [](const Subject& s) {
+       return is_compare(s) && s.traits.compare_releases_flag_early && s.inst.exec_size >= 16 &&
+              size_of(execution_type(s.inst)) == 4 && s.dst.type != Type::D;
+     }},
     {"select-condition", "sel takes a predicate or a conditional modifier, not both",
      [](const Subject& s) { return s.is(Opcode::Sel) && is_predicated(s) && has_condition(s); }},
     {"simd32-condition", "conditional modifiers in SIMD32 need Gen8 and at most two sources",

@@ -334,6 +334,7 @@ class CommandStreamer {
     std::optional<Dispatch> dispatch = pipeline_.walk(command, registers_, memory_);
     if (!dispatch) return;
     dispatch->options = batch_.options;
+    dispatch->options.pedantic = batch_.pedantic;
     std::optional<Accesses> accesses;
     if (hazards_ && (!hazards_->is_clean() || may_another_walker_follow())) {
       dispatch->accesses = &accesses.emplace();

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "simulator/eu/errata.h"
 #include "simulator/eu/fault.h"
 #include "simulator/eu/workgroup.h"
 
@@ -121,6 +122,7 @@ class Branch {
              thread_.parked[block], kernel_.blocks()[block].operations[0].offset);
       }
     }
+    if (thread_.pedantic) check_flags_were_read(thread_, *op_.traits);
     thread_.status = ThreadStatus::Ended;
     return thread_.block;
   }
@@ -158,6 +160,7 @@ bool run_block(const Kernel& kernel, Convoy convoy, DispatchStatistics& statisti
       thread->active |= std::exchange(thread->parked[index], 0);
     }
     thread->instructions += block.operations.size();
+    thread->unread_flags = (thread->unread_flags & ~block.flags_read) | block.flags_left_unread;
   }
   statistics.sends += block.sends * convoy.size();
   const uint32_t float_mode = convoy[0]->float_mode;

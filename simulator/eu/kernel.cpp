@@ -7,6 +7,7 @@
 
 #include "hardware/isa/disassemble.h"
 #include "hardware/isa/encoding.h"
+#include "simulator/eu/errata.h"
 #include "simulator/eu/fault.h"
 
 namespace genvk::sim::eu {
@@ -53,8 +54,9 @@ std::map<uint32_t, hw::Decoded> decode_reachable(std::span<const uint8_t> code,
     if (!is_new) continue;
     const hw::Decoded& decoded = entry->second = hw::decode(code.subspan(offset), traits);
     if (!decoded.error.empty()) fail("instruction at {:#x}: {}", offset, decoded.error);
-    for (const uint32_t target : targets_of(decoded.inst, offset)) pending.push_back(target);
-    if (falls_through(decoded.inst)) pending.push_back(offset + decoded.size);
+    const hw::Instruction inst = with_ip_sum_as_jump(decoded.inst);
+    for (const uint32_t target : targets_of(inst, offset)) pending.push_back(target);
+    if (falls_through(inst)) pending.push_back(offset + decoded.size);
   }
   return found;
 }
@@ -79,6 +81,14 @@ std::vector<Operation> resolve_all(const std::map<uint32_t, hw::Decoded>& instru
   return operations;
 }
 
+void summarize_flags(Block& block) {
+  for (const Operation& op : block.operations) {
+    const hw::FlagSet read = hw::flags_read(op.inst);
+    block.flags_read |= read;
+    block.flags_left_unread = (block.flags_left_unread & ~read) | hw::flags_written(op.inst);
+  }
+}
+
 }  // namespace
 
 Kernel::Kernel(std::span<const uint8_t> code, const hw::Traits& traits, Engine engine,
@@ -88,7 +98,10 @@ Kernel::Kernel(std::span<const uint8_t> code, const hw::Traits& traits, Engine e
       operations_(resolve_all(decode_reachable(code, traits_), traits_)) {
   code_.assign(code.begin(), code.begin() + operations_.back().offset + operations_.back().size);
   form_blocks(engine);
-  for (Block& block : blocks_) link(block);
+  for (Block& block : blocks_) {
+    link(block);
+    summarize_flags(block);
+  }
 }
 
 void Kernel::form_blocks(Engine engine) {
@@ -104,6 +117,7 @@ void Kernel::form_blocks(Engine engine) {
   uint32_t sends = 0;
   for (size_t i = 0; i < operations_.size(); ++i) {
     const Operation& op = operations_[i];
+    append_lane_checks(op, steps_);
     append_steps(op, engine, steps_, observation_);
     op.add_reads(read_registers_);
     if (op.inst.has(hw::kSend)) ++sends;

@@ -22,6 +22,8 @@ struct Block {
   uint32_t jip = 0;
   uint32_t uip = 0;
   bool is_wait = false;  ///< A `wait` is a block by itself.
+  hw::FlagSet flags_read = 0;
+  hw::FlagSet flags_left_unread = 0;  ///< Those that it writes, and does not read afterwards.
 };
 
 class Kernel {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "simulator/eu/errata.h"
 #include "simulator/eu/fault.h"
 #include "simulator/eu/garbage.h"
 
@@ -73,7 +74,9 @@ GroupRange groups_of(const Walker& walker) {
 std::shared_ptr<const Kernel> load_kernel(const hw::Gpu& gpu, const AddressSpace& memory,
                                           const Dispatch& dispatch, Observation observation) {
   check_state(gpu, dispatch);
-  return Kernel::cached(kernel_code(memory, dispatch), gpu.traits, observation);
+  auto kernel = Kernel::cached(kernel_code(memory, dispatch), gpu.traits, observation);
+  if (dispatch.options.pedantic) check_else_joins(*kernel, gpu.traits);
+  return kernel;
 }
 
 Launcher::Launcher(const hw::Gpu& gpu, const AddressSpace& memory, const Dispatch& dispatch,
@@ -93,6 +96,7 @@ void Launcher::assemble(Workgroup& group, std::span<Thread> threads) {
     thread.parked.resize(kernel_.blocks().size() + 1);
     thread.shared_functions = &shared_functions_;
     thread.math_error = math_error_of(dispatch_.options);
+    thread.pedantic = dispatch_.options.pedantic;
   }
 }
 
@@ -137,6 +141,7 @@ void Launcher::start(Thread& thread, uint32_t slot) {
     std::memset(thread.at(cleared), 0, hw::kRegisterBytes);
   }
   thread.accumulator.forget();
+  thread.unread_flags = 0;
   thread.block = 0;
   thread.dispatched = thread.active = thread.call_mask = dispatch_mask(index);
   thread.set_dword(file::kDispatchMask, thread.active);

@@ -91,7 +91,9 @@ class Resolver {
     // Counted in pairs, each lane writes two dwords even when it produces only one.
     const unsigned step = pairs_ && inst_.dst.type != Type::DF ? 2 : 1;
     const unsigned stride = align16_ ? 1 : inst_.dst.region.horizontal * step;
-    if (inst_.dst.is(Arf::InstructionPointer)) fail("only a branch may write ip");
+    if (inst_.dst.is(Arf::InstructionPointer)) {
+      fail("only a branch, or an unconditional `add` of a constant, may write ip");
+    }
     return place(inst_.dst, [&](unsigned lane) { return lane * stride; });
   }
 
@@ -109,7 +111,10 @@ class Resolver {
 
   /// Only floats reach acc1 through the channel offset.
   Place implicit_accumulator(Type type) const {
-    const unsigned first = type == Type::F ? inst_.channel_offset & 8 : 0;
+    unsigned first = type == Type::F ? inst_.channel_offset & 8 : 0;
+    if (inst_.opcode == Opcode::Mach && traits_.mach_reads_accumulator_at_destination) {
+      first = inst_.dst.subreg / hw::size_of(type);
+    }
     return place(
         hw::arf(Arf::Accumulator, 0, 0, type, {}), [](unsigned lane) { return lane; }, first);
   }
@@ -310,10 +315,24 @@ void Operation::add_reads(RegisterSet& registers) const {
   }
 }
 
-Operation resolve(const hw::Instruction& inst, const hw::Traits& traits) {
-  if (const auto violation = hw::check(without_unread_rows(inst, traits), traits)) {
+hw::Instruction with_ip_sum_as_jump(const hw::Instruction& inst) {
+  const auto is_ip = [](const hw::Operand& operand) {
+    return operand.is(Arf::InstructionPointer) && !operand.negate && !operand.absolute;
+  };
+  const hw::Operand& distance = inst.src[1];
+  if (inst.opcode != Opcode::Add || !is_ip(inst.dst) || !is_ip(inst.src[0]) ||
+      !distance.is_immediate() || distance.type != Type::D || inst.exec_size != 1 ||
+      !inst.no_mask || inst.predicate != hw::Predicate::None) {
+    return inst;
+  }
+  return {.opcode = Opcode::Jmpi, .no_mask = true, .jip = static_cast<int32_t>(distance.immediate)};
+}
+
+Operation resolve(const hw::Instruction& decoded, const hw::Traits& traits) {
+  if (const auto violation = hw::check(without_unread_rows(decoded, traits), traits)) {
     fail("{} (rule {})", violation->explanation, violation->rule);
   }
+  const hw::Instruction inst = with_ip_sum_as_jump(decoded);
   refuse_unsupported(inst);
   const Resolver resolver(inst, traits);
   Operation op{.inst = inst, .traits = &traits, .mask = resolver.mask()};

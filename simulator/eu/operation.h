@@ -66,7 +66,11 @@ struct Operation {
   void add_reads(RegisterSet& registers) const;
 };
 
+/// Writing `ip` makes the thread jump (IVB volume 4 part 3, 3.3.3.10), so adding a constant to it
+/// is a `jmpi` that reaches any distance. Gives that `jmpi`, and any other instruction unchanged.
+hw::Instruction with_ip_sum_as_jump(const hw::Instruction& inst);
+
 /// Throws a Fault if the instruction breaks a rule or is not one that compute kernels use.
-Operation resolve(const hw::Instruction& inst, const hw::Traits& traits);
+Operation resolve(const hw::Instruction& decoded, const hw::Traits& traits);
 
 }  // namespace genvk::sim::eu

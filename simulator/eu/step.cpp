@@ -175,6 +175,9 @@ void run_lanes_on_thread_state(Thread& thread, const Step& step) {
   if ((thread.control() & cr0::kAlternateFloatMode) != 0) {
     fail("the alternate float mode is not one that compute kernels use");
   }
+  if (!op.traits->half_denormals) {
+    thread.set_dword(file::kControl, thread.control() & ~cr0::kKeepHalfDenormals);
+  }
   thread.update_float_mode();
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "hardware/isa/errata.h"
 #include "hardware/isa/instruction.h"
 #include "simulator/eu/bytes.h"
 #include "simulator/eu/float_mode.h"
@@ -86,6 +87,8 @@ struct Thread {
   uint32_t float_mode = kIeeeFloatMode;  ///< The host's mode for F arithmetic under cr0.
   MathError math_error = MathError::Conformant;
   Accumulator accumulator;
+  hw::FlagSet unread_flags = 0;  ///< The flags that were written since they were last read.
+  bool pedantic = false;
   uint64_t instructions = 0;
 
   Workgroup* group = nullptr;

@@ -198,6 +198,21 @@ TEST(Assemble, RefusesAJumpBeyondItsField) {
   EXPECT_NO_THROW(assemble(loop_of(16385), kBroadwell));
 }
 
+TEST(Assemble, AddsToIpWhereAJmpiCannotReach) {
+  constexpr int32_t kCount = 20'000;
+  std::vector<Instruction> program(kCount, add(2, immediate(Type::D, 0x12345)));
+  program.push_back({.opcode = Opcode::Jmpi, .no_mask = true, .jip = -16 * kCount});
+  EXPECT_EQ(decode_all(assemble(program, kHaswell), kHaswell).back(), program.back());
+
+  const Instruction sum = decode_all(assemble(program, kIvyBridge), kIvyBridge).back();
+  EXPECT_EQ(sum.opcode, Opcode::Add);
+  EXPECT_TRUE(sum.dst.is(Arf::InstructionPointer) && sum.src[0].is(Arf::InstructionPointer));
+  EXPECT_EQ(static_cast<int32_t>(sum.src[1].immediate), -16 * kCount);
+
+  program.back().predicate = Predicate::Normal;
+  EXPECT_THROW(assemble(program, kIvyBridge), std::length_error);
+}
+
 TEST(Compaction, KeepsThirteenBitsOfAnImmediate) {
   for (const int32_t value : {-4097, -4096, -1, 0, 4095, 4096}) {
     const Instruction inst = add(2, immediate(Type::D, static_cast<uint32_t>(value)));

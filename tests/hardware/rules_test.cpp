@@ -119,6 +119,9 @@ TEST(Rules, IvyBridgeIsStricterThanHaswell) {
   expect_faults(kIvyBridge, &kHaswell, {
     {"three-source-width", "mad (16|M0) r2.0<1>:f r4.0<2;1>:f r6.0<2;1>:f r8.0<1>:f"},
     {"compare-width",      "cmp (16|M0) (lt)f0.0 r2.0<1>:f r4.0<8;8,1>:f 0.0:f"},
+    {"compare-flag-early", "cmp (16|M0) (lt)f0.0 null<1>:f r4.0<8;8,1>:f 0.0:f {Switch}"},
+    {kLegal,               "cmp (16|M0) (lt)f0.0 null<1>:d r4.0<8;8,1>:f 0.0:f {Switch}"},
+    {kLegal,               "cmp (8|M0) (lt)f0.0 null<1>:f r4.0<8;8,1>:f 0.0:f {Switch}"},
   });
 }
 
@@ -142,6 +145,7 @@ TEST(Rules, BroadwellIsStricterThanSkylake) {
     {"mixed-float",        "add (8|M0) r2.0<1>:f r4.0<8;8,1>:f r6.0<8;8,1>:hf"},
     {"math-type",          "math.inv (8|M0) r2.0<1>:hf r4.0<8;8,1>:hf"},
     {"uneven-destination", "mov (8|M0) r2.2<1>:f r4.0<8;8,1>:f"},
+    {"half-mad-source",    "mad (8|M0) r2.0<1>:hf r4.0<2;1>:hf r6.8<2;1>:hf r8.0<1>:hf"},
     {"uneven-owords",      "mov (4|M0) r2.1<1>:f r4.0<8;2,4>:f"},
   });
 }
