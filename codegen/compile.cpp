@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <span>
+#include <stdexcept>
+
+#include "codegen/far_branches.h"
 #include "codegen/image_reads.h"
 #include "codegen/image_swizzles.h"
 #include "codegen/listing.h"
@@ -29,6 +33,8 @@ struct Compilation {
   /// Empty until selection.
   Program program;
   Kernel kernel;
+  /// Whether some branch has been found to be out of reach.
+  bool has_far_branches = false;
 };
 
 void lower_images(Compilation& c) {
@@ -75,6 +81,7 @@ void select(Compilation& c) {
   if (c.options.keep_text) c.kernel.ir_text = ir::to_text(c.shader);
   c.kernel.statistics.estimated_work = ir::estimate_work(c.shader.function);
   c.program = select_instructions(c.shader, c.gpu.traits, c.target.simd_width);
+  if (c.has_far_branches) reserve_lane_states(c.program);
 }
 
 void allocate(Compilation& c) {
@@ -142,6 +149,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"optimize_selection",        on_program<optimize_selection>, true},
     {"legalize",                  on_program<legalize>},
     {"coalesce_phis",             on_program<coalesce_phis>, true},
+    {"align_half_vectors",        on_program<align_half_vectors>},
     {"predicate_branches",        on_program<predicate_branches>, true},
     {"sink_to_readers",           on_program<sink_to_readers>, true},
     {"assign_flags",              on_program<assign_flags>},
@@ -172,10 +180,21 @@ void check_rules(const MachineCode& code, const hw::Traits& traits) {
   }
 }
 
-std::vector<uint8_t> assemble(const MachineCode& code, const hw::Traits& traits) try {
-  return hw::assemble(code.instructions, traits);
-} catch (const std::length_error& too_far) {
-  throw ir::CompileError(too_far.what());
+/// Emits the program and encodes it into the kernel. Only then are its distances known, so if a
+/// branch is out of reach, the passes from selection on run again and leave room to mend that.
+MachineCode emit_and_assemble(Compilation& c) {
+  const hw::Traits& traits = c.gpu.traits;
+  MachineCode code = emit(c.program, traits);
+  try {
+    c.kernel.code = hw::assemble(code.instructions, traits);
+  } catch (const std::length_error&) {
+    c.has_far_branches = true;
+    const auto selection = std::ranges::find(kPasses, "select", &Pass::name);
+    for (const Pass& pass : std::span(selection, kPasses.end())) run_pass(pass, c);
+    code = split_far_constructs(emit(c.program, traits), c.program, hw::branch_reach(traits));
+    c.kernel.code = hw::assemble(code.instructions, traits);
+  }
+  return code;
 }
 
 /// Describes the finished code to the driver.
@@ -212,10 +231,9 @@ Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
   Compilation c{std::move(shader), gpu, options, target};
   for (const Pass& pass : kPasses) run_pass(pass, c);
 
-  const MachineCode code = emit(c.program, gpu.traits);
+  const MachineCode code = emit_and_assemble(c);
   if (options.debug.check) check_rules(code, gpu.traits);
   summarize(code, c);
-  c.kernel.code = assemble(code, gpu.traits);
   if (options.keep_text)
     c.kernel.assembly = annotated_listing(c.kernel.code, code, c.program, gpu.traits);
   return std::move(c.kernel);

@@ -3,6 +3,8 @@
 #include "codegen/jumps.h"
 #include "codegen/operand_rules.h"
 #include "codegen/passes.h"
+#include "codegen/unread_flags.h"
+#include "hardware/isa/errata.h"
 #include "hardware/isa/messages.h"
 #include "hardware/isa/rules.h"
 
@@ -152,8 +154,31 @@ class Emitter {
     out.align16 = inst.is_three_source();
     if (traits_.restricted_compare && inst.is(Opcode::Cmp) && !inst.dst) {
       out.thread_control = hw::ThreadControl::Switch;
+      if (traits_.compare_releases_flag_early && count == 16 && execution_bytes(inst) <= 4) {
+        out.dst = hw::null_destination(Type::D);
+      }
     }
     return out;
+  }
+
+  /// Outside branches and loops, the lanes of a thread are enabled from the lowest one up.
+  bool low_lanes_may_be_off(const Instruction& inst) const {
+    return (inst.predicated && !inst.is(Opcode::Sel)) || (depth_ != 0 && !inst.lanes.no_mask);
+  }
+
+  /// Keeps the newest piece of `inst` from reading packed words as its second source, by swapping
+  /// its sources where that helps. Returns the lanes that the piece may then have.
+  unsigned avoid_second_source_words(const Instruction& inst, unsigned lane, unsigned count) {
+    if (!low_lanes_may_be_off(inst) || !hw::needs_low_lanes(code_.instructions.back(), traits_)) {
+      return count;
+    }
+    Instruction swapped = inst;
+    if (commute(swapped) && accepts_source(swapped, 0, traits_) &&
+        accepts_source(swapped, 1, traits_)) {
+      code_.instructions.pop_back();
+      if (!hw::needs_low_lanes(add_piece(swapped, lane, count), traits_)) return count;
+    }
+    return 8;
   }
 
   void emit_as_dwords(const Instruction& inst) {
@@ -178,7 +203,9 @@ class Emitter {
     unsigned count = too_sparse ? 1 : std::min<unsigned>(inst.lanes.count, 16);
     for (unsigned lane = 0; lane < inst.lanes.count; lane += count) {
       const hw::Instruction& piece = add_piece(inst, lane, count);
-      if (const unsigned most = count == 1 ? 1 : hw::max_exec_size(piece, traits_); most < count) {
+      unsigned most = count == 1 ? 1 : hw::max_exec_size(piece, traits_);
+      if (most == 16) most = avoid_second_source_words(inst, lane, most);
+      if (most < count) {
         code_.instructions.pop_back();
         add_piece(inst, lane, count = most);
       }
@@ -261,7 +288,18 @@ class Emitter {
         hw::arf(hw::Arf::Notification, 0, 0, Type::UD, hw::kScalar));
   }
 
+  /// Moves f0 and f1 to null, if a write of theirs may not have been read yet.
+  void read_unread_flags() {
+    const hw::FlagSet unread = unread_flags_at_end(code_.instructions);
+    for (const unsigned flag : {0U, 1U}) {
+      if ((unread >> 2 * flag & 3) == 0) continue;
+      add(Opcode::Mov, kScalarLane, hw::null_destination(Type::UD),
+          hw::arf(hw::Arf::Flag, flag, 0, Type::UD, hw::kScalar));
+    }
+  }
+
   void emit_end_of_thread(const Instruction& inst) {
+    if (traits_.unread_flag_hangs_thread_end) read_unread_flags();
     add(Opcode::Send, all_lanes(8), hw::null_destination(Type::UD),
         locate(inst.src[0], hw::kScalar));
     code_.instructions.back().send = hw::describe({.kind = hw::MessageKind::EndOfThread}, traits_);
@@ -269,16 +307,21 @@ class Emitter {
 
   void emit_marker(const Instruction& marker) {
     const Instruction* next = &marker + 1;
+    if (marker.kind == Kind::If || marker.kind == Kind::Loop) ++depth_;
+    if (marker.kind == Kind::EndIf || marker.kind == Kind::EndLoop) --depth_;
     if (marker.kind == Kind::Loop) return jumps_.begin_loop();
     // An empty arm needs no `else`, and a last `break` becomes the predicate of the `while`.
     if (marker.kind == Kind::Else && next->kind == Kind::EndIf) return;
     if (marker.kind == Kind::Break && marker.predicated && next->kind == Kind::EndLoop) return;
+    // An `else` may overshoot its target by one instruction, so it aims at a `nop`.
+    if (marker.kind == Kind::EndIf && jumps_.needs_join()) code_.instructions.emplace_back();
 
     constexpr std::array kOpcodes{Opcode::If,  Opcode::Else,  Opcode::Endif,
                                   Opcode::Nop, Opcode::Break, Opcode::While};
     hw::Instruction& out = add(
         kOpcodes[static_cast<size_t>(marker.kind) - static_cast<size_t>(Kind::If)], marker.lanes);
     set_flag(out, marker);
+    out.branch_control = marker.kind == Kind::Else && traits_.else_may_skip_endif;
     if (const Instruction* last = &marker - 1;
         marker.kind == Kind::EndLoop && last->kind == Kind::Break && last->predicated) {
       set_flag(out, *last);
@@ -290,6 +333,8 @@ class Emitter {
   const Program& program_;
   const hw::Traits& traits_;
   MachineCode code_;
+  /// The branches and loops that are open.
+  unsigned depth_ = 0;
   JumpLinker jumps_{code_.instructions};
 };
 

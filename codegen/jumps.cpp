@@ -46,10 +46,14 @@ void JumpLinker::close_if(size_t here) {
   close_arm(here);
   const size_t if_at = open_.back().begin;
   const size_t else_at = open_.back().else_at;
+  const size_t join = needs_join() ? here - 1 : here;
   open_.pop_back();
   code_[if_at].uip = distance(if_at, here);
   code_[if_at].jip = distance(if_at, else_at != 0 ? else_at + 1 : here);
-  if (else_at != 0) code_[else_at].jip = code_[else_at].uip = distance(else_at, here);
+  if (else_at != 0) {
+    code_[else_at].jip = distance(else_at, join);
+    code_[else_at].uip = distance(else_at, here);
+  }
   code_[here].jip = distance(here, here + 1);
   if (!open_.empty()) open_.back().idle.push_back(here);
 }

@@ -18,6 +18,11 @@ class JumpLinker {
   void begin_loop() { open_.push_back({code_.size(), true}); }
   /// The last instruction is an `if`, `else`, `endif`, `break` or `while`.
   void link_newest();
+  /// Whether the open `if` has an `else` with branch control, which joins at the instruction before
+  /// the `endif`.
+  bool needs_join() const {
+    return open_.back().else_at != 0 && code_[open_.back().else_at].branch_control;
+  }
 
  private:
   struct Construct {

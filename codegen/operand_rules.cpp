@@ -16,14 +16,17 @@ bool accepts_immediate(const Instruction& inst, unsigned index, const hw::Traits
   return index + 1 == hw::info(inst.opcode).sources;
 }
 
-bool accepts_three_source_region(const Operand& source) {
+bool accepts_three_source_region(const Operand& source, const hw::Traits& traits) {
   // Replication does not exist for 64 bits.
   if (source.stride == 0) return source.size() <= 4 && source.offset % 4 == 0;
-  return source.stride == source.size() && source.offset % kAlign16 == 0;
+  // align_half_vectors sees to it that the value itself starts a register.
+  const bool starts_register = source.type == Type::HF && traits.half_mad_needs_aligned_sources;
+  return source.stride == source.size() &&
+         source.offset % (starts_register ? kRegisterBytes : kAlign16) == 0;
 }
 
 bool accepts_region(const Instruction& inst, const Operand& source, const hw::Traits& traits) {
-  if (inst.is_three_source()) return accepts_three_source_region(source);
+  if (inst.is_three_source()) return accepts_three_source_region(source, traits);
   if (source.stride == 0) return true;
   if (inst.opcode == Opcode::Math) return source.stride == source.size();
   if (needs_qword_regions(inst, traits)) {

@@ -21,6 +21,9 @@ void legalize(Program& program, const hw::Traits& traits);
 /// Gives a phi, its operands and its result one value wherever their lives don't overlap.
 void coalesce_phis(Program& program);
 
+/// Gives each vector that a half-float `mad` reads a register of its own, where the GPU needs that.
+void align_half_vectors(Program& program, const hw::Traits& traits);
+
 /// Replaces the jumps of each short `if` by predicates on the instructions that need one.
 void predicate_branches(Program& program);
 

@@ -94,15 +94,18 @@ void set_compute_limits(Properties& p, const hw::Gpu& gpu) {
                                   VK_SUBGROUP_FEATURE_CLUSTERED_BIT | VK_SUBGROUP_FEATURE_QUAD_BIT;
 }
 
-void set_float_controls(Properties& p, const Features& features, hw::Gen gen) {
+void set_float_controls(Properties& p, const Features& features, const hw::Traits& traits) {
   // A thread has one rounding mode for all its types, and a switch for each type's denormals.
   p.roundingModeIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   p.denormBehaviorIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
-  p.shaderSignedZeroInfNanPreserveFloat16 = p.shaderDenormPreserveFloat16 = features.shaderFloat16;
+  p.shaderSignedZeroInfNanPreserveFloat16 = features.shaderFloat16;
+  // Without half-float arithmetic, halves are computed as floats, and conversions keep denormals.
+  p.shaderDenormPreserveFloat16 =
+      features.shaderFloat16 && (traits.half_denormals || !traits.half_floats);
   p.shaderRoundingModeRTEFloat16 = p.shaderRoundingModeRTZFloat16 = features.shaderFloat16;
   p.shaderSignedZeroInfNanPreserveFloat32 = p.shaderDenormFlushToZeroFloat32 = VK_TRUE;
   p.shaderRoundingModeRTEFloat32 = p.shaderRoundingModeRTZFloat32 = VK_TRUE;
-  p.shaderDenormPreserveFloat32 = kKeepsFloatDenormals[gen];
+  p.shaderDenormPreserveFloat32 = kKeepsFloatDenormals[traits.gen];
   p.shaderSignedZeroInfNanPreserveFloat64 = p.shaderDenormPreserveFloat64 = features.shaderFloat64;
   p.shaderRoundingModeRTEFloat64 = p.shaderRoundingModeRTZFloat64 = features.shaderFloat64;
 }
@@ -256,7 +259,7 @@ Properties properties_of(const drm::Node& node, const Features& features, uint64
   properties.core.apiVersion = VK_MAKE_API_VERSION(0, 1, 3, VK_HEADER_VERSION);
   set_identity(properties, node);
   set_compute_limits(properties, node.gpu);
-  set_float_controls(properties, features, node.gpu.traits.gen);
+  set_float_controls(properties, features, node.gpu.traits);
   set_memory_limits(properties, heap_bytes);
   set_descriptor_limits(properties, node.gpu.traits.gen);
   if (features.descriptorIndexing) set_bindless_limits(properties);

@@ -187,6 +187,11 @@ void Selector::select_multiply_high(ir::Value value, Reading reading) {
   } else {
     // The accumulator holds the first eight channels only, so every group runs as those, unmasked.
     high = build_.make(a.type, all_lanes(lanes.count));
+    // `mach` reads the accumulator at the offset of its destination, so that starts a register.
+    Value& place = program_.values[high.value];
+    if (traits_.mach_reads_accumulator_at_destination && place.size < kRegisterBytes) {
+      place.size = place.alignment = kRegisterBytes;
+    }
     build_.emit(Kind::MultiplyHigh, all_lanes(lanes.count), high, a, b);
   }
   build_.move(lanes, define(value, reading), high);

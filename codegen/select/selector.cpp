@@ -26,8 +26,8 @@ Type machine_type(ir::Type type, Reading reading) {
 
 /// The bits of cr0.0 that the shader needs. A thread starts with all of them clear: it rounds to
 /// nearest even and flushes denormals. Halves and doubles keep theirs unless told otherwise,
-/// because programs expect it and it costs nothing.
-uint32_t float_mode(const ir::Shader& shader, unsigned sizes_in_use) {
+/// where the GPU can, because programs expect it and it costs nothing.
+uint32_t float_mode(const ir::Shader& shader, unsigned sizes_in_use, const hw::Traits& traits) {
   constexpr uint32_t kRoundTowardZero = 3 << 4;
   constexpr uint32_t kKeepDoubleDenormals = 1 << 6;
   constexpr uint32_t kKeepFloatDenormals = 1 << 7;
@@ -35,7 +35,8 @@ uint32_t float_mode(const ir::Shader& shader, unsigned sizes_in_use) {
   const unsigned keep = shader.preserve_denormals | (sizes_in_use & ~4U & ~shader.flush_denormals);
   return (shader.round_toward_zero != 0 ? kRoundTowardZero : 0) |
          ((keep & 8) != 0 ? kKeepDoubleDenormals : 0) |
-         ((keep & 4) != 0 ? kKeepFloatDenormals : 0) | ((keep & 2) != 0 ? kKeepHalfDenormals : 0);
+         ((keep & 4) != 0 ? kKeepFloatDenormals : 0) |
+         ((keep & 2) != 0 && traits.half_denormals ? kKeepHalfDenormals : 0);
 }
 
 }  // namespace
@@ -72,7 +73,7 @@ Program Selector::run() {
   program_.instructions.reserve(count + count / 2 + 16);
   program_.values.reserve(count + count / 2 + 16);
 
-  if (const uint32_t mode = float_mode(shader_, float_sizes); mode != 0) {
+  if (const uint32_t mode = float_mode(shader_, float_sizes, traits_); mode != 0) {
     build_.emit(Kind::SetFloatMode, kScalarLane, {}, literal(Type::UD, mode));
   }
   start_thread();
