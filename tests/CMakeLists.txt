@@ -15,9 +15,12 @@ set(unittest_skips SKIP_REGULAR_EXPRESSION "\nOK .skipped=")
 # seeded_tests(NAME GPU DRIVER FILE...): the scripts on the harsher simulator, under five seeds.
 # All but the first take `ctest -C long`.
 function(seeded_tests name gpu driver)
+  if(name STREQUAL genvk)
+    set(pedantic --pedantic)
+  endif()
   foreach(seed RANGE 1 5)
     add_test(NAME seeds.${name}.${gpu}.${seed} ${only_long}
-             COMMAND gensim --gpu ${gpu} --seed ${seed} --
+             COMMAND gensim --gpu ${gpu} --seed ${seed} ${pedantic} --
                      $<TARGET_FILE:genvk> run --no-spirv-val --driver ${driver} ${ARGN})
     set_tests_properties(seeds.${name}.${gpu}.${seed} PROPERTIES
                          ENVIRONMENT MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR})

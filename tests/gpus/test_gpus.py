@@ -72,18 +72,10 @@ class Traits(CommandTest):
                 self.assertIn("rule qword-regions", self.run_case(case, gpu, "drop-qword", 1))
         self.run_case(case, "skl", "drop-qword", 0)
 
-    def test_a_branch_past_the_reach_of_gen7_is_refused_by_name(self):
-        steps = "x = (x ^ x >> 7) * 0x9e3779b9u + 0x12345678u;" * 5000
-        shader = self.write("far.comp", f"""#version 450
-            layout(local_size_x = 16) in;
-            layout(binding = 0) buffer Data {{ uint o[]; }};
-            void main() {{
-              uint x = o[gl_LocalInvocationIndex];
-              if (x != 0) {{ {steps} o[gl_LocalInvocationIndex] = x; }}
-            }}""")
-        self.assertRegex(self.refused("compile", "--gpu", "hsw", shader),
-                         "far.comp.* a loop or branch spans more than the 256 KiB")
-        self.genvk("compile", "--gpu", "bdw", "--emit", "bin", "-o", "far.bin", shader)
+    def test_a_loop_past_the_reach_of_gen7_runs_in_simd32(self):
+        output = self.genvk("run", "--sim", "ivb", CASES / "regressions/far_loop.amber",
+                            env={"GENVK_DEBUG": "check,simd32"})
+        self.assertIn("1 passed, 0 failed, 0 skipped", output)
 
 
 class Memory(CommandTest):

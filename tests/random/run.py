@@ -43,7 +43,8 @@ def configuration(seed, options):
     if options.mutant:
         debug, run = debug.removeprefix("check,"), (*run, "--driver", options.mutant)
     gensim = (Path(options.genvk).with_name("gensim"), "--jobs", 1, "--budget", BUDGET,
-              "--gpu", options.gpu[seed // 9 % len(options.gpu)], "--seed", options.sim_seed)
+              "--gpu", options.gpu[seed // 9 % len(options.gpu)], "--seed", options.sim_seed,
+              "--pedantic")
     return Configuration(width, debug, (*map(str, gensim), "--", *run))
 
 
