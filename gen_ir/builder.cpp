@@ -51,7 +51,9 @@ Value fold(Function& function, const Instruction& instruction, std::span<const V
 
   const Value last = operands.back();
   if (!function.is_constant(last)) return {};
-  if (has(op, kFloat) && op != Op::FNeg && op != Op::FAbs) return {};
+  // Only a change of sign is the same under all float controls, and only for a normal number.
+  const bool changes_sign = op == Op::FNeg || op == Op::FAbs;
+  if (has(op, kFloat) && (!changes_sign || is_denormal(type, function[last].immediate))) return {};
   if (const auto bits = evaluate(function, instruction, operands)) {
     return function.constant(type, *bits);
   }

@@ -16,7 +16,7 @@ bool is_denormal(Type type, uint64_t bits);
 
 /// The result of arithmetic, logic, a comparison or a conversion, given the bits of its operands
 /// and the type of the first. Floats round to nearest even and keep their denormals.
-/// Gives nothing for other operations.
+/// Gives nothing for other operations. The GPU may compute something else: see optimize/predict.h.
 std::optional<uint64_t> evaluate(const Instruction& instruction, Type operand_type,
                                  std::span<const uint64_t> operands);
 

@@ -1,7 +1,9 @@
+#include <array>
 #include <cmath>
 
 #include "gen_ir/evaluate.h"
 #include "gen_ir/optimize/algebra.h"
+#include "gen_ir/optimize/predict.h"
 
 namespace genvk::ir {
 
@@ -25,15 +27,22 @@ bool equals(const Site& s, Value value, double number) {
 }
 
 Value fold_constants(const Site& s) {
-  const auto bits = evaluate(s.function, s.function[s.value], s.function.operands(s.value));
-  if (!bits || has_control(s.shader.round_toward_zero, s.type)) return {};
-  const auto is_flushed = [&](Type type, uint64_t number) {
-    return has_control(s.shader.flush_denormals, type) && is_denormal(type, number);
-  };
-  for (Value operand : s.function.operands(s.value)) {
-    if (is_flushed(s.function.type(operand), s.function[operand].immediate)) return {};
+  const auto operands = s.function.operands(s.value);
+  std::array<uint64_t, 3> bits{};
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!s.function.is_constant(operands[i])) return {};
+    bits[i] = s.function[operands[i]].immediate;
   }
-  return is_flushed(s.type, *bits) ? Value{} : s.constant(*bits);
+  const auto result = predict(s.shader, s.function[s.value], s.function.type(s.x),
+                              std::span(bits).first(operands.size()));
+  return result ? s.constant(result->bits) : Value{};
+}
+
+Value rewrite_negation(const Site& s) {
+  const Value original = match(s.function, s.x, Op::FNeg);
+  if (!original || may_drop_operation(s)) return original;
+  // Selection would cancel the two negations into a copy, which flushes nothing.
+  return s.b(Op::FMul, original, s.b.real(s.type, 1));
 }
 
 Value rewrite_add(const Site& s) {
@@ -51,13 +60,15 @@ Value rewrite_multiply(const Site& s) {
   if (may_drop_operation(s) && equals(s, s.y, -1)) return b(Op::FNeg, s.x);
   if (!is_relaxed(s, s.value)) return {};
   if (*s.k == 0) return s.y;
-  // (a * c) * k = a * (c * k). Scaling in two steps may be there to stay in range.
+  // (a * c) * k = a * (c * k). Scaling in two steps may be there to stay in range, and where
+  // denormals must be flushed, a * c may be one.
   const WithConstant inner = s.with_constant(s.x, Op::FMul);
-  if (!inner || !is_relaxed(s, s.x)) return {};
-  const uint64_t bits =
-      float_bits(s.type, float_value(s.type, inner.constant) * float_value(s.type, *s.k));
-  const bool in_range = std::isnormal(float_value(s.type, bits)) && !is_denormal(s.type, bits);
-  return in_range ? b(Op::FMul, inner.x, s.constant(bits)) : Value{};
+  if (!inner || !is_relaxed(s, s.x) || !may_drop_operation(s)) return {};
+  const auto factor =
+      predict(s.shader, s.function[s.value], s.type, std::array{inner.constant, *s.k});
+  const bool in_range =
+      factor && factor->is_reproduced && std::isnormal(float_value(s.type, factor->bits));
+  return in_range ? b(Op::FMul, inner.x, s.constant(factor->bits)) : Value{};
 }
 
 Value rewrite_fma(const Site& s) {
@@ -102,7 +113,7 @@ Value rewrite_float(const Site& s) {
     case Op::FFma: return rewrite_fma(s);
     case Op::FMin:
     case Op::FMax: return rewrite_min_max(s);
-    case Op::FNeg: return match(s.function, s.x, Op::FNeg);
+    case Op::FNeg: return rewrite_negation(s);
     case Op::FAbs:
       return s.is(s.x, Op::FNeg) || s.is(s.x, Op::FAbs) ? b(s.op, s.first(s.x)) : Value{};
     case Op::FSaturate:

@@ -34,6 +34,9 @@ class LoopBody {
   /// Counts the phis and then the instructions, from 0.
   uint32_t position(Value value) const { return notes_.get(value).position; }
 
+  /// Marks a float operation of the body, and so its later copies, as kExact.
+  void mark_exact(Value value) { function_[value].flags |= kExact; }
+
   /// Routes every use from outside the loop through an exit phi.
   void close();
 

@@ -3,19 +3,20 @@
 #include <algorithm>
 #include <array>
 
-#include "gen_ir/evaluate.h"
 #include "gen_ir/op_info.h"
 #include "gen_ir/optimize/edits.h"
+#include "gen_ir/optimize/predict.h"
 
 namespace genvk::ir {
 
 namespace {
 
 /// Runs the few instructions that an exit's condition depends on, so any recurrence on constants
-/// gives a count: steps up or down, doublings, several counters.
+/// gives a count: steps up or down, doublings, several counters. It gives up at the first result
+/// that the GPU might not reproduce.
 class Simulation {
  public:
-  Simulation(const Shader& shader, const LoopBody& body)
+  Simulation(const Shader& shader, LoopBody& body)
       : shader_(shader), function_(shader.function), body_(body) {}
 
   std::optional<uint32_t> count(Value condition, uint32_t limit) {
@@ -31,13 +32,22 @@ class Simulation {
     }
     const uint64_t* leaves = place_of(condition);
     for (uint32_t iteration = 0; iteration <= limit; ++iteration) {
-      for (Step& step : steps) step.bits = run(step);
+      for (Step& step : steps) {
+        if (!run(step)) return std::nullopt;
+      }
       if (*leaves != 0) return iteration;
       for (Step& step : steps) {
         if (function_.op(step.value) == Op::Phi) step.next = *step.operands[1];
       }
     }
     return std::nullopt;
+  }
+
+  /// Keeps later passes from fusing or regrouping the float operations that were run.
+  void pin_rounding() {
+    for (const Step& step : std::span(steps_).first(step_count_)) {
+      if (has(function_.op(step.value), kFloat)) body_.mark_exact(step.value);
+    }
   }
 
  private:
@@ -53,7 +63,6 @@ class Simulation {
     if (function_.is_constant(value) || place_of(value) != nullptr) return true;
     const Op op = function_.op(value);
     if (!body_.contains(value) || step_count_ == steps_.size()) return false;
-    if (has(op, kFloat) && (shader_.round_toward_zero | shader_.flush_denormals) != 0) return false;
     steps_[step_count_++].value = value;
     return body_.is_header_phi(value) || (op >= Op::IAdd && op <= Op::FToF);
   }
@@ -76,17 +85,25 @@ class Simulation {
     return nullptr;
   }
 
-  uint64_t run(const Step& step) const {
-    if (function_.op(step.value) == Op::Phi) return step.next;
+  /// Sets the step's bits for this iteration, and returns whether they are the GPU's too.
+  bool run(Step& step) const {
+    if (function_.op(step.value) == Op::Phi) {
+      step.bits = step.next;
+      return true;
+    }
     const auto operands = function_.operands(step.value);
     std::array<uint64_t, 3> bits{};
     for (size_t i = 0; i < operands.size(); ++i) bits[i] = *step.operands[i];
-    return *evaluate(function_[step.value], function_.type(operands[0]), bits);
+    const auto result = predict(shader_, function_[step.value], function_.type(operands[0]),
+                                std::span(bits).first(operands.size()));
+    if (!result) return false;
+    step.bits = result->bits;
+    return result->is_reproduced;
   }
 
   const Shader& shader_;
   const Function& function_;
-  const LoopBody& body_;
+  LoopBody& body_;
   std::array<Step, 12> steps_;
   size_t step_count_ = 0;
 };
@@ -113,17 +130,19 @@ std::optional<uint32_t> bound_count(const Function& function, const LoopBody& bo
 
 }  // namespace
 
-std::optional<TripCount> find_trip_count(const Shader& shader, const LoopBody& body,
-                                         const Ranges& ranges, uint32_t limit) {
+std::optional<TripCount> find_trip_count(const Shader& shader, LoopBody& body, const Ranges& ranges,
+                                         uint32_t limit) {
   std::optional<TripCount> least;
   for (const LoopBody::Exit& exit : body.exits()) {
     if (!exit.is_direct) continue;
     const Value condition = shader.function.operand(exit.break_if, 0);
-    auto count = Simulation(shader, body).count(condition, limit);
+    Simulation simulation(shader, body);
+    auto count = simulation.count(condition, limit);
     const bool is_exact = count.has_value();
     if (!is_exact) count = bound_count(shader.function, body, ranges, condition, limit);
     if (!count || (least && *count >= least->iterations)) continue;
     least = {exit.break_if, *count, is_exact};
+    if (is_exact) simulation.pin_rounding();
     limit = *count;
   }
   return least;

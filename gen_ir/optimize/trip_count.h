@@ -16,8 +16,9 @@ struct TripCount {
   bool is_exact = false;
 };
 
-/// The least count up to `limit` among the loop's exits. `ranges` may be out of date.
-std::optional<TripCount> find_trip_count(const Shader& shader, const LoopBody& body,
-                                         const Ranges& ranges, uint32_t limit);
+/// The least count up to `limit` among the loop's exits. `ranges` may be out of date. The float
+/// operations that a count rests on are marked kExact, so that no later pass can make it untrue.
+std::optional<TripCount> find_trip_count(const Shader& shader, LoopBody& body, const Ranges& ranges,
+                                         uint32_t limit);
 
 }  // namespace genvk::ir
