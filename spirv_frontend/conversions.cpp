@@ -50,6 +50,32 @@ Value narrow_float(Real x, ir::Type type, spv::FPRoundingMode rounding) {
   return b(Op::Select, is_wrong, b(Op::IAdd, nearest, step), nearest);
 }
 
+/// Rounds to nearest even in a thread whose conversions round toward zero.
+Value narrow_to_nearest(Real x, ir::Type type) {
+  ir::Builder& b = x.builder();
+  const Value inner = narrow_float(x, type, spv::FPRoundingMode::RTZ);
+  const Value outer = b(Op::IAdd, inner, b.constant(type, 1));
+  const auto magnitude = [&](Value narrow) { return abs({b, resize_float(b, narrow, x.type())}); };
+  // Infinity counts as one step past the largest finite number.
+  const Real largest_gap = x.like(type == ir::Type::B16 ? 0x1p5 : 0x1p104);
+  const Real half_gap = min(magnitude(outer) - magnitude(inner), largest_gap) * 0.5;
+  const Real excess = abs(x) - magnitude(inner);
+  const Value is_odd = b(Op::INe, b(Op::And, inner, b.constant(type, 1)), b.constant(type, 0));
+  const Value is_odd_tie = b(Op::And, is_odd, excess.apply(Op::FEq, half_gap));
+  return b(Op::Select, b(Op::Or, half_gap < excess, is_odd_tie), outer, inner);
+}
+
+Value convert_float(const Context& context, const Instruction& instruction, Real x, ir::Type type) {
+  const ir::Shader& shader = context.shader;
+  const spv::FPRoundingMode rounding = rounding_of(context, instruction, type);
+  const bool overrides_mode =
+      rounding == spv::FPRoundingMode::RTE && shader.round_toward_zero != 0 && type < x.type();
+  x = flush_if_required(shader, x);
+  const Value converted =
+      overrides_mode ? narrow_to_nearest(x, type) : narrow_float(x, type, rounding);
+  return flush_if_required(shader, {x.builder(), converted});
+}
+
 Value quantize_to_half(Real x) {
   constexpr double kSmallestNormalHalf = 0x1p-14;
   ir::Builder& b = x.builder();
@@ -110,9 +136,8 @@ bool translate_conversion(Context& context, const Instruction& in) {
               [&](Value x, ir::Type type) { return b.resize(type, x, in.op == OpSConvert); });
       return true;
     case OpFConvert:
-      convert(context, in, Float, Float, [&](Value x, ir::Type type) {
-        return narrow_float({b, x}, type, rounding_of(context, in, type));
-      });
+      convert(context, in, Float, Float,
+              [&](Value x, ir::Type type) { return convert_float(context, in, {b, x}, type); });
       return true;
     case OpQuantizeToF16:
       convert(context, in, Float, Float,

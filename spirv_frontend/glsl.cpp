@@ -87,13 +87,16 @@ Real smooth_step(Real low, Real high, Real x) {
   return square * fma(t, t.like(-2), t.like(3));
 }
 
+/// Never `x` itself where it compares equal to 0, since a flushed denormal does too.
+Real sign(Real x) { return with_sign_of(select(abs(x) > 0, x.like(1), x.like(0)), x); }
+
 Real float_function(uint32_t function, Real x, Real y, Real z) {
   switch (function) {
     case GLSLstd450Round:
     case GLSLstd450RoundEven: return x.apply(Op::FRoundEven);
     case GLSLstd450Trunc: return x.apply(Op::FTrunc);
     case GLSLstd450FAbs: return abs(x);
-    case GLSLstd450FSign: return select(abs(x) > 0, with_sign_of(x.like(1), x), x);
+    case GLSLstd450FSign: return sign(x);
     case GLSLstd450Floor: return x.apply(Op::FFloor);
     case GLSLstd450Ceil: return x.apply(Op::FCeil);
     case GLSLstd450Fract: return x.apply(Op::FFract);
@@ -214,6 +217,7 @@ class GlslCall {
  private:
   Id argument(uint32_t index) const { return instruction_[kFirstArgument + index]; }
   Real real(Value value) const { return {b_, value}; }
+  Real flush(Real x) const { return flush_if_required(context_.shader, x); }
   Scalars one(Value value) { return context_.keep({value}); }
 
   /// An argument of the result's type.
@@ -319,14 +323,14 @@ class GlslCall {
 
   Scalars pack_halves() {
     const Scalars halves = map(sized(Kind::Float, 2, ir::Type::B32), [&](Real x, uint32_t) {
-      return resize_float(b_, x, ir::Type::B16);
+      return flush(real(resize_float(b_, x, ir::Type::B16)));
     });
     return one(pack(b_, halves, ir::Type::B32));
   }
 
   Scalars unpack_halves() {
     return map(parts_of(sized(Kind::Int, 1, ir::Type::B32)[0], ir::Type::B16),
-               [&](Real half, uint32_t) { return resize_float(b_, half, ir::Type::B32); });
+               [&](Real half, uint32_t) { return resize_float(b_, flush(half), ir::Type::B32); });
   }
 
   Real length(Scalars x) { return x.size() == 1 ? abs(real(x[0])) : sqrt(real(dot(b_, x, x))); }
@@ -358,7 +362,7 @@ class GlslCall {
   Scalars face_forward() {
     const Value faces = real(dot(b_, like_result(2), like_result(1))) < 0;
     return map(like_result(0),
-               [&](Real normal, uint32_t) { return select(faces, normal, -normal); });
+               [&](Real normal, uint32_t) { return flush(select(faces, normal, -normal)); });
   }
 
   Scalars reflect() {

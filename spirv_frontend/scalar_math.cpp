@@ -1,7 +1,9 @@
 #include "spirv_frontend/scalar_math.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 namespace genvk::spirv {
 namespace {
@@ -16,6 +18,7 @@ struct FloatFormat {
 };
 
 FloatFormat format_of(ir::Type type) {
+  if (type == ir::Type::B16) return {10, 15};
   return type == ir::Type::B64 ? FloatFormat{52, 1023} : FloatFormat{23, 127};
 }
 
@@ -100,6 +103,12 @@ Value sign_bit_of(Real x) {
 
 Real with_sign_of(Real magnitude, Real x) { return magnitude.apply(Op::Or, sign_bit_of(x)); }
 
+Real flush_if_required(const ir::Shader& shader, Real x) {
+  if ((shader.flush_denormals & ir::size_in_bytes(x.type())) == 0) return x;
+  const double smallest_normal = std::ldexp(1.0, 1 - format_of(x.type()).bias);
+  return select(abs(x) < smallest_normal, {x.builder(), sign_bit_of(x)}, x);
+}
+
 Real sine(Real x) {
   const Real half_turns = (x * (1 / pi)).apply(Op::FRoundEven);
   return sine_of_remainder(x, half_turns, half_turns);
@@ -124,8 +133,9 @@ Real arc_tangent2(Real y, Real x) {
   const Real height = abs(y);
   const Real width = abs(x);
   const Real larger = max(height, width);
-  // The reciprocal of a float near the largest would be flushed to 0.
-  const Real scale = select(larger > 0x1p100, x.like(0.25), x.like(1));
+  // The reciprocal of a float near the largest would be flushed to 0, and that of a denormal would
+  // overflow.
+  const Real scale = select(larger > 0x1p100, x.like(0.25), x.like(0x1p24));
   const Real quotient = (min(height, width) * scale) / (larger * scale);
   // Two infinities make an eighth of a turn, and two zeros make none.
   const Real fraction =
@@ -149,11 +159,15 @@ Real scale_by_power_of_two(Real x, Value exponent) {
   // Three normal factors span the distance from the largest float to the smallest.
   const FloatFormat format = format_of(x.type());
   b.set_flags(ir::kExact);
-  for (int factor = 0; factor < 3; ++factor) {
-    const Value step = clamp_signed(exponent, 1 - format.bias, format.bias);
+  std::array<Value, 3> steps;
+  for (Value& step : steps) {
+    step = clamp_signed(exponent, 1 - format.bias, format.bias);
+    exponent = b(Op::ISub, exponent, step);
+  }
+  // The longest step goes last, so that a denormal result is rounded only once.
+  for (const Value step : std::views::reverse(steps)) {
     const Value biased = b.resize(x.type(), b(Op::IAdd, step, b.u32(format.bias)));
     x = x.apply(Op::FMul, b(Op::Shl, biased, b.u32(format.fraction_bits)));
-    exponent = b(Op::ISub, exponent, step);
   }
   return x;
 }
@@ -169,6 +183,8 @@ SplitFloat split_float(Real x) {
     const Value shifted = b(Op::UShr, value, b.u32(format.fraction_bits));
     return b(Op::And, b.resize(ir::Type::B32, shifted), b.u32(2 * format.bias + 1));
   };
+  // Merged into a product that made `x`, the scaling would bring back what was rounded away.
+  b.set_flags(ir::kExact);
   const Value is_denormal = b(Op::IEq, exponent_field(x), b.u32(0));
   const Real normal = select(is_denormal, x * 0x1p60, x);
   const Value field = exponent_field(normal);

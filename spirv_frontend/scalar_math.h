@@ -3,6 +3,7 @@
 #include <span>
 
 #include "gen_ir/builder.h"
+#include "gen_ir/shader.h"
 
 /// Operations on single IR values that take more than one instruction.
 namespace genvk::spirv {
@@ -66,6 +67,9 @@ inline Real select(ir::Value condition, Real if_true, Real if_false) {
 ir::Value sign_bit_of(Real x);
 /// `magnitude`, which has no sign, with the sign of `x`.
 Real with_sign_of(Real magnitude, Real x);
+/// `x`, but a zero for a denormal if the shader must flush those of its size. Arithmetic does that
+/// by itself; conversions and selects do not.
+Real flush_if_required(const ir::Shader& shader, Real x);
 
 // These take and give 32-bit floats.
 Real sine(Real x);

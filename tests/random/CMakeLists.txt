@@ -15,7 +15,8 @@ foreach(gpu ivb hsw)
            COMMAND genvk run --sim ${gpu} ${CMAKE_CURRENT_SOURCE_DIR}/wide_subgroups.amber)
 endforeach()
 
-add_test(NAME random_constants COMMAND Python3::Interpreter -B -m unittest -v test_folding
+add_test(NAME random_constants
+         COMMAND Python3::Interpreter -B -m unittest -v test_folding test_denormals
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(random_constants PROPERTIES ENVIRONMENT
                      "GENVK_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=../end_to_end")
