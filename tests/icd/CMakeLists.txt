@@ -47,3 +47,8 @@ foreach(gpu ivb skl)
   icd_suite(short_batches.${gpu} "Splitting.*:Sync.*:Dependencies.*:Transfers.*" ${gensim}
             --gpu ${gpu} --pedantic --timing --divide-time-limits 100 --)
 endforeach()
+
+# The layers, too, leave the caller's floating-point environment alone.
+icd_suite(floats_under_layers "CallersFloats.*" $<TARGET_FILE:genvk> exec --sim hsw
+          --profile ${CMAKE_CURRENT_BINARY_DIR}/floats.json
+          --capture ${CMAKE_CURRENT_BINARY_DIR}/floats --)
