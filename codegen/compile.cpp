@@ -15,6 +15,7 @@
 #include "codegen/simd_width.h"
 #include "gen_ir/analysis/work.h"
 #include "gen_ir/lowering/driver_buffers.h"
+#include "gen_ir/lowering/float_atomics.h"
 #include "gen_ir/passes.h"
 #include "hardware/isa/disassemble.h"
 #include "hardware/isa/encoding.h"
@@ -128,6 +129,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"rotate_loops",              on_ir<ir::rotate_loops>, true},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
     {"choose_width",              choose_width},
+    {"lower_float_atomics",       on_ir<ir::lower_float_atomics>},
     {"lower_built_ins",           on_ir<ir::lower_built_ins>},
     {"lower_arguments",           on_ir<ir::lower_arguments>},
     {"simplify",                  on_ir<ir::simplify>},

@@ -7,8 +7,6 @@ namespace genvk::ir {
 
 namespace {
 
-Value ballot(Builder& b, Value condition) { return b.emit(Op::Ballot, Type::B32, {condition}); }
-
 Value has_bit(Builder& b, Value mask, Value bit) {
   return dword_to_bool(b, b(Op::And, b(Op::UShr, mask, bit), b.u32(1)));
 }

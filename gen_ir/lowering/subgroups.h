@@ -4,6 +4,10 @@
 
 namespace genvk::ir {
 
+inline Value ballot(Builder& builder, Value condition) {
+  return builder.emit(Op::Ballot, Type::B32, {condition});
+}
+
 /// The lowest active lane.
 Value first_active_lane(Builder& builder);
 
