@@ -6,7 +6,21 @@
 
 namespace genvk::ir {
 
-Cfg::Cfg(const Function& function) {
+namespace {
+
+std::vector<Value> all_markers(const Function& function) {
+  std::vector<Value> markers;
+  for (Value value : function) {
+    if (has(function.op(value), kMarker)) markers.push_back(value);
+  }
+  return markers;
+}
+
+}  // namespace
+
+Cfg::Cfg(const Function& function) : Cfg(function, all_markers(function)) {}
+
+Cfg::Cfg(const Function& function, std::span<const Value> markers) {
   struct OpenLoop {
     uint32_t header;
     size_t first_break;
@@ -14,11 +28,10 @@ Cfg::Cfg(const Function& function) {
   std::vector<uint32_t> branches;  // For each open If: its block, then its first arm's last block.
   std::vector<OpenLoop> loops;
   std::vector<uint32_t> breaks;
-  blocks_.reserve(function.size() / 4);
-  edges_.reserve(function.size() / 2);
+  blocks_.reserve(markers.size() + 1);
+  edges_.reserve(2 * markers.size());
   add_block({}, {});
-  for (Value value : function) {
-    if (!has(function.op(value), kMarker)) continue;
+  for (Value value : markers) {
     const uint32_t ending = block_count() - 1;
     switch (function.op(value)) {
       case Op::If:

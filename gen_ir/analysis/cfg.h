@@ -13,6 +13,8 @@ namespace genvk::ir {
 class Cfg {
  public:
   explicit Cfg(const Function& function);
+  /// The graph of only some markers, in order, which must nest as brackets do.
+  Cfg(const Function& function, std::span<const Value> markers);
 
   uint32_t block_count() const { return static_cast<uint32_t>(blocks_.size()); }
   /// The marker just before the block, which its phis follow. Nothing for block 0.

@@ -2,12 +2,13 @@
 // can reach only a few elements, it becomes selects between accesses at constant offsets, and the
 // variable is promoted after all. The rest live in scratch memory.
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <vector>
 
 #include "gen_ir/analysis/linear_form.h"
+#include "gen_ir/discard.h"
 #include "gen_ir/lowering/dwords.h"
+#include "gen_ir/lowering/scratch_layout.h"
 #include "gen_ir/optimize/edits.h"
 #include "gen_ir/passes.h"
 
@@ -18,8 +19,6 @@ namespace {
 /// Past these, the comparisons and the registers cost more than messages to scratch memory.
 constexpr uint32_t kMostCandidates = 16;
 constexpr uint32_t kLargestSelectedBytes = 256;
-/// The 2 MiB of scratch that a thread can have, at the narrowest width.
-constexpr uint64_t kMostScratchBytes = (2 << 20) / 8;
 
 /// The offsets `first + i * stride` that an access may have.
 struct Candidates {
@@ -42,6 +41,7 @@ class VariableLowering {
   void run(const std::vector<Value>& accesses) {
     ranges_.update_all();
     for (Value access : accesses) {
+      if (is_discard(function_, access)) continue;
       Plan& plan = plans_[function_[access].immediate];
       const Type type = moved_type(function_, access);
       plan.is_mixed |= plan.type != Type::Void && plan.type != type;
@@ -51,8 +51,19 @@ class VariableLowering {
           size > kLargestSelectedBytes ||
           candidates(function_.operand(access, 0), type, size).count > kMostCandidates;
     }
-    allocate_scratch();
-    for (Value access : accesses) rewrite(access);
+    for (Variable& variable : shader_.variables) {
+      variable.size = std::max(4U, (std::min(variable.size, ~3U) + 3) & ~3U);
+    }
+    std::vector<Value> in_scratch = accesses;
+    std::erase_if(in_scratch,
+                  [&](Value access) { return !plans_[function_[access].immediate].in_scratch; });
+    const ValueMap<uint32_t> scratch_offsets = lay_out_scratch(shader_, in_scratch);
+    for (Value access : accesses) {
+      // Promotion removes the discards, with the variables that nothing reads any more.
+      if (is_discard(function_, access)) continue;
+      plans_[function_[access].immediate].scratch_offset = scratch_offsets.get(access);
+      rewrite(access);
+    }
   }
 
  private:
@@ -60,6 +71,7 @@ class VariableLowering {
     Type type = Type::Void;
     bool is_mixed = false;
     bool in_scratch = false;
+    /// Where it lies during the access that is being rewritten.
     uint32_t scratch_offset = 0;
   };
 
@@ -75,26 +87,6 @@ class VariableLowering {
     if (first > last) return {};
     return {static_cast<uint32_t>(first), stride,
             static_cast<uint32_t>((last - first) / stride + 1), bias};
-  }
-
-  void allocate_scratch() {
-    uint64_t end = shader_.scratch_bytes;
-    for (size_t i = 0; i < plans_.size(); ++i) {
-      if (plans_[i].type == Type::Void) continue;
-      const uint64_t size =
-          std::max<uint64_t>(4, (uint64_t{shader_.variables[i].size} + 3) & ~3ULL);
-      if (plans_[i].in_scratch) {
-        plans_[i].scratch_offset = static_cast<uint32_t>(end);
-        end += size;
-      }
-      if (end > kMostScratchBytes) {
-        throw CompileError(
-            fmt::format("the shader's private arrays take over {} bytes for each invocation",
-                        kMostScratchBytes));
-      }
-      shader_.variables[i].size = static_cast<uint32_t>(size);
-    }
-    shader_.scratch_bytes = static_cast<uint32_t>(end);
   }
 
   void rewrite(Value access) {

@@ -6,6 +6,7 @@
 
 #include "gen_ir/alignment.h"
 #include "gen_ir/analysis/uniformity.h"
+#include "gen_ir/discard.h"
 #include "gen_ir/evaluate.h"
 #include "gen_ir/op_info.h"
 #include "gen_ir/text/printer.h"
@@ -201,6 +202,10 @@ class Thread {
     const uint64_t offset = operand(value, at, lane);
     const auto values = function_.operands(value).subspan(at + 1);
     Bytes& bytes = bytes_of(value, lane);
+    if (is_discard(function_, value)) {
+      bytes.clear();
+      return {};
+    }
     const Type moved = values.empty() ? instruction.type : function_.type(values[0]);
     if (offset % size_in_bytes(moved) != 0 && !is_unaligned_load(instruction)) {
       throw std::runtime_error("misaligned: " + Printer(function_).instruction(value));

@@ -1,0 +1,188 @@
+// Private arrays whose live ranges are disjoint share scratch memory.
+//
+// A live range runs along the list from a variable's first access to its last. It grows to cover a
+// loop around an access, since the next iteration may read what this one wrote, unless the loop
+// holds a discard that dominates the rest of the accesses. Such a discard also starts a new range.
+// Each lane has its own memory and runs in the order of the list, so divergence changes nothing.
+// A linear scan then gives each range the smallest hole that fits it.
+
+#include "gen_ir/lowering/scratch_layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "gen_ir/analysis/scopes.h"
+#include "gen_ir/analysis/structure.h"
+#include "gen_ir/discard.h"
+#include "gen_ir/op_info.h"
+
+namespace genvk::ir {
+
+namespace {
+
+/// The 2 MiB of scratch that a thread can have, at the narrowest width.
+constexpr uint64_t kMostScratchBytes = (2 << 20) / 8;
+constexpr uint32_t kNone = ~0U;
+
+struct LiveRange {
+  /// Positions in the list, both inclusive.
+  uint32_t first = 0;
+  uint32_t last = 0;
+  uint32_t bytes = 0;
+  uint32_t offset = 0;
+};
+
+/// Calls `visit(access)` for each access, with `cross(marker)` for the markers between them.
+void walk(const Function& function, std::span<const Value> accesses, const auto& cross,
+          const auto& visit) {
+  auto next = accesses.begin();
+  for (Value value = function.first(); next != accesses.end(); value = function.next(value)) {
+    if (has(function.op(value), kMarker)) cross(value);
+    if (value == *next) visit(*next++);
+  }
+}
+
+/// The discards that dominate every later access to their variable.
+ValueMap<uint8_t> find_dominating_discards(const Shader& shader, std::span<const Value> accesses) {
+  const Function& function = shader.function;
+  ValueMap<uint8_t> dominates(function);
+  // For each variable, its discards that still qualify, with their scopes, the innermost last.
+  std::vector<std::vector<std::pair<Value, uint32_t>>> candidates(shader.variables.size());
+  Scopes scopes;
+  const auto visit = [&](Value access) {
+    auto& discards = candidates[function[access].immediate];
+    for (; !discards.empty() && !scopes.is_open(discards.back().second); discards.pop_back()) {
+      dominates[discards.back().first] = 0;
+    }
+    if (!is_discard(function, access)) return;
+    dominates[access] = 1;
+    discards.emplace_back(access, scopes.current());
+  };
+  walk(function, accesses, [&](Value marker) { scopes.cross(function.op(marker)); }, visit);
+  return dominates;
+}
+
+/// Notes in `range_of` the index of each load's and each store's range.
+std::vector<LiveRange> find_live_ranges(const Shader& shader, std::span<const Value> accesses,
+                                        ValueMap<uint32_t>& range_of) {
+  struct State {
+    uint32_t range = kNone;
+    /// The position of the discard that the range follows, or 0.
+    uint32_t discarded_at = 0;
+  };
+  const Function& function = shader.function;
+  const Structure structure(function);
+  const auto position_of = [&](Value value) { return structure.position(value); };
+  const ValueMap<uint8_t> dominates = find_dominating_discards(shader, accesses);
+  std::vector<State> states(shader.variables.size());
+  std::vector<LiveRange> ranges;
+  std::vector<Value> loops;
+  const auto cross = [&](Value marker) {
+    if (function.op(marker) == Op::Loop) loops.push_back(marker);
+    if (function.op(marker) == Op::EndLoop) loops.pop_back();
+  };
+  walk(function, accesses, cross, [&](Value access) {
+    const uint64_t variable = function[access].immediate;
+    State& state = states[variable];
+    if (is_discard(function, access)) {
+      const bool has_ended = state.range == kNone || ranges[state.range].last < position_of(access);
+      if (has_ended && dominates.get(access) != 0) state = {.discarded_at = position_of(access)};
+      return;
+    }
+    const auto loop = std::ranges::upper_bound(loops, state.discarded_at, {}, position_of);
+    const bool is_carried = loop != loops.end();
+    if (state.range == kNone) {
+      state.range = ranges.size();
+      ranges.push_back({.first = position_of(is_carried ? *loop : access),
+                        .bytes = shader.variables[variable].size});
+    }
+    ranges[state.range].last = position_of(is_carried ? structure.partner(*loop) : access);
+    range_of[access] = state.range;
+  });
+  return ranges;
+}
+
+/// The free parts of scratch memory. The last of them is endless.
+class Holes {
+ public:
+  explicit Holes(uint64_t start) { add(start, kEndless); }
+
+  uint64_t take(uint64_t bytes) {
+    const auto [size, offset] = *by_size_.lower_bound({bytes, 0});
+    remove(by_offset_.find(offset));
+    if (size > bytes) add(offset + bytes, size - bytes);
+    return offset;
+  }
+
+  void give_back(uint64_t offset, uint64_t bytes) {
+    if (const auto above = by_offset_.find(offset + bytes); above != by_offset_.end()) {
+      bytes += remove(above);
+    }
+    if (auto below = by_offset_.lower_bound(offset); below != by_offset_.begin()) {
+      if (--below; below->first + below->second == offset) {
+        offset = below->first;
+        bytes += remove(below);
+      }
+    }
+    add(offset, bytes);
+  }
+
+ private:
+  static constexpr uint64_t kEndless = uint64_t{1} << 62;
+
+  void add(uint64_t offset, uint64_t bytes) {
+    by_offset_.emplace(offset, bytes);
+    by_size_.emplace(bytes, offset);
+  }
+  uint64_t remove(std::map<uint64_t, uint64_t>::iterator hole) {
+    const uint64_t bytes = hole->second;
+    by_size_.erase({bytes, hole->first});
+    by_offset_.erase(hole);
+    return bytes;
+  }
+
+  std::map<uint64_t, uint64_t> by_offset_;
+  std::set<std::pair<uint64_t, uint64_t>> by_size_;
+};
+
+void assign_offsets(Shader& shader, std::vector<LiveRange>& ranges) {
+  std::multimap<uint32_t, LiveRange*> waiting;  // By where they start.
+  std::multimap<uint32_t, LiveRange*> active;   // By where they end.
+  for (LiveRange& range : ranges) waiting.emplace(range.first, &range);
+  Holes holes(shader.scratch_bytes);
+  for (const auto& [first, range] : waiting) {
+    for (; !active.empty() && active.begin()->first < first; active.erase(active.begin())) {
+      holes.give_back(active.begin()->second->offset, active.begin()->second->bytes);
+    }
+    const uint64_t offset = holes.take(range->bytes);
+    if (offset + range->bytes > kMostScratchBytes) {
+      throw CompileError(fmt::format(
+          "the private arrays that are live together take over {} bytes for each invocation",
+          kMostScratchBytes));
+    }
+    range->offset = offset;
+    shader.scratch_bytes = std::max(shader.scratch_bytes, range->offset + range->bytes);
+    active.emplace(range->last, range);
+  }
+}
+
+}  // namespace
+
+ValueMap<uint32_t> lay_out_scratch(Shader& shader, std::span<const Value> accesses) {
+  ValueMap<uint32_t> offsets(shader.function);
+  if (accesses.empty()) return offsets;
+  ValueMap<uint32_t> range_of(shader.function);
+  std::vector<LiveRange> ranges = find_live_ranges(shader, accesses, range_of);
+  assign_offsets(shader, ranges);
+  for (const Value access : accesses) {
+    if (!is_discard(shader.function, access)) offsets[access] = ranges[range_of[access]].offset;
+  }
+  return offsets;
+}
+
+}  // namespace genvk::ir
