@@ -1,4 +1,7 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <span>
 
 #include "spirv_frontend/handlers.h"
 
@@ -42,18 +45,39 @@ constexpr spv::Capability kSupported[] = {
     ImageQuery, ImageGatherExtended, StorageImageExtendedFormats,
     StorageImageReadWithoutFormat, StorageImageWriteWithoutFormat,
 
-    // Every Vulkan device takes these, for a module's graphics entry points.
-    DerivativeControl, InputAttachment,
+    // Every Vulkan 1.3 device takes these, for a module's graphics entry points.
+    DerivativeControl, InputAttachment, MultiView, DemoteToHelperInvocation,
+};
+
+/// What only another stage can use. It means nothing to a compute entry point of the same module.
+constexpr spv::Capability kOfOtherStages[] = {
+    Geometry, GeometryPointSize, GeometryStreams, Tessellation, TessellationPointSize,
+    ClipDistance, CullDistance, SampleRateShading, InterpolationFunction, TransformFeedback,
+    MultiViewport, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT, DrawParameters,
+    StorageInputOutput16, StencilExportEXT, SampleMaskPostDepthCoverage, FragmentShadingRateKHR,
+    FragmentFullyCoveredEXT, FragmentDensityEXT, FragmentBarycentricKHR,
+    FragmentShaderSampleInterlockEXT, FragmentShaderPixelInterlockEXT,
+    FragmentShaderShadingRateInterlockEXT, MeshShadingNV, MeshShadingEXT, RayTracingKHR,
+    InputAttachmentArrayDynamicIndexing, InputAttachmentArrayNonUniformIndexing,
 };
 // clang-format on
 
 }  // namespace
 
 void check_capabilities(const Module& module) {
+  const bool has_other_stages = std::ranges::any_of(
+      module.entry_points(),
+      [](const EntryPoint& entry) { return entry.model != spv::ExecutionModel::GLCompute; });
   for (const spv::Capability capability : module.capabilities()) {
-    if (std::ranges::find(kSupported, capability) == std::end(kSupported)) {
-      fail("capability {} is not supported", name_of(capability));
-    }
+    const auto is_among = [&](std::span<const spv::Capability> list) {
+      return std::ranges::find(list, capability) != list.end();
+    };
+    if (is_among(kSupported) || (has_other_stages && is_among(kOfOtherStages))) continue;
+    // The extensions tell what a capability is for, even one that is too new to have a name here.
+    const std::span<const std::string_view> extensions = module.extensions();
+    if (extensions.empty()) fail("capability {} is not supported", name_of(capability));
+    fail("capability {} is not supported (the module declares {})", name_of(capability),
+         fmt::to_string(fmt::join(extensions, ", ")));
   }
 }
 

@@ -35,7 +35,11 @@ void extract(Context& context, const Instruction& instruction) {
   const Object composite = context.object(instruction[0]);
   const Part part = find_part(*composite.type, instruction.from(1));
   require(part.type->matches(context.type(instruction.type)), "its result has the wrong type");
-  context.define(instruction, composite.scalars.subspan(part.first_scalar, part.type->scalars));
+  // An element of an array of images or samplers stays with its descriptor.
+  context.define(
+      instruction.result,
+      {&context.type(instruction.type),
+       composite.scalars.subspan(part.first_scalar, part.type->scalars), composite.origin});
 }
 
 void insert(Context& context, const Instruction& instruction) {
@@ -98,8 +102,14 @@ void select(Context& context, const Instruction& instruction) {
 
 void copy(Context& context, const Instruction& instruction) {
   const Type& type = context.type(instruction.type);
-  Object object = context.object(instruction[0], type);
-  object.type = &type;
+  Object object = context.value(instruction[0]);
+  // A texel pointer keeps a type of its own, which counts its coordinates.
+  const bool is_texel = object.origin.space == Space::Texel;
+  const bool fits = is_texel ? type.kind == Kind::Pointer && type.element != nullptr &&
+                                   type.element->matches(*object.origin.pointee)
+                             : type.matches(*object.type);
+  if (!fits) fail("%{} has the wrong type", instruction[0]);
+  if (!is_texel) object.type = &type;
   context.define(instruction.result, object);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gen_ir/discard.h"
 #include "spirv_frontend/handlers.h"
 
 namespace genvk::spirv {
@@ -16,8 +17,24 @@ const char* plural_of(Kind number) {
 
 }  // namespace
 
-Context::Context(const Module& module, const Options& options, ir::Shader& shader)
+uint64_t WriteClock::latest(const Origin& origin) const {
+  if (origin.space != Space::Variable) return origin.space == Space::Shared ? shared_ : buffers_;
+  return origin.number < variables_.size() ? variables_[origin.number] : 0;
+}
+
+void WriteClock::note(const Origin& origin) {
+  if (origin.space != Space::Variable) {
+    (origin.space == Space::Shared ? shared_ : buffers_) = ++now_;
+    return;
+  }
+  if (origin.number >= variables_.size()) variables_.resize(2 * origin.number + 1);
+  variables_[origin.number] = ++now_;
+}
+
+Context::Context(const Module& module, const Reach& reach, const Options& options,
+                 ir::Shader& shader)
     : module(module),
+      reach(reach),
       options(options),
       shader(shader),
       builder(shader.function),
@@ -52,7 +69,19 @@ void Context::define_type(Id id, const Type& type) {
   *declared = type;
 }
 
-Object Context::object(Id id) { return object_at(id, {block, {flow.region()}}, builder); }
+Object Context::value(Id id) { return object_at(id, {block, {flow.region()}}, builder); }
+
+Object Context::value(Id id, const Type& expected) {
+  const Object found = value(id);
+  if (!found.type->matches(expected)) fail("%{} has the wrong type", id);
+  return found;
+}
+
+Object Context::object(Id id) {
+  const Object found = value(id);
+  if (found.memory != nullptr) fail("%{} has the wrong type", id);
+  return found;
+}
 
 Object Context::object(Id id, const Type& expected) {
   const Object found = object(id);
@@ -74,20 +103,34 @@ Object Context::object_at(Id id, const Place& place, ir::Builder& builder_there)
   if (!dominators.encloses(entry.place.block, place.block)) {
     fail("the definition of %{} does not dominate it", id);
   }
-  if (flow.dominates(entry.place.point.region, place.point.region)) return entry.object;
+  if (entry.object.memory != nullptr ||
+      flow.dominates(entry.place.point.region, place.point.region)) {
+    return entry.object;
+  }
   return carry(entry, builder_there);
 }
 
 Object Context::carry(Entry& entry, ir::Builder& builder_there) {
   Object object = entry.object;
-  if (entry.carrier == kNoVariable) {
-    entry.carrier = add_variable(*object.type);
-    ir::Builder at_definition = flow.builder_at(entry.place.point);
-    store_variable(at_definition, entry.carrier, object);
+  const ir::Function& function = shader.function;
+  if (std::ranges::all_of(object.scalars, [&](Value v) { return function.is_literal(v); })) {
+    spend(object.size() / 16);
+    return object;
   }
-  const Scalars loaded = load_variable(builder_there, entry.carrier, *object.type);
+  const std::span<const Leaf> leaves = leaves_of(*this, *object.type, kPacked);
+  if (entry.carrier == kNoVariable) {
+    entry.carrier = add_local_variable(*object.type, entry.place.point.region);
+    ir::Builder at = flow.builder_at(entry.place.point);
+    for (uint32_t i = 0; i < object.size(); ++i) {
+      if (function.is_literal(object[i])) continue;
+      at.emit(Op::StoreVariable, ir::Type::Void, {at.u32(leaves[i].offset), object[i]},
+              entry.carrier);
+    }
+  }
   object.scalars = generate(object.size(), [&](uint32_t i) {
-    return as_constant(entry.object[i]) ? entry.object[i] : loaded[i];
+    if (function.is_literal(entry.object[i])) return entry.object[i];
+    return builder_there.emit(Op::LoadVariable, leaves[i].type,
+                              {builder_there.u32(leaves[i].offset)}, entry.carrier);
   });
   return object;
 }
@@ -109,10 +152,10 @@ uint64_t Context::constant(Id id) {
   return *value;
 }
 
-void Context::define(Id id, const Object& object) {
+void Context::define(Id id, const Object& object, Structurizer::Point point) {
   Entry& entry = entries_[module.index_of(id)];
   entry.object = object;
-  entry.place = here();
+  entry.place = {block, point};
   entry.carrier = kNoVariable;
 }
 
@@ -128,24 +171,27 @@ void Context::define(const Instruction& result, Scalars scalars) {
 uint32_t Context::add_variable(const Type& type) {
   const uint32_t size = type.size[kPacked];
   require_within(size, limit::kVariableBytes, "bytes in a Function or Private variable");
-  variable_bytes_ += size;
-  require_within(variable_bytes_, limit::kAllVariableBytes, "bytes in all variables");
   shader.variables.push_back({.size = align_up(std::max(size, 1U), 4)});
   return shader.variables.size() - 1;
 }
 
-void Context::store_variable(ir::Builder& at, uint32_t variable, const Object& object) {
-  const std::span<const Leaf> leaves = leaves_of(*this, *object.type, kPacked);
-  for (uint32_t i = 0; i < leaves.size(); ++i) {
-    at.emit(Op::StoreVariable, ir::Type::Void, {at.u32(leaves[i].offset), object[i]}, variable);
-  }
+uint32_t Context::add_local_variable(const Type& type, Structurizer::Region region) {
+  const uint32_t variable = add_variable(type);
+  // Without the discard, a variable that is written under a condition is live around the loop.
+  if (const Value loop = flow.loop_around(region)) discards_.emplace_back(loop, variable);
+  return variable;
 }
 
-Scalars Context::load_variable(ir::Builder& at, uint32_t variable, const Type& type) {
-  const std::span<const Leaf> leaves = leaves_of(*this, type, kPacked);
-  return generate(leaves.size(), [&](uint32_t i) {
-    return at.emit(Op::LoadVariable, leaves[i].type, {at.u32(leaves[i].offset)}, variable);
-  });
+Value Context::add_placeholder() {
+  return placeholders_.emplace_back(builder.emit(Op::Keep, ir::Type::Void));
+}
+
+void Context::finish() {
+  for (const Value placeholder : placeholders_) shader.function.erase(placeholder);
+  for (const auto& [loop, variable] : discards_) {
+    ir::Builder at = flow.builder_at({.after = loop});
+    ir::discard_variable(at, variable);
+  }
 }
 
 }  // namespace genvk::spirv

@@ -1,16 +1,19 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <memory_resource>
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "gen_ir/builder.h"
 #include "spirv_frontend/flow_graph.h"
 #include "spirv_frontend/limits.h"
 #include "spirv_frontend/module.h"
+#include "spirv_frontend/reach.h"
 #include "spirv_frontend/structurizer.h"
 #include "spirv_frontend/translate.h"
 #include "spirv_frontend/types.h"
@@ -53,11 +56,15 @@ struct Origin {
   uint16_t reach_size = 0;
 };
 
+struct MemoryValue;
+
 /// The value of a SPIR-V id.
 struct Object {
   const Type* type = nullptr;
   Scalars scalars;
   Origin origin;
+  /// Set for a large value that lies in memory, which then has no scalars: see aggregates.h.
+  MemoryValue* memory = nullptr;
 
   Value operator[](uint32_t index) const { return scalars[index]; }
   uint32_t size() const { return scalars.size(); }
@@ -69,13 +76,31 @@ struct Place {
   Structurizer::Point point;
 };
 
+/// When each memory was last written, counted in the writes that have been translated.
+class WriteClock {
+ public:
+  uint64_t now() const { return now_; }
+  uint64_t latest(const Origin& origin) const;
+  void note(const Origin& origin);
+  /// After a barrier or an atomic, other invocations may have written to what they share.
+  void note_synchronization() { shared_ = buffers_ = ++now_; }
+
+ private:
+  uint64_t now_ = 0;
+  uint64_t shared_ = 0;
+  /// Images count too, since one may lie in a buffer's memory.
+  uint64_t buffers_ = 0;
+  std::vector<uint64_t> variables_;
+};
+
 /// The state of one translation, which every instruction's handler shares. Its accessors check
 /// what they return, so that a handler which asks for what it needs has validated its operands.
 class Context {
  public:
-  Context(const Module& module, const Options& options, ir::Shader& shader);
+  Context(const Module& module, const Reach& reach, const Options& options, ir::Shader& shader);
 
   const Module& module;
+  const Reach& reach;
   const Options& options;
   ir::Shader& shader;
   ir::Builder builder;
@@ -90,10 +115,15 @@ class Context {
 
   /// For each variable that only ever holds one constant, that constant.
   std::unordered_map<Id, Id> table_contents;
-  /// For each such constant, its place in the constant data.
-  std::unordered_map<Id, uint32_t> table_offsets;
+  /// For the scalars of each table, by where they start and their type, its offset in the data.
+  std::map<std::pair<const Value*, uint64_t>, uint32_t> table_offsets;
   Layout shared_layout = kPacked;
+  /// Whether each shared variable can start on a dword without passing the limit.
+  bool pads_shared_variables = true;
+  /// The end of the last shared variable, before any padding.
+  uint32_t shared_end = 0;
   bool zeroes_shared_memory = false;
+  WriteClock writes;
 
   /// Counts steps of work, so that no module takes long or takes much memory.
   void spend(uint64_t steps) {
@@ -127,9 +157,13 @@ class Context {
   const Type& type(Id id, Kind number) const;
   void define_type(Id id, const Type& type);
 
+  /// Any value, even a large one in memory.
+  Object value(Id id);
+  Object value(Id id, const Type& expected);
+  /// A value that is a list of scalars.
   Object object(Id id);
   Object object(Id id, const Type& expected);
-  /// The object as the end of an earlier block sees it, for a phi.
+  /// The value as the end of an earlier block sees it, for a phi.
   Object object_at(Id id, const Place& place, ir::Builder& builder_there);
   /// A scalar or a vector of that kind of number, of `count` components unless that is 0.
   Object numbers(Id id, Kind number, uint32_t count = 0);
@@ -139,7 +173,12 @@ class Context {
   /// The value of an integer constant.
   uint64_t constant(Id id);
 
-  void define(Id id, const Object& object);
+  void define(Id id, const Object& object) { define(id, object, flow.here()); }
+  /// For an object whose scalars were made at an earlier point.
+  void define(Id id, const Object& object, Structurizer::Point point);
+  bool is_defined_in_this_block(Id id) const {
+    return entries_[module.index_of(id)].place.block == block;
+  }
   /// Defines an instruction's result, and checks the scalars against its type.
   void define(const Instruction& result, Scalars scalars);
   void define(const Instruction& result, Value scalar) { define(result, keep({scalar})); }
@@ -156,8 +195,12 @@ class Context {
 
   /// Makes an IR variable that holds a `type`.
   uint32_t add_variable(const Type& type);
-  void store_variable(ir::Builder& at, uint32_t variable, const Object& object);
-  Scalars load_variable(ir::Builder& at, uint32_t variable, const Type& type);
+  /// The same for one whose contents need not outlast an iteration of the loop around `region`.
+  uint32_t add_local_variable(const Type& type, Structurizer::Region region);
+  /// An instruction that marks the current place, until finish().
+  Value add_placeholder();
+  /// Removes the placeholders, and discards each local variable at the start of its loop.
+  void finish();
 
  private:
   static constexpr uint32_t kNoVariable = ~0U;
@@ -176,7 +219,9 @@ class Context {
   /// One for each of the module's instructions.
   std::vector<Entry> entries_;
   uint64_t work_ = 0;
-  uint64_t variable_bytes_ = 0;
+  std::vector<Value> placeholders_;
+  /// Each is a Loop and a variable.
+  std::vector<std::pair<Value, uint32_t>> discards_;
 };
 
 }  // namespace genvk::spirv

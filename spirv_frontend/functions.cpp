@@ -1,8 +1,12 @@
 // Walks a function's blocks: inlining, branches, phis and returns.
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <utility>
+#include <vector>
 
+#include "spirv_frontend/aggregates.h"
 #include "spirv_frontend/handlers.h"
 
 namespace genvk::spirv {
@@ -13,6 +17,8 @@ using Label = Structurizer::Label;
 
 /// About the dwords that a block leaves behind in the structurizer and the dominator tree.
 constexpr uint64_t kWorkPerBlock = 32;
+/// The default of a switch with up to this many literals reuses the comparisons of the cases.
+constexpr size_t kMostSharedComparisons = 16;
 
 ir::UnrollHint unroll_hint(const Instruction& loop_merge) {
   if (has_any(loop_merge[2], spv::LoopControlMask::DontUnroll)) return ir::UnrollHint::DontUnroll;
@@ -55,8 +61,15 @@ class Inliner {
     uint32_t predecessors = 0;
     /// The place before its terminator, once it is translated.
     std::optional<Place> end;
-    /// While a switch is translated: whether one of the cases that lead here is taken.
-    Value case_condition;
+  };
+
+  /// The ways from a switch to one of its targets.
+  struct Case {
+    Value selector;
+    std::vector<uint64_t> literals;
+    /// For the default, whether no literal matches.
+    Value is_default;
+    Structurizer::Region region = Tree::kRoot;
   };
 
   struct Phi {
@@ -79,7 +92,14 @@ class Inliner {
     const Block& block = graph_.blocks()[position];
     BlockState& state = states_[position];
     context_.instruction = &context_.module.definition(block.label);
+    if (const auto waiting = cases_.extract(position)) {
+      flow_.resume(waiting.mapped().region);
+      flow_.jump_if(condition_of(waiting.mapped()), state.label);
+      flow_.stop();
+    }
     if (!flow_.arrive(state.label, block.is_merge)) return;
+    const Structurizer::Region outside_loop = flow_.region();
+    if (block.merge != nullptr) flow_.set_sequel(label_of((*block.merge)[0]));
     context_.block = context_.dominators.add(*state.dominator);
     if (block.loop_end != 0) {
       state.label = flow_.open_loop(unroll_hint(*block.merge));
@@ -88,22 +108,24 @@ class Inliner {
 
     std::span<const Instruction> rest = block.body;
     for (; !rest.empty() && rest[0].op == OpPhi; rest = rest.subspan(1)) {
-      translate_phi(rest[0], position);
+      translate_phi(rest[0], position, outside_loop);
     }
     for (const Instruction& instruction : rest) translate_instruction(context_, instruction);
     state.end = context_.here();
-    translate_terminator(*block.terminator);
+    translate_terminator(*block.terminator, position);
   }
 
   /// A phi is a variable that each predecessor writes before it branches.
-  void translate_phi(const Instruction& instruction, uint32_t position) {
+  void translate_phi(const Instruction& instruction, uint32_t position,
+                     Structurizer::Region region) {
     context_.instruction = &instruction;
     const Type& type = context_.type(instruction.type);
-    const Phi phi{&instruction, context_.add_variable(type)};
+    const Phi phi{&instruction, context_.add_local_variable(type, region)};
     require(write_phi(phi, 0, position) >= states_[position].predecessors,
             "it lacks a value for one of its block's predecessors");
-    if (graph_.blocks()[position].loop_end != 0) loops_.back().phis.push_back(phi);
-    context_.define(instruction, context_.load_variable(context_.builder, phi.variable, type));
+    const bool is_in_header = graph_.blocks()[position].loop_end != 0;
+    if (is_in_header) loops_.back().phis.push_back(phi);
+    context_.define(instruction.result, load_variable(context_, phi.variable, type, is_in_header));
   }
 
   /// Writes the phi in its parents from position `first` up to `end`, and counts them.
@@ -125,7 +147,7 @@ class Inliner {
     ir::Builder there = flow_.builder_at(place.point);
     const Object object = context_.object_at(value, place, there);
     if (!object.type->matches(type)) fail("%{} has the wrong type", value);
-    context_.store_variable(there, variable, object);
+    store_variable(context_, there, place.point.region, variable, object);
   }
 
   void close_loop() {
@@ -145,22 +167,23 @@ class Inliner {
     return target.label;
   }
 
+  Label label_of(Id label) const { return states_[graph_.position_of(label)].label; }
   Label edge_to(Id label) { return add_edge(graph_.position_of(label)); }
 
-  void translate_terminator(const Instruction& instruction) {
+  void translate_terminator(const Instruction& instruction, uint32_t position) {
     context_.instruction = &instruction;
     context_.spend(instruction.size() + 1);
     context_.builder.set_line(instruction.line);
     context_.builder.set_flags(0);
     switch (instruction.op) {
       case OpBranch: return flow_.jump(edge_to(instruction[0]));
-      case OpBranchConditional: return translate_branch(instruction);
-      case OpSwitch: return translate_switch(instruction);
+      case OpBranchConditional: return translate_branch(instruction, position);
+      case OpSwitch: return translate_switch(instruction, position);
       case OpReturn:
         require(return_type_.kind == Kind::Void, "its function must return a value");
         return flow_.jump(call_.exit);
       case OpReturnValue:
-        context_.object(instruction[0], return_type_);
+        context_.value(instruction[0], return_type_);
         returns_.push_back({instruction[0], context_.here()});
         return flow_.jump(call_.exit);
       case OpUnreachable: return flow_.stop();
@@ -168,45 +191,83 @@ class Inliner {
     }
   }
 
-  void translate_branch(const Instruction& instruction) {
+  void translate_branch(const Instruction& instruction, uint32_t position) {
     const Value condition = context_.scalar(instruction[0], Kind::Bool);
     const std::optional<uint64_t> known = context_.as_constant(condition);
     if (known || instruction[1] == instruction[2]) {
       return flow_.jump(edge_to(instruction[known == 0 ? 2 : 1]));
     }
+    // A conditional break or continue needs no merge instruction. Its other target is the sequel.
+    const auto is_merge = [&](Id label) {
+      return graph_.blocks()[graph_.position_of(label)].is_merge;
+    };
+    if (graph_.blocks()[position].merge == nullptr &&
+        is_merge(instruction[1]) != is_merge(instruction[2])) {
+      flow_.set_sequel(label_of(instruction[is_merge(instruction[1]) ? 2 : 1]));
+    }
     const Label if_true = edge_to(instruction[1]);
     flow_.branch(condition, if_true, edge_to(instruction[2]));
   }
 
-  void translate_switch(const Instruction& instruction) {
+  Value condition_of(const Case& choice) {
     ir::Builder& b = context_.builder;
-    const Value selector = context_.scalar(instruction[0], Kind::Int);
-    const ir::Type type = context_.type_of(selector);
-    const uint32_t words = switch_literal_words(context_.module, instruction);
+    Value condition = choice.is_default ? choice.is_default : b.boolean(false);
+    for (const uint64_t literal : choice.literals) {
+      const Value constant = b.constant(context_.type_of(choice.selector), literal);
+      condition = b(Op::Or, condition, b(Op::IEq, choice.selector, constant));
+    }
+    return condition;
+  }
 
-    std::vector<uint32_t> targets;
-    Value any_case = b.boolean(false);
+  Value matches_none(Value selector, std::vector<uint64_t> literals) {
+    ir::Builder& b = context_.builder;
+    if (literals.size() <= kMostSharedComparisons) {
+      return b(Op::Not, condition_of({selector, std::move(literals)}));
+    }
+    // A minimum of differences shares nothing with the cases, so it keeps no test of theirs live.
+    const ir::Type type = context_.type_of(selector);
+    Value nearest = b.constant(type, 1);
+    for (const uint64_t literal : literals) {
+      nearest = b(Op::UMin, nearest, b(Op::Xor, selector, b.constant(type, literal)));
+    }
+    return b(Op::INe, nearest, b.constant(type, 0));
+  }
+
+  /// The cases by the positions of their targets.
+  std::map<uint32_t, Case> read_cases(const Instruction& instruction) {
+    const Value selector = context_.scalar(instruction[0], Kind::Int);
+    const uint32_t words = switch_literal_words(context_.module, instruction);
+    std::map<uint32_t, Case> cases;
+    std::vector<uint64_t> literals;
     for (uint32_t i = 2; i < instruction.size(); i += words + 1) {
       const Id label = instruction[i + words];
       if (label == instruction[1]) continue;
-      const uint64_t literal =
-          instruction[i] | (words == 2 ? uint64_t{instruction[i + 1]} << 32 : 0);
-      const Value is_taken = b(Op::IEq, selector, b.constant(type, literal));
-      Value& condition = states_[graph_.position_of(label)].case_condition;
-      if (!condition) targets.push_back(graph_.position_of(label));
-      condition = condition ? b(Op::Or, condition, is_taken) : is_taken;
-      any_case = b(Op::Or, any_case, is_taken);
+      literals.push_back(instruction[i] | (words == 2 ? uint64_t{instruction[i + 1]} << 32 : 0));
+      Case& choice = cases[graph_.position_of(label)];
+      choice.selector = selector;
+      choice.literals.push_back(literals.back());
     }
-    targets.push_back(graph_.position_of(instruction[1]));
-    states_[targets.back()].case_condition = b(Op::Not, any_case);
+    cases[graph_.position_of(instruction[1])].is_default = matches_none(selector, literals);
+    return cases;
+  }
 
-    std::ranges::sort(targets);
+  /// A case with a body is tested just before that body, so that neither the tests nor the flags of
+  /// fall-throughs are live all at once.
+  void translate_switch(const Instruction& instruction, uint32_t position) {
+    const std::span<const Block> blocks = graph_.blocks();
     std::optional<uint32_t> certain;
-    for (const uint32_t target : targets) {
-      const Value condition = std::exchange(states_[target].case_condition, {});
-      const std::optional<uint64_t> known = context_.as_constant(condition);
-      if (known == 1) certain = target;
-      if (!known) flow_.jump_if(condition, add_edge(target));
+    for (auto& [target, choice] : read_cases(instruction)) {
+      const Value tested = choice.is_default ? choice.is_default : choice.selector;
+      if (context_.as_constant(tested)) {
+        if (context_.as_constant(condition_of(choice)) == 1) certain = target;
+      } else if (target > position && !blocks[target].is_merge && blocks[position].loop_end == 0 &&
+                 blocks[target].loops == blocks[position].loops && !cases_.contains(target)) {
+        add_edge(target);
+        choice.region = flow_.suspend();
+        cases_.emplace(target, std::move(choice));
+      } else {
+        flow_.jump_if(condition_of(choice), add_edge(target));
+      }
     }
     return certain ? flow_.jump(add_edge(*certain)) : flow_.stop();
   }
@@ -218,9 +279,9 @@ class Inliner {
       const Place place{returns_[0].place.block, flow_.here()};
       return context_.object_at(returns_[0].value, place, context_.builder);
     }
-    const uint32_t variable = context_.add_variable(return_type_);
+    const uint32_t variable = context_.add_local_variable(return_type_, flow_.region());
     for (const Return& exit : returns_) write_at(exit.place, variable, exit.value, return_type_);
-    return {&return_type_, context_.load_variable(context_.builder, variable, return_type_)};
+    return load_variable(context_, variable, return_type_, false);
   }
 
   Context& context_;
@@ -231,6 +292,8 @@ class Inliner {
   std::vector<BlockState> states_;
   std::vector<OpenLoop> loops_;
   std::vector<Return> returns_;
+  /// The cases that wait for their targets, by the positions of those.
+  std::map<uint32_t, Case> cases_;
 };
 
 }  // namespace
@@ -244,7 +307,7 @@ Object inline_function(Context& context, Id function, std::span<const Id> argume
   require(arguments.size() == graph.parameters().size(), "the number of arguments is wrong");
   for (uint32_t i = 0; i < arguments.size(); ++i) {
     const Instruction& parameter = graph.parameters()[i];
-    context.define(parameter.result, context.object(arguments[i], context.type(parameter.type)));
+    context.define(parameter.result, context.value(arguments[i], context.type(parameter.type)));
   }
 
   const Instruction* call = context.instruction;

@@ -42,6 +42,8 @@ void translate_extended(Context& context, const Instruction& instruction);
 // variables.cpp
 /// Finds the constant tables and the layout of shared memory.
 void survey_variables(Context& context);
+/// Puts a list of literals in the shader's constant data, once, and gives its offset.
+uint32_t place_table(Context& context, const Object& contents);
 /// Called at a global variable's first use, so that an unused one costs nothing.
 Object translate_global_variable(Context& context, const Instruction& instruction);
 void translate_local_variable(Context& context, const Instruction& instruction);

@@ -140,9 +140,16 @@ void define_texel_pointer(Context& context, const Instruction& instruction) {
 
 Object load_descriptor(Context& context, const Object& pointer) {
   const Type& type = *pointer.origin.pointee;
-  require(!type.is_array(), "an array of descriptors cannot be loaded whole");
-  Object object{&type, context.generate(type.scalars, [&](uint32_t) { return pointer[1]; }),
-                pointer.origin};
+  const Type* leaf = &type;
+  while (leaf->kind == Kind::Array) leaf = leaf->element;
+  require(
+      leaf->kind == Kind::Image || leaf->kind == Kind::Sampler || leaf->kind == Kind::SampledImage,
+      "only a sized array of images or samplers can be loaded whole");
+  ir::Builder& b = context.builder;
+  const auto element = [&](uint32_t i) {
+    return b(Op::IAdd, pointer[1], b.u32(i / leaf->scalars));
+  };
+  Object object{&type, context.generate(type.scalars, element), pointer.origin};
   object.origin.sampler = object.origin.number;
   return object;
 }

@@ -18,7 +18,6 @@ inline constexpr uint32_t kWork = 1 << 24;
 inline constexpr uint32_t kScalarsInValue = 1 << 18;
 /// A SIMD8 thread's share of the 2 MiB of scratch that the hardware can give it.
 inline constexpr uint32_t kVariableBytes = 256 << 10;
-inline constexpr uint32_t kAllVariableBytes = 16 << 20;
 inline constexpr uint32_t kConstantDataBytes = 16 << 20;
 inline constexpr uint32_t kSharedBytes = 64 << 10;
 inline constexpr uint32_t kPushConstantBytes = 256;

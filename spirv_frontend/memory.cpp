@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "spirv_frontend/aggregates.h"
 #include "spirv_frontend/handlers.h"
 #include "spirv_frontend/scalar_math.h"
 
@@ -135,17 +136,19 @@ void translate_load(Context& context, const Instruction& instruction) {
   if (pointer.origin.space == Space::Descriptors) {
     return context.define(instruction.result, load_descriptor(context, pointer));
   }
-  context.define(instruction, load(context, pointer));
+  Object loaded = load_object(context, pointer);
+  loaded.type = &context.type(instruction.type);
+  context.define(instruction.result, loaded);
 }
 
 void translate_store(Context& context, const Instruction& instruction) {
   Object pointer = pointer_operand(context, instruction[0]);
-  const Object object = context.object(instruction[1], *pointer.origin.pointee);
+  const Object object = context.value(instruction[1], *pointer.origin.pointee);
   // The store that fills a table is already in the constant data.
   if (pointer.origin.space == Space::Table && context.table_contents.contains(instruction[0]))
     return;
   apply_memory_operands(instruction, 2, pointer);
-  store(context, pointer, object);
+  store_object(context, pointer, object, context.flow.region());
 }
 
 void translate_copy(Context& context, const Instruction& instruction) {
@@ -154,7 +157,7 @@ void translate_copy(Context& context, const Instruction& instruction) {
   require(target.origin.pointee->matches(*source.origin.pointee), "its pointees differ in type");
   const uint32_t second = apply_memory_operands(instruction, 2, target);
   apply_memory_operands(instruction, second < instruction.size() ? second : 2, source);
-  store(context, target, {source.origin.pointee, load(context, source)});
+  store_object(context, target, load_object(context, source), context.flow.region());
 }
 
 }  // namespace
@@ -201,6 +204,7 @@ Scalars load(Context& context, const Object& pointer) {
 
 void store(Context& context, const Object& pointer, const Object& object) {
   const std::span<const Leaf> leaves = pointee_leaves(context, pointer);
+  context.writes.note(pointer.origin);
   if (pointer.origin.space == Space::Variable) {
     for (uint32_t i = 0; i < leaves.size(); ++i) {
       access(context, pointer, leaves[i].offset,

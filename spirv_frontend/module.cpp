@@ -15,6 +15,8 @@ using enum spv::Op;
 constexpr uint32_t kHeaderWords = 5;
 constexpr uint32_t kOldestVersion = 0x00010000;
 constexpr uint32_t kNewestVersion = 0x00010600;
+/// OpExtInstWithForwardRefsKHR, which older headers lack. Its operands are those of OpExtInst.
+constexpr uint32_t kExtInstWithForwardRefs = 4433;
 
 constexpr std::pair<spv::Decoration, uint32_t Decorations::*> kValuedDecorations[] = {
     {spv::Decoration::SpecId, &Decorations::spec_id},
@@ -32,7 +34,8 @@ Instruction take_instruction(std::span<const uint32_t>& words) {
   const uint32_t length = words[0] >> spv::WordCountShift;
   require(length != 0, "its length is 0");
   require(length <= words.size(), "it runs past the end of the module");
-  Instruction instruction{.op = static_cast<spv::Op>(words[0] & spv::OpCodeMask),
+  const uint32_t opcode = words[0] & spv::OpCodeMask;
+  Instruction instruction{.op = opcode == kExtInstWithForwardRefs ? OpExtInst : spv::Op{opcode},
                           .operands = words.subspan(1, length - 1)};
   words = words.subspan(length);
 
@@ -113,9 +116,9 @@ void Module::add(const Instruction& instruction) {
     case OpName:
     case OpMemberName:
     case OpString:
-    case OpModuleProcessed:
+    case OpModuleProcessed: return;
     // An extension matters only through the capabilities and instructions that it adds.
-    case OpExtension: return;
+    case OpExtension: extensions_.push_back(instruction.string(0)); return;
     case OpSource: from_opencl_ = from_opencl_ || is_opencl(instruction[0]); return;
     case OpLine: line_ = instruction[1]; return;
     case OpNoLine: line_ = 0; return;
@@ -126,10 +129,12 @@ void Module::add(const Instruction& instruction) {
       has_memory_model_ = true;
       vulkan_memory_model_ = instruction[1] == static_cast<uint32_t>(spv::MemoryModel::Vulkan);
       return;
-    case OpEntryPoint:
+    case OpEntryPoint: {
+      const std::string_view name = instruction.string(2);
       entry_points_.push_back({static_cast<spv::ExecutionModel>(instruction[0]), instruction[1],
-                               instruction.string(2)});
+                               name, instruction.from(3 + name.size() / 4)});
       return;
+    }
     case OpExecutionMode:
     case OpExecutionModeId: execution_modes_.push_back(instruction); return;
     default:
@@ -139,13 +144,9 @@ void Module::add(const Instruction& instruction) {
 
 bool Module::add_annotation(const Instruction& instruction) {
   switch (instruction.op) {
-    case OpDecorate:
-      decorations_to_edit(instruction[0]).add(instruction.from(1));
-      all_decorations_.add(instruction.from(1));
-      return true;
+    case OpDecorate: decorations_to_edit(instruction[0]).add(instruction.from(1)); return true;
     case OpMemberDecorate:
       member_to_edit(instruction[0], instruction[1]).add(instruction.from(2));
-      all_decorations_.add(instruction.from(2));
       return true;
     case OpGroupDecorate: {
       const Decorations group = decorations(instruction[0]);
@@ -189,7 +190,8 @@ bool Module::is_non_semantic(const Instruction& instruction) const {
   require(import.op == OpExtInstImport, "its set is not an OpExtInstImport");
   const std::string_view name(reinterpret_cast<const char*>(import.operands.data()),
                               import.operands.size_bytes());
-  return name.starts_with("NonSemantic.") || name.starts_with("OpenCL.DebugInfo.100");
+  return name.starts_with("NonSemantic.") || name.starts_with("OpenCL.DebugInfo.100") ||
+         name.starts_with("DebugInfo");
 }
 
 Decorations& Module::decorations_to_edit(Id id) {

@@ -38,6 +38,7 @@ struct EntryPoint {
   spv::ExecutionModel model{};
   Id function = 0;
   std::string_view name;
+  std::span<const Id> interface;
 };
 
 /// A module's instructions, split up and indexed by id. Debug and non-semantic ones are dropped.
@@ -52,6 +53,7 @@ class Module {
   bool uses_vulkan_memory_model() const { return vulkan_memory_model_; }
   bool comes_from_opencl() const { return from_opencl_; }
   std::span<const spv::Capability> capabilities() const { return capabilities_; }
+  std::span<const std::string_view> extensions() const { return extensions_; }
   std::span<const EntryPoint> entry_points() const { return entry_points_; }
   std::span<const Instruction> execution_modes() const { return execution_modes_; }
 
@@ -71,8 +73,6 @@ class Module {
     return decorations_[id < ids_.size() ? ids_[id].decorations : 0];
   }
   std::span<const MemberDecorations> member_decorations(Id structure) const;
-  /// Whether any id or member has the decoration.
-  bool uses(spv::Decoration decoration) const { return all_decorations_.has(decoration); }
 
  private:
   static constexpr uint32_t kUndefined = ~0U;
@@ -98,6 +98,7 @@ class Module {
   uint32_t line_ = 0;
   uint32_t declarations_ = 0;
   std::vector<spv::Capability> capabilities_;
+  std::vector<std::string_view> extensions_;
   std::vector<EntryPoint> entry_points_;
   std::vector<Instruction> execution_modes_;
   std::vector<Instruction> instructions_;
@@ -106,7 +107,6 @@ class Module {
   std::vector<Decorations> decorations_{1};
   /// Sorted by struct.
   std::vector<MemberDecorations> member_decorations_;
-  Decorations all_decorations_;
 };
 
 }  // namespace genvk::spirv

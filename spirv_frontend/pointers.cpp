@@ -14,8 +14,8 @@ Origin origin_from_type(const Context& context, const Type& pointer) {
   using enum spv::StorageClass;
   require(pointer.element != nullptr, "a pointer's type was only declared forward");
   Origin origin{.pointee = pointer.element,
-                .is_volatile = context.module.uses(spv::Decoration::Volatile) ||
-                               context.module.uses(spv::Decoration::Coherent)};
+                .is_volatile = context.reach.uses(spv::Decoration::Volatile) ||
+                               context.reach.uses(spv::Decoration::Coherent)};
   switch (pointer.storage) {
     case Uniform:
     case StorageBuffer: origin.space = Space::Buffer; return origin;

@@ -10,6 +10,13 @@ namespace genvk::spirv {
 using ir::Op;
 using ir::Value;
 
+namespace {
+
+/// A level costs a phi for each value that changes within it, and a guard costs a flag and a test.
+constexpr uint32_t kLongestRun = 16;
+
+}  // namespace
+
 Structurizer::Structurizer(ir::Shader& shader, ir::Builder& builder)
     : shader_(shader), builder_(builder), regions_{{.waiting = 1}} {}
 
@@ -26,6 +33,28 @@ bool Structurizer::arrive(Label label, bool is_merge) {
   for (const Jump& jump : jumps) region = tree_.common_ancestor(region, jump.region);
   require(labels_[label].loops == loops_.size() && tree_.encloses(floor_, region),
           "a branch enters a loop other than by its header");
+  const Region header = labels_[label].header;
+  if (header != kNone && tree_.encloses(floor_, header) && tree_.encloses(header, region)) {
+    place_sequel(header, region, jumps, is_merge);
+  } else {
+    place(region, jumps, is_merge);
+  }
+  return true;
+}
+
+void Structurizer::place_sequel(Region header, Region region, std::span<const Jump> jumps,
+                                bool is_merge) {
+  Run run = regions_[header].run;
+  if (run.length == 0 || !tree_.encloses(floor_, run.start)) run = {header, 0};
+  const bool goes_back = run.length >= kLongestRun;
+  place(goes_back ? run.start : region, jumps, is_merge);
+  if (tree_.depth(current_) <= tree_.depth(goes_back ? run.start : header)) return;
+  regions_[current_].run = {run.start, goes_back ? 1 : run.length + 1};
+  regions_[current_].nesting = regions_[header].nesting;
+}
+
+/// Gathers the lanes of the jumps at the end of a region that holds them all.
+void Structurizer::place(Region region, std::span<const Jump> jumps, bool is_merge) {
   start_waiting(region);
   for (const Jump& jump : jumps) stop_waiting(jump.region);
   move_to(region);
@@ -42,7 +71,6 @@ bool Structurizer::arrive(Label label, bool is_merge) {
   }
   start_waiting(current_);
   stop_waiting(region);
-  return true;
 }
 
 void Structurizer::jump(Label target) {
@@ -71,6 +99,16 @@ void Structurizer::jump_if(Value condition, Label target) {
   } else {
     jump_from(add_if(condition).first, target);
   }
+}
+
+Structurizer::Region Structurizer::suspend() {
+  start_waiting(current_);
+  return current_;
+}
+
+void Structurizer::resume(Region region) {
+  require(tree_.encloses(floor_, region), "a branch enters a loop other than by its header");
+  move_to(region);
 }
 
 Structurizer::Label Structurizer::open_loop(ir::UnrollHint hint) {
@@ -133,8 +171,13 @@ ir::Builder Structurizer::builder_at(Point point) const {
 }
 
 Structurizer::Region Structurizer::add_region(Value start, Value end) {
-  require_within(tree_.depth(current_) + 1, limit::kNesting, "nested branches and loops");
-  regions_.push_back({start, end});
+  const Op marker = shader_.function.op(start);
+  const uint32_t nesting = regions_[current_].nesting + (marker == Op::Else ? 0 : 1);
+  require_within(nesting, limit::kNesting, "nested branches and loops");
+  regions_.push_back({.start = start,
+                      .end = end,
+                      .loop = marker == Op::Loop ? start : regions_[current_].loop,
+                      .nesting = nesting});
   return tree_.add(current_);
 }
 

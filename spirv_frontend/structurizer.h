@@ -17,6 +17,10 @@ namespace genvk::spirv {
 /// lanes meet again as early as they can, and no code is copied. Only if that region also holds
 /// lanes that wait for another label does the code need a guard, on a flag that its jumps set.
 ///
+/// The code after `if (c) return;` lies in the other arm, so a flat run of early exits would nest
+/// ever deeper. When such a run grows long, its next label goes back to the region in which the run
+/// began, under a guard.
+///
 /// The caller must arrive at labels in topological order, with each loop's labels together.
 class Structurizer {
  public:
@@ -42,6 +46,9 @@ class Structurizer {
   /// A label that lies `loops` loops deeper than the current place.
   Label add_label(uint32_t loops);
 
+  /// Says that the label follows the construct that is about to begin, at the same level of source.
+  void set_sequel(Label label) { labels_[label].header = current_; }
+
   /// Starts the label's code, or returns false when nothing jumps there. Code at a merge also
   /// leaves the arms whose other lanes have all left the loop.
   bool arrive(Label label, bool is_merge);
@@ -54,6 +61,9 @@ class Structurizer {
 
   /// One case of a switch, whose conditions exclude each other. stop() follows the last.
   void jump_if(ir::Value condition, Label target);
+  /// Keeps the current region's lanes waiting for a later case, which begins with resume().
+  Region suspend();
+  void resume(Region region);
 
   /// Returns the label that a back edge jumps to.
   Label open_loop(ir::UnrollHint hint);
@@ -68,9 +78,17 @@ class Structurizer {
   ir::Builder builder_at(Point point) const;
   /// Whether what is made in `definition` can be used, later, in `use`.
   bool dominates(Region definition, Region use) const { return tree_.encloses(definition, use); }
+  /// The innermost Loop around the region, if any.
+  ir::Value loop_around(Region region) const { return regions_[region].loop; }
 
  private:
   static constexpr uint32_t kNone = ~0U;
+
+  /// Consecutive constructs with early exits, each of which left its sequel a level deeper.
+  struct Run {
+    Region start = Tree::kRoot;
+    uint32_t length = 0;
+  };
 
   struct RegionInfo {
     /// The markers round it. The whole function has none.
@@ -80,6 +98,11 @@ class Structurizer {
     uint32_t waiting = 0;
     /// Some lanes no longer wait in it, but pass its end on the way to code that is placed already.
     bool is_crossed = false;
+    ir::Value loop;
+    /// The branches and loops around it in the source. An else-if and a sequel add none.
+    uint32_t nesting = 0;
+    /// The run that led to it.
+    Run run;
   };
 
   struct Jump {
@@ -95,6 +118,8 @@ class Structurizer {
     uint32_t loops = 0;
     uint32_t last_jump = kNone;
     bool is_passed = false;
+    /// For a sequel, the region in which its construct began.
+    Region header = kNone;
   };
 
   struct Loop {
@@ -104,6 +129,8 @@ class Structurizer {
     uint32_t first_exit = 0;
   };
 
+  void place(Region region, std::span<const Jump> jumps, bool is_merge);
+  void place_sequel(Region header, Region region, std::span<const Jump> jumps, bool is_merge);
   Region add_region(ir::Value start, ir::Value end);
   std::pair<Region, Region> add_if(ir::Value condition);
   void move_to(Region region);

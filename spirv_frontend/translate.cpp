@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "spirv_frontend/aggregates.h"
 #include "spirv_frontend/handlers.h"
 
 namespace genvk::spirv {
@@ -45,8 +46,17 @@ EntryPoint find_entry_point(const Module& module, std::string_view name) {
   fail("the module has no compute entry point \"{}\", only {}", name, names);
 }
 
+/// A module's only entry point answers for all its declarations, used or not.
+bool belongs_to_entry_point(const Context& context, const Instruction& declaration) {
+  const bool is_forward = declaration.op == OpTypeForwardPointer;
+  return context.module.entry_points().size() == 1 ||
+         context.reach.contains(is_forward ? context.module.definition(declaration[0])
+                                           : declaration);
+}
+
 void translate_declaration(Context& context, const Instruction& instruction) {
   context.instruction = &instruction;
+  if (!belongs_to_entry_point(context, instruction)) return;
   if (instruction.op == OpVariable || instruction.op == OpExtInstImport) return;
   require(translate_type(context, instruction) || translate_constant(context, instruction),
           "it is not supported outside a function");
@@ -77,17 +87,12 @@ void apply_execution_mode(Context& context, const Instruction& instruction) {
 
 /// A constant decorated as WorkgroupSize overrides the execution modes.
 void apply_workgroup_size_constant(Context& context) {
-  for (const Instruction& instruction : context.module.declarations()) {
-    const Decorations& decorations = context.module.decorations(instruction.result);
-    if (instruction.op == OpVariable || !decorations.has(spv::Decoration::BuiltIn) ||
-        decorations.built_in != static_cast<uint32_t>(spv::BuiltIn::WorkgroupSize)) {
-      continue;
-    }
-    context.instruction = &instruction;
-    const Object size = context.numbers(instruction.result, Kind::Int, 3);
-    for (uint32_t axis = 0; axis < 3; ++axis) {
-      context.shader.interface.local_size[axis] = context.as_constant(size[axis]).value_or(0);
-    }
+  const Id constant = context.reach.workgroup_size();
+  if (constant == 0) return;
+  context.instruction = &context.module.definition(constant);
+  const Object size = context.numbers(constant, Kind::Int, 3);
+  for (uint32_t axis = 0; axis < 3; ++axis) {
+    context.shader.interface.local_size[axis] = context.as_constant(size[axis]).value_or(0);
   }
 }
 
@@ -118,6 +123,15 @@ void translate_call(Context& context, const Instruction& instruction) {
   context.define(instruction.result, result);
 }
 
+/// Barriers, atomics and image writes, after which shared memory and buffers may have changed.
+bool translate_ordered(Context& context, const Instruction& instruction) {
+  const bool is_ordered = instruction.op == OpImageWrite
+                              ? translate_image(context, instruction)
+                              : translate_atomic_or_barrier(context, instruction);
+  if (is_ordered) context.writes.note_synchronization();
+  return is_ordered;
+}
+
 }  // namespace
 
 void translate_instruction(Context& context, const Instruction& instruction) {
@@ -137,10 +151,11 @@ void translate_instruction(Context& context, const Instruction& instruction) {
       require(translate_memory_access(context, instruction) ||
                   translate_pointer(context, instruction) ||
                   translate_arithmetic(context, instruction) ||
+                  translate_aggregate(context, instruction) ||
                   translate_composite(context, instruction) ||
                   translate_conversion(context, instruction) ||
                   translate_matrix(context, instruction) ||
-                  translate_atomic_or_barrier(context, instruction) ||
+                  translate_ordered(context, instruction) ||
                   translate_subgroup(context, instruction) || translate_image(context, instruction),
               "it is not supported in a compute shader");
   }
@@ -150,12 +165,13 @@ ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
   const Module module(words);
   const EntryPoint entry = find_entry_point(module, options.entry_point);
   check_capabilities(module);
+  const Reach reach(module, entry);
 
   ir::Shader shader;
   shader.name = entry.name;
-  shader.has_distinct_bindings = !module.uses(spv::Decoration::Aliased);
+  shader.has_distinct_bindings = !reach.uses(spv::Decoration::Aliased);
   shader.subgroup_size_may_vary = module.version() >= kVaryingSubgroupSizeVersion;
-  Context context(module, options, shader);
+  Context context(module, reach, options, shader);
   shader.interface.local_size = {};
   try {
     apply_execution_modes(context, entry.function, false);
@@ -168,9 +184,9 @@ ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
     context.instruction = &module.definition(entry.function);
     // Global variables are set up at the very start, at their first use. This placeholder keeps
     // what is inserted later at the start of the body behind them.
-    const Value body_start = context.builder.emit(Op::Keep, ir::Type::Void);
+    context.add_placeholder();
     inline_function(context, entry.function, {});
-    shader.function.erase(body_start);
+    context.finish();
     if (context.zeroes_shared_memory && shader.interface.shared_bytes != 0) {
       zero_shared_memory(context);
     }

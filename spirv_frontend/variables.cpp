@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "spirv_frontend/aggregates.h"
 #include "spirv_frontend/handlers.h"
 
 namespace genvk::spirv {
@@ -100,25 +101,6 @@ class TableFinder {
   std::unordered_map<Id, Id> roots_;
 };
 
-/// Puts a constant in the shader's constant data, once, and gives its offset.
-uint32_t place_table(Context& context, Id constant, const Type& type) {
-  const Object contents = context.object(constant, type);
-  std::vector<uint8_t>& data = context.shader.interface.constant_data;
-  const auto [place, is_new] =
-      context.table_offsets.try_emplace(constant, align_up(data.size(), kTableAlignment));
-  if (!is_new) return place->second;
-
-  const uint64_t end = uint64_t{place->second} + type.size[kPacked];
-  require_within(end, limit::kConstantDataBytes, "bytes of constant tables");
-  data.resize(align_up(end, 4));
-  const std::span<const Leaf> leaves = leaves_of(context, type, kPacked);
-  for (uint32_t i = 0; i < leaves.size(); ++i) {
-    const uint64_t bits = context.as_constant(contents[i]).value_or(0);
-    std::memcpy(&data[place->second + leaves[i].offset], &bits, ir::size_in_bytes(leaves[i].type));
-  }
-  return place->second;
-}
-
 /// Makes the pointer that one OpVariable defines.
 class VariableMaker {
  public:
@@ -165,32 +147,34 @@ class VariableMaker {
   Object make_private() {
     if (const auto table = context_.table_contents.find(variable_.result);
         table != context_.table_contents.end()) {
-      return pointer(Space::Table, 0, place_table(context_, table->second, pointee()));
+      const Object contents = context_.object(table->second, pointee());
+      return pointer(Space::Table, 0, place_table(context_, contents));
     }
-    const uint32_t variable = context_.add_variable(pointee());
+    const Place place = type_.storage == Storage::Function ? context_.here() : Place{};
+    const uint32_t variable = context_.add_local_variable(pointee(), place.point.region);
     if (has_initializer()) {
       // Chains of globals that start as pointers to one another would recurse without bound.
       const Instruction& source = context_.module.definition(variable_[1]);
       require(type_.storage == Storage::Function || source.op != OpVariable ||
                   static_cast<Storage>(source[0]) != Storage::Private,
               "a global variable's initializer must not be a private variable");
-      const Place place = type_.storage == Storage::Function ? context_.here() : Place{};
       const Object initial = context_.object_at(variable_[1], place, at_);
       require(initial.type->matches(pointee()), "a variable's initializer has the wrong type");
-      context_.store_variable(at_, variable, initial);
+      store_variable(context_, at_, place.point.region, variable, initial);
     }
     return pointer(Space::Variable, variable);
   }
 
   Object make_shared() {
-    uint32_t& used = context_.shader.interface.shared_bytes;
+    uint32_t& end = context_.shared_end;
     const uint32_t size = pointee().size[context_.shared_layout];
-    // Padding more than the type needs could overflow a limit that the program has kept to.
-    const uint32_t alignment = std::max<uint32_t>(pointee().alignment, 4);
+    const uint32_t alignment =
+        std::max<uint32_t>(pointee().alignment, context_.pads_shared_variables ? 4 : 1);
     // Blocks with an explicit layout all overlay each other.
-    const uint32_t offset = context_.shared_layout == kExplicit ? 0 : align_up(used, alignment);
+    const uint32_t offset = context_.shared_layout == kExplicit ? 0 : align_up(end, alignment);
     require_within(uint64_t{offset} + size, limit::kSharedBytes, "bytes of shared memory");
-    used = std::max(used, align_up(offset + size, 4));
+    end = std::max(end, offset + size);
+    context_.shader.interface.shared_bytes = align_up(end, 4);
     context_.zeroes_shared_memory |= has_initializer();
     return pointer(Space::Shared, 0, offset);
   }
@@ -267,25 +251,52 @@ class VariableMaker {
   const Type& type_;
 };
 
-bool is_explicit_shared_block(const Context& context, const Instruction& instruction) {
-  if (instruction.op != OpVariable || storage_of(instruction) != Storage::Workgroup) return false;
-  const Type* pointee = context.type(instruction.type).element;
-  return pointee != nullptr && pointee->is_block;
+/// What a Workgroup variable holds. Nothing for any other instruction.
+const Type* shared_type(const Context& context, const Instruction& instruction) {
+  if (instruction.op != OpVariable || storage_of(instruction) != Storage::Workgroup) return nullptr;
+  return context.type(instruction.type).element;
 }
 
 }  // namespace
 
 void survey_variables(Context& context) {
   TableFinder finder(context);
+  uint64_t padded_shared_bytes = 0;
+  bool has_initialized_block = false;
   for (const Instruction& instruction : context.module.instructions()) {
+    const bool is_reached = context.reach.contains(instruction);
+    if (!is_reached && context.module.entry_points().size() > 1) continue;
     context.instruction = &instruction;
+    const Type* shared = shared_type(context, instruction);
+    has_initialized_block |= shared != nullptr && shared->is_block && instruction.size() > 1;
+    if (!is_reached) continue;
     finder.visit(instruction);
-    if (!is_explicit_shared_block(context, instruction)) continue;
-    context.shared_layout = kExplicit;
-    // Even if no code names the block, its initializer clears the blocks that it overlays.
-    context.zeroes_shared_memory |= instruction.size() > 1;
+    if (shared == nullptr) continue;
+    padded_shared_bytes += align_up(shared->size[kPacked], 8);
+    if (shared->is_block) context.shared_layout = kExplicit;
   }
+  // Even if no code names the block, its initializer clears the blocks that it overlays.
+  context.zeroes_shared_memory = has_initialized_block && context.shared_layout == kExplicit;
+  context.pads_shared_variables = padded_shared_bytes <= limit::kSharedBytes;
   finder.finish();
+}
+
+uint32_t place_table(Context& context, const Object& contents) {
+  const Type& type = *contents.type;
+  std::vector<uint8_t>& data = context.shader.interface.constant_data;
+  const auto [place, is_new] = context.table_offsets.try_emplace(
+      {contents.scalars.data(), type.shape}, align_up(data.size(), kTableAlignment));
+  if (!is_new) return place->second;
+
+  const uint64_t end = uint64_t{place->second} + type.size[kPacked];
+  require_within(end, limit::kConstantDataBytes, "bytes of constant tables");
+  data.resize(align_up(end, 4));
+  const std::span<const Leaf> leaves = leaves_of(context, type, kPacked);
+  for (uint32_t i = 0; i < leaves.size(); ++i) {
+    const uint64_t bits = context.as_constant(contents[i]).value_or(0);
+    std::memcpy(&data[place->second + leaves[i].offset], &bits, ir::size_in_bytes(leaves[i].type));
+  }
+  return place->second;
 }
 
 Object translate_global_variable(Context& context, const Instruction& instruction) {
