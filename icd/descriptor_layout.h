@@ -10,6 +10,10 @@
 
 namespace genvk::icd {
 
+constexpr bool has_sampler(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_SAMPLER || type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
 struct BindingLayout {
   uint32_t binding = 0;
   VkDescriptorType type = VK_DESCRIPTOR_TYPE_SAMPLER;
@@ -26,9 +30,7 @@ struct BindingLayout {
 
   bool is_inline() const { return type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK; }
   uint32_t descriptors() const { return is_inline() ? 1 : count; }
-  bool has_sampler() const {
-    return type == VK_DESCRIPTOR_TYPE_SAMPLER || type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
-  }
+  bool has_sampler() const { return icd::has_sampler(type); }
   bool is_dynamic() const {
     return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC ||
            type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
@@ -36,8 +38,7 @@ struct BindingLayout {
   bool operator==(const BindingLayout&) const = default;
 };
 
-/// A set is one array of descriptors, in the order of their bindings. So an update that runs past
-/// the end of a binding carries on into the next, as Vulkan asks.
+/// A set is one array of descriptors, in the order of their bindings.
 struct SetLayout {
   SetLayout(const GpuResources& resources, const VkDescriptorSetLayoutCreateInfo& info);
 

@@ -1,10 +1,14 @@
 #include "icd/descriptor_set.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "icd/api/structures.h"
 #include "icd/device.h"
+#include "icd/error.h"
 #include "icd/image_view.h"
 #include "icd/memory.h"
 #include "icd/sampler.h"
@@ -31,13 +35,63 @@ std::pair<const void*, size_t> data_of(const VkWriteDescriptorSet& write) {
     case VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER:
     case VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER:
       return {write.pTexelBufferView, sizeof(VkBufferView)};
-    case VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK:
-      return {find_in_chain<VkWriteDescriptorSetInlineUniformBlock>(write)->pData, 1};
+    case VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK: {
+      const auto* block = find_in_chain<VkWriteDescriptorSetInlineUniformBlock>(write);
+      const bool has_all_bytes = block != nullptr && block->dataSize >= write.descriptorCount;
+      return {has_all_bytes ? block->pData : nullptr, 1};
+    }
     default: return {write.pImageInfo, sizeof(VkDescriptorImageInfo)};
   }
 }
 
+/// A program that does this does it in every frame, so it is told only once.
+void report_dropped_update(uint32_t binding, uint32_t element, uint32_t count) {
+  static std::atomic_flag reported;
+  if (reported.test_and_set()) return;
+  print_message(fmt::format(
+      "an update of {} descriptors at binding {}, element {} does not fit its set's layout; "
+      "what does not fit is dropped",
+      count, binding, element));
+}
+
 }  // namespace
+
+/// The place that an update has reached. Past the end of a binding it goes on in the next, as
+/// Vulkan asks, if that has the same type. The elements of an inline uniform block are its bytes.
+class DescriptorSet::Cursor {
+ public:
+  Cursor(const DescriptorSet& set, uint32_t binding, uint32_t element)
+      : set_(set), binding_(set.layout_->find(binding)) {
+    if (binding_ != nullptr) advance(element);
+  }
+
+  /// False once it has left the set.
+  explicit operator bool() const { return binding_ != nullptr; }
+  const BindingLayout& binding() const { return *binding_; }
+  uint32_t element() const { return element_; }
+  /// The elements from here to the end of the binding: at least one.
+  uint32_t room() const { return set_.elements_of(*binding_) - element_; }
+
+  void advance(uint32_t count) {
+    const VkDescriptorType type = binding_->type;
+    while (count >= room()) {
+      count -= room();
+      element_ = 0;
+      const bool is_last = binding_ == &set_.layout_->bindings.back();
+      if (is_last || (binding_[1].type != type && binding_[1].count != 0)) {
+        binding_ = nullptr;
+        return;
+      }
+      ++binding_;
+    }
+    element_ += count;
+  }
+
+ private:
+  const DescriptorSet& set_;
+  const BindingLayout* binding_;
+  uint32_t element_ = 0;
+};
 
 /// A table has an entry for all that the layout allows a binding of variable count, so only a set
 /// in the heap is cut short. It keeps one element, for a kernel to clamp its index to.
@@ -72,7 +126,12 @@ DescriptorSet::DescriptorSet(const GpuResources& resources, std::shared_ptr<cons
   }
 }
 
-/// The elements may run on into the bindings that follow, which then have the same type.
+/// A binding of variable count may have fewer than its layout allows.
+uint32_t DescriptorSet::elements_of(const BindingLayout& binding) const {
+  if (!binding.heap.has_variable_count) return binding.count;
+  return std::min<size_t>(binding.count, descriptors_.size() - binding.first);
+}
+
 void DescriptorSet::copy_to_heap(const BindingLayout& binding, uint32_t element,
                                  uint32_t count) const {
   const auto [first_slot, stride, has_variable_count] = binding.heap;
@@ -120,22 +179,37 @@ Descriptor DescriptorSet::describe(VkDescriptorType type, const std::byte* info)
   return resources_.null_descriptor();
 }
 
-void DescriptorSet::write(const VkDescriptorUpdateTemplateEntry& entry, const void* data) {
-  const BindingLayout& binding = *layout_->find(entry.dstBinding);
-  const std::byte* info = static_cast<const std::byte*>(data) + entry.offset;
-  if (binding.is_inline()) {
-    return write_inline(binding, entry.dstArrayElement, {info, entry.descriptorCount});
-  }
-  const bool takes_sampler = binding.has_sampler() && binding.immutable_samplers.empty();
-  Descriptor* descriptor = descriptors_.data() + binding.first + entry.dstArrayElement;
-  for (uint32_t i = 0; i < entry.descriptorCount; ++i, ++descriptor, info += entry.stride) {
+void DescriptorSet::write_elements(const Cursor& to, uint32_t count,
+                                   const VkDescriptorUpdateTemplateEntry& entry,
+                                   const std::byte* info) {
+  const BindingLayout& binding = to.binding();
+  if (binding.is_inline()) return write_inline(binding, to.element(), {info, count});
+  const bool takes_sampler = binding.has_sampler() && binding.immutable_samplers.empty() &&
+                             has_sampler(entry.descriptorType);
+  Descriptor* descriptor = &descriptors_[binding.first + to.element()];
+  for (uint32_t i = 0; i < count; ++i, ++descriptor, info += entry.stride) {
     const SamplerState sampler =
         takes_sampler ? from_handle(read<VkDescriptorImageInfo>(info).sampler)->state()
                       : descriptor->sampler;
     *descriptor = describe(entry.descriptorType, info);
     descriptor->sampler = sampler;
   }
-  if (binding.heap) copy_to_heap(binding, entry.dstArrayElement, entry.descriptorCount);
+  if (binding.heap) copy_to_heap(binding, to.element(), count);
+}
+
+void DescriptorSet::write(const VkDescriptorUpdateTemplateEntry& entry, const void* data) {
+  const bool is_inline = entry.descriptorType == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK;
+  const size_t stride = is_inline ? 1 : entry.stride;
+  Cursor to(*this, entry.dstBinding, entry.dstArrayElement);
+  for (uint32_t done = 0; done < entry.descriptorCount;) {
+    if (!to || to.binding().is_inline() != is_inline || data == nullptr) [[unlikely]]
+      return report_dropped_update(entry.dstBinding, entry.dstArrayElement, entry.descriptorCount);
+    const uint32_t count = std::min(entry.descriptorCount - done, to.room());
+    write_elements(to, count, entry,
+                   static_cast<const std::byte*>(data) + entry.offset + done * stride);
+    done += count;
+    if (done < entry.descriptorCount) to.advance(count);
+  }
 }
 
 void DescriptorSet::write(const VkWriteDescriptorSet& write) {
@@ -149,21 +223,35 @@ void DescriptorSet::write(const DescriptorUpdateTemplate& update, const void* da
   for (const VkDescriptorUpdateTemplateEntry& entry : update.entries()) write(entry, data);
 }
 
+void DescriptorSet::copy_elements(const Cursor& to, uint32_t count, const DescriptorSet& source,
+                                  const Cursor& from) {
+  const BindingLayout& binding = to.binding();
+  if (binding.is_inline()) {
+    const uint32_t first = from.binding().first_inline_byte + from.element();
+    return write_inline(binding, to.element(), {&source.inline_bytes_[first], count});
+  }
+  for (uint32_t i = 0; i < count; ++i) {
+    Descriptor& descriptor = descriptors_[binding.first + to.element() + i];
+    const SamplerState immutable = descriptor.sampler;
+    descriptor = source[from.binding().first + from.element() + i];
+    if (!binding.immutable_samplers.empty()) descriptor.sampler = immutable;
+  }
+  if (binding.heap) copy_to_heap(binding, to.element(), count);
+}
+
 void DescriptorSet::copy(const VkCopyDescriptorSet& copy) {
   const DescriptorSet& source = *from_handle(copy.srcSet);
-  const BindingLayout& from = *source.layout_->find(copy.srcBinding);
-  const BindingLayout& to = *layout_->find(copy.dstBinding);
-  if (to.is_inline()) {
-    const std::byte* bytes = &source.inline_bytes_[from.first_inline_byte + copy.srcArrayElement];
-    return write_inline(to, copy.dstArrayElement, {bytes, copy.descriptorCount});
+  Cursor from(source, copy.srcBinding, copy.srcArrayElement);
+  Cursor to(*this, copy.dstBinding, copy.dstArrayElement);
+  for (uint32_t left = copy.descriptorCount; left != 0;) {
+    if (!from || !to || from.binding().is_inline() != to.binding().is_inline()) [[unlikely]]
+      return report_dropped_update(copy.dstBinding, copy.dstArrayElement, copy.descriptorCount);
+    const uint32_t count = std::min({left, from.room(), to.room()});
+    copy_elements(to, count, source, from);
+    from.advance(count);
+    to.advance(count);
+    left -= count;
   }
-  for (uint32_t i = 0; i < copy.descriptorCount; ++i) {
-    Descriptor& descriptor = descriptors_[to.first + copy.dstArrayElement + i];
-    const SamplerState immutable = descriptor.sampler;
-    descriptor = source[from.first + copy.srcArrayElement + i];
-    if (!to.immutable_samplers.empty()) descriptor.sampler = immutable;
-  }
-  if (to.heap) copy_to_heap(to, copy.dstArrayElement, copy.descriptorCount);
 }
 
 void api::UpdateDescriptorSets(VkDevice /*device*/, uint32_t write_count,

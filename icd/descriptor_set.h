@@ -22,12 +22,21 @@ class DescriptorSet : public Object {
   uint32_t first_slot() const { return slots_->first(); }
   uint32_t last_variable_element() const { return last_variable_element_; }
 
+  /// These drop what would land outside the set, or run on into a binding of another type. Vulkan
+  /// forbids both, but FFmpeg's filters write past their last binding.
   void write(const VkWriteDescriptorSet& write);
   void write(const DescriptorUpdateTemplate& update, const void* data);
   void copy(const VkCopyDescriptorSet& copy);
 
  private:
+  class Cursor;
+
   void write(const VkDescriptorUpdateTemplateEntry& entry, const void* data);
+  void write_elements(const Cursor& to, uint32_t count,
+                      const VkDescriptorUpdateTemplateEntry& entry, const std::byte* info);
+  void copy_elements(const Cursor& to, uint32_t count, const DescriptorSet& source,
+                     const Cursor& from);
+  uint32_t elements_of(const BindingLayout& binding) const;
   Descriptor describe(VkDescriptorType type, const std::byte* info) const;
   void write_inline(const BindingLayout& binding, uint32_t offset,
                     std::span<const std::byte> bytes);
