@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <bit>
 #include <memory>
 #include <vector>
@@ -18,15 +18,13 @@ class BoCache {
   /// One of at least `size` bytes.
   std::unique_ptr<drm::Bo> take(uint64_t size) {
     size = std::bit_ceil(align_up(size, kPageBytes));
-    const auto found = std::find_if(idle_.rbegin(), idle_.rend(),
-                                    [size](const auto& bo) { return bo->size() == size; });
-    if (found == idle_.rend()) {
+    Idle& idle = idle_[std::countr_zero(size)];
+    if (idle.empty()) {
       // States are named by 32-bit offsets from the descriptor heap, where there is one.
       return std::make_unique<drm::Bo>(connection_, size, drm::BoOptions{.low_address = true});
     }
-    std::swap(*found, idle_.back());
-    std::unique_ptr<drm::Bo> bo = std::move(idle_.back());
-    idle_.pop_back();
+    std::unique_ptr<drm::Bo> bo = std::move(idle.back());
+    idle.pop_back();
     return bo;
   }
 
@@ -34,17 +32,23 @@ class BoCache {
   void give_back(std::unique_ptr<drm::Bo> bo) noexcept {
     bo->clear_relocations();
     try {
-      idle_.push_back(std::move(bo));
+      Idle& idle = idle_[std::bit_width(bo->size()) - 1];
+      idle.push_back(std::move(bo));
     } catch (const std::bad_alloc&) {
       bo.reset();
     }
   }
 
-  void trim() { idle_.clear(); }
+  void trim() {
+    for (Idle& idle : idle_) idle.clear();
+  }
 
  private:
+  using Idle = std::vector<std::unique_ptr<drm::Bo>>;
+
   drm::Connection& connection_;
-  std::vector<std::unique_ptr<drm::Bo>> idle_;
+  /// By the logarithm of their size.
+  std::array<Idle, 64> idle_;
 };
 
 }  // namespace genvk::icd

@@ -12,33 +12,44 @@ constexpr uint64_t kPrefetchBytes = 1024;
 
 }  // namespace
 
-Heap::Chunk::Chunk(const Heap& heap, uint64_t size)
-    : bo(heap.connection_, size, {.cpu_cached = heap.cpu_cached_, .resident = true}),
-      data(bo.map()),
-      space(0, size - kPrefetchBytes) {}
+Heap::Chunk::Chunk(const Heap& heap, uint64_t start, uint64_t size)
+    : start(start),
+      bo(heap.connection_, size, {.cpu_cached = heap.cpu_cached_, .resident = true}),
+      data(bo.map()) {}
+
+/// The bytes kept for prefetching also keep the holes of two chunks from joining.
+void Heap::add_chunk(uint64_t size) {
+  const auto chunk = chunks_.try_emplace(next_start_, *this, next_start_, size).first;
+  try {
+    free_.add(next_start_, size - kPrefetchBytes);
+  } catch (...) {
+    chunks_.erase(chunk);
+    throw;
+  }
+  next_start_ += chunk->second.bo.size();
+}
 
 Heap::Block::Block(Heap& heap, uint64_t size)
     : heap_(heap), size_(align_up(size, kCacheLineBytes)) {
   const std::scoped_lock lock(heap.mutex_);
-  std::optional<uint64_t> offset;
-  for (auto chunk = heap.chunks_.begin(); !offset; ++chunk) {
-    if (chunk == heap.chunks_.end()) {
-      chunk =
-          heap.chunks_.emplace(chunk, heap, std::max(heap.chunk_bytes_, size_ + kPrefetchBytes));
-    }
-    chunk_ = &*chunk;
-    offset = chunk->space.allocate(size_);
+  std::optional<uint64_t> start = heap.free_.allocate(size_);
+  while (!start) {
+    heap.add_chunk(std::max(heap.chunk_bytes_, size_ + kPrefetchBytes));
+    start = heap.free_.allocate(size_);
   }
-  offset_ = *offset;
+  chunk_ = &std::prev(heap.chunks_.upper_bound(*start))->second;
+  offset_ = *start - chunk_->start;
   ++chunk_->blocks;
 }
 
 Heap::Block::~Block() {
   const std::scoped_lock lock(heap_.mutex_);
-  chunk_->space.release(offset_, size_);
+  const uint64_t start = chunk_->start;
+  heap_.free_.release(start + offset_, size_);
   // The first chunk stays, so that making and destroying one object calls the kernel no more.
-  if (--chunk_->blocks == 0 && chunk_ != &heap_.chunks_.front()) {
-    heap_.chunks_.remove_if([this](const Chunk& chunk) { return &chunk == chunk_; });
+  if (--chunk_->blocks == 0 && start != 0) {
+    heap_.free_.remove(start, start + chunk_->bo.size());
+    heap_.chunks_.erase(start);
   }
 }
 

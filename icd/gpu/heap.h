@@ -1,7 +1,7 @@
 // Small, long-lived pieces of GPU memory: kernels, events and query results.
 #pragma once
 
-#include <list>
+#include <map>
 #include <mutex>
 
 #include "icd/drm/bo.h"
@@ -37,19 +37,26 @@ class Heap {
 
  private:
   struct Chunk {
-    Chunk(const Heap& heap, uint64_t size);
+    Chunk(const Heap& heap, uint64_t start, uint64_t size);
 
+    /// Of its bytes in `free_`.
+    uint64_t start;
     drm::Bo bo;
     std::byte* data;
-    RangeAllocator space;
     size_t blocks = 0;
   };
+
+  void add_chunk(uint64_t size);
 
   drm::Connection& connection_;
   uint64_t chunk_bytes_;
   bool cpu_cached_;
   std::mutex mutex_;
-  std::list<Chunk> chunks_;
+  /// The free bytes of all chunks, which lie one after another here. The first starts at 0.
+  RangeAllocator free_;
+  uint64_t next_start_ = 0;
+  /// By their starts.
+  std::map<uint64_t, Chunk> chunks_;
 };
 
 }  // namespace genvk::icd

@@ -1,5 +1,8 @@
 #include "icd/gpu/state_stream.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace genvk::icd {
 namespace {
 
