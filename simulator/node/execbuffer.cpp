@@ -41,7 +41,8 @@ class Execbuffer {
     const bool may_move = device_.completed() == device_.submitted() && !device_.settings().null;
     const uint64_t shuffle = device_.settings().seed + device_.submitted();
     submission.mappings =
-        place_objects(placements_, may_move ? std::optional(shuffle) : std::nullopt);
+        place_objects(placements_, may_move ? std::optional(shuffle) : std::nullopt,
+                      call_.has_execlists() ? std::span<const AddressRange>() : kPinnedInGlobalGtt);
     relocate();
     submission.batch_address = placements_[batch_index()].address + request_.batch_start_offset;
     if (!call_.has_execlists()) submission.unprivileged_because = parse_batch();

@@ -7,6 +7,7 @@
 
 #include "hardware/commands/registers.h"
 #include "simulator/node/ioctl.h"
+#include "simulator/node/placement.h"
 
 namespace genvk::sim {
 namespace {
@@ -119,6 +120,7 @@ void get_parameter(Call& call, drm_i915_getparam& request) {
 void get_aperture(Call& call, drm_i915_gem_get_aperture& aperture) {
   aperture.aper_size = kGlobalGttBytes[call.device.gpu().traits.gen];
   aperture.aper_available_size = aperture.aper_size;
+  for (const auto [start, end] : kPinnedInGlobalGtt) aperture.aper_available_size -= end - start;
 }
 
 void read_register(Call& call, drm_i915_reg_read& request) {

@@ -20,9 +20,21 @@ struct Placement {
   uint64_t address = 0;  ///< Given if pinned, and otherwise the result.
 };
 
+struct AddressRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+/// What the kernel keeps pinned in the global GTT, which on Gen7 is every context's address space
+/// too. A display's two frames lie in the first 256 MiB if they can
+/// (i915_gem_object_pin_to_display_plane), and contexts and rings at the top.
+inline constexpr AddressRange kPinnedInGlobalGtt[] = {{200 << 20, 216 << 20},
+                                                      {2046 << 20, uint64_t{2048} << 20}};
+
 /// With `shuffle`, unpinned objects move to a place that depends on it, as after an eviction.
-/// Without, they stay where they were if they can. Returns the mappings in order of address.
-std::vector<Mapping> place_objects(std::span<Placement> placements,
-                                   std::optional<uint64_t> shuffle);
+/// Without, they stay where they were if they can. None goes in `reserved`, which is in order of
+/// address. Returns the mappings in order of address.
+std::vector<Mapping> place_objects(std::span<Placement> placements, std::optional<uint64_t> shuffle,
+                                   std::span<const AddressRange> reserved = {});
 
 }  // namespace genvk::sim
