@@ -181,6 +181,11 @@ class Generators(unittest.TestCase):
         self.assertEqual(self.driver(**parts), self.driver())
         self.assertEqual(self.tools(**parts), self.tools())
 
+    def test_the_tools_leave_out_what_the_core_header_lacks(self):
+        for attribute in ('platform="xlib"', 'provisional="true"'):
+            self.assertEqual(self.tools(extensions=extension("VK_NV_a", attributes=attribute)),
+                             self.tools())
+
     def test_an_extension_needs_what_works_on_the_oldest_version(self):
         for attribute in ('requires="VK_KHR_second,VK_KHR_other"',
                           'depends="VK_VERSION_1_2,(VK_KHR_second+VK_KHR_other+VK_VERSION_1_1)"'):

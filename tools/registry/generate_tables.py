@@ -17,9 +17,11 @@ def version_macro(name: str) -> str:
 
 
 def device_extensions(registry: Registry) -> list[Provider]:
+    """Those that vulkan_core.h declares: it lacks the provisional ones and those of a platform."""
     return [
         extension for extension in registry.extensions.values()
         if extension.parts[0].get("type") == "device" and not extension.parts[0].get("platform")
+        and extension.parts[0].get("provisional") != "true"
     ]
 
 
