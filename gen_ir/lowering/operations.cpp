@@ -173,7 +173,6 @@ class OperationLowering {
   }
 
   Value lower_atomic(Value atomic) {
-    if (static_cast<AtomicOp>(instruction_.immediate) == AtomicOp::FAdd) return add_in_loop(atomic);
     const bool is_wide = instruction_.op == Op::AtomicBuffer && instruction_.type == Type::B64;
     return is_wide ? address_directly(atomic) : Value{};
   }
@@ -202,24 +201,6 @@ class OperationLowering {
     b_.emit(Op::Else, Type::Void);
     b_.emit(Op::EndIf, Type::Void);
     return b_.emit(Op::Phi, Type::B64, {result, b_.constant(Type::B64, 0)});
-  }
-
-  /// A float addition is tried until no other invocation has come between the read and the write.
-  /// The first try expects zero, and if that is wrong it has served as the read.
-  Value add_in_loop(Value atomic) {
-    const Value addend = function_.operands(atomic).back();
-    const Type type = function_.type(addend);
-    b_.emit(Op::Loop, Type::Void, {}, static_cast<uint64_t>(UnrollHint::DontUnroll));
-    const Value expected = b_.emit(Op::Phi, type, {b_.constant(type, 0), {}});
-    const Value sum =
-        b_.emit({.op = Op::FAdd, .type = type, .flags = kExact}, std::array{expected, addend});
-    instruction_.type = type;
-    instruction_.immediate = static_cast<uint64_t>(AtomicOp::CompareExchange);
-    const Value found = reissue(instruction_, expected, sum);
-    function_.set_operand(expected, 1, found);
-    b_.emit(Op::BreakIf, Type::Void, {b_(Op::IEq, found, expected)});
-    b_.emit(Op::EndLoop, Type::Void);
-    return found;
   }
 
   Value lower_subgroup_operation() {

@@ -6,6 +6,7 @@ from command_test import BUILD, GENVK, SOURCE, CommandTest
 
 GENSIM = BUILD / "bin/gensim"
 HISTOGRAM = SOURCE / "tests/cases/bench/histogram_bytes.amber"
+CONTENTION = SOURCE / "tests/cases/regressions/float_atomic_contention.amber"
 
 
 class Timing(CommandTest):
@@ -40,6 +41,21 @@ class Timing(CommandTest):
         for microseconds, seconds in zip(measured, modelled, strict=True):
             # The commands between the two timestamps take a few microseconds too.
             self.assertTrue(0 < microseconds - 1e6 * seconds < 20, (microseconds, seconds))
+
+    def test_float_atomics_on_one_address_end_within_a_thousandth_of_the_time_limit(self):
+        self.call(GENSIM, "--gpu", "hsw", "--timing", "--divide-time-limits", "1000", "--",
+                  GENVK, "run", CONTENTION)
+
+    def test_the_lanes_of_a_thread_do_not_retry_a_float_atomic_against_each_other(self):
+        # One thread's sends are its tries, and the message that ends it.
+        for index, sends in (("0", 2), ("gl_LocalInvocationIndex % 2u", 4),
+                             ("gl_LocalInvocationIndex", 2)):
+            script = self.write("atomics.amber", CONTENTION.read_text().split("RUN")[0]
+                                .replace("= 128", "= 8").replace("SIZE 1 ", "SIZE 8 ")
+                                .replace("total;", "total[];").replace("total,", f"total[{index}],")
+                                + "RUN pipeline 1 1 1\n")
+            self.call(GENSIM, "--stats", "stats", "--", GENVK, "run", script)
+            self.assertEqual(json.loads(self.read("stats"))["sends"], sends, index)
 
     def test_options_that_need_another_are_refused_without_it(self):
         self.assertNotIn("cycles", self.statistics()[0])

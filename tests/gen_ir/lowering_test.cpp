@@ -183,16 +183,6 @@ TEST(LowerBuiltIns, WorkgroupIdAddsTheBase) {
       {.simd_width = 8, .dispatch_base = true});
 }
 
-TEST(LowerOperations, FloatAtomicAddCountsEveryLane) {
-  Shader shader =
-      parse("local_size 8 1 1\nsurface storage 0 0 0\n%x = atomic_buffer 0, 0, 1.5 [fadd]");
-  lower_operations(shader, {});
-  verify_lowered(shader);
-  Memory memory{.buffers = {{0, Bytes(4)}}};
-  interpret(shader, memory);
-  EXPECT_EQ(std::bit_cast<float>(dwords(memory.buffers[0])[0]), 12.0F);
-}
-
 TEST(LowerOperations, WideAtomicsCheckTheirOwnBounds) {
   expect_rewrite(lower_operations,
                  "surface storage 0 0 0\n%x = atomic_buffer.b64 0, %a, 1:b64 [add]\nkeep %x", R"(
