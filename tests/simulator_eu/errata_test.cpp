@@ -1,4 +1,5 @@
 // The errata of the EU, each beside the form that avoids it, and the long jump of Ivy Bridge.
+#include "hardware/isa/encoding.h"
 #include "tests/simulator_eu/fixture.h"
 
 namespace genvk::sim::eu {
@@ -112,13 +113,11 @@ TEST(LongJumps, AddingToIpJumpsFromTheAddItself) {
   const auto ip = [](hw::Region region) {
     return hw::arf(hw::Arf::InstructionPointer, 0, 0, Type::D, region);
   };
-  // Neither instruction after the first has a compact form, so the jump skips exactly one.
-  const Instruction jump =
-      once(inst(Add, ip(hw::stride(1)), ip(hw::kScalar), hw::immediate(Type::D, 32)));
   TestGpu gpu("ivb");
-  ASSERT_EQ(gpu.run({{inst(Mov, dst(10), ud(7)), jump, inst(Mov, dst(10), ud(0x12345678))},
-                     gpu.store(10)}),
-            "");
+  Instruction jump = once(inst(Add, ip(hw::stride(1)), ip(hw::kScalar), hw::immediate(Type::D, 0)));
+  const Instruction skipped = inst(Mov, dst(10), ud(9));
+  jump.src[1].immediate = hw::assemble(Program{jump, skipped}, gpu.traits()).size();
+  ASSERT_EQ(gpu.run({{inst(Mov, dst(10), ud(7)), jump, skipped}, gpu.store(10)}), "");
   EXPECT_THAT(gpu.read(0, 8), Each(7));
   EXPECT_THAT(gpu.run({{predicated(jump)}}), HasSubstr("may write ip"));
 }
