@@ -3,6 +3,7 @@
 // its count, so a few rounds run, with a clean-up after each.
 
 #include <algorithm>
+#include <vector>
 
 #include "gen_ir/optimize/cost.h"
 #include "gen_ir/optimize/edits.h"
@@ -24,6 +25,8 @@ constexpr Budget kIndexesArray{128, 4096};
 constexpr Budget kSmall{32, 512};
 /// A variable larger than this would not fit in the registers anyway.
 constexpr uint32_t kLargestRegisterArray = 512;
+/// A larger one does fit if only this many of its scalars are read, each at a constant offset.
+constexpr uint32_t kMostFixedReads = 128;
 /// A short body whose count is too high is repeated a few times in each iteration instead.
 constexpr uint32_t kLargestRepeatedCost = 96;
 constexpr uint32_t kMostRepeats = 4;
@@ -37,6 +40,7 @@ class Unroller {
   Unroller(Shader& shader, const Target& target)
       : shader_(shader), function_(shader.function), ranges_(shader, target), body_(function_) {
     ranges_.update_all();
+    if (!shader.variables.empty()) count_reads();
   }
 
   /// Takes the loops in the order of their ends. Returns whether it unrolled any.
@@ -47,6 +51,22 @@ class Unroller {
   }
 
  private:
+  void count_reads() {
+    reads_.resize(shader_.variables.size());
+    for (Value value : function_) {
+      if (function_.op(value) != Op::LoadVariable) continue;
+      const bool is_fixed = function_.is_constant(function_.operand(value, 0));
+      reads_[function_[value].immediate] += is_fixed ? 1 : kMostFixedReads + 1;
+    }
+  }
+
+  /// Unrolling such a store, as in the copy of a large struct, leaves only the parts that are read.
+  bool fills_sparsely_read_array(Value value) const {
+    return function_.op(value) == Op::StoreVariable &&
+           body_.contains(function_.operand(value, 0)) &&
+           reads_[function_[value].immediate] <= kMostFixedReads;
+  }
+
   bool indexes_array(Value value) const {
     const Op op = function_.op(value);
     if (op != Op::LoadVariable && op != Op::StoreVariable && op != Op::LoadConstant) return false;
@@ -73,15 +93,18 @@ class Unroller {
     bool loads = false;
     bool orders = false;
     bool indexes = false;
+    bool fills = false;
     for (Value value : body_.instructions()) {
       body_cost += cost(function_, value);
       loads |= has(function_.op(value), kLoad);
       orders |= has(function_.op(value), kMarker | kStore | kAtomic | kEffect) &&
                 function_.op(value) != Op::BreakIf;
       indexes |= indexes_array(value);
+      fills |= fills_sparsely_read_array(value);
     }
     Budget budget = body_.has_inner_loop() ? Budget{1, kSmall.cost} : kSmall;
     if (indexes) budget = kIndexesArray;
+    if (fills && !body_.has_inner_loop()) budget = kHinted;
     if (UnrollHint(function_[loop].immediate) == UnrollHint::Unroll &&
         (indexes || !has_barrier_in_inner_loop())) {
       budget = kHinted;
@@ -176,6 +199,8 @@ class Unroller {
   Function& function_;
   Ranges ranges_;
   LoopBody body_;
+  /// The loads of each variable. One at a run-time offset counts as too many.
+  std::vector<uint64_t> reads_;
   std::vector<Value> exit_phis_;
   std::vector<Value> exit_values_;  // For each exit of the unrolled loop, one for each exit phi.
   size_t exit_count_ = 0;

@@ -43,6 +43,27 @@ TEST(ScratchLayout, ADiscardThatLanesMaySkipEndsNothing) {
   EXPECT_EQ(scratch_of(in_loop(maybe + discard("1") + use("0") + use("1"))), 800);
 }
 
+TEST(UnrollLoops, ACopyOfWhichLittleIsReadNeedsNoScratch) {
+  const auto scratch_when_read_at = [](const std::string& offset) {
+    Shader shader = shader_from(R"(variables 1024
+      loop
+        %i = phi 0, %next
+        %done = uge %i, 1024
+        break_if %done
+        %word = load_shared %i
+        store_variable %i, %word [0]
+        %next = iadd %i, 4
+      end_loop
+      %x = load_variable )" + offset +
+                                " [0]\nkeep %x");
+    unroll_loops(shader, {});
+    lower_variables(shader, {});
+    return shader.scratch_bytes;
+  };
+  EXPECT_EQ(scratch_when_read_at("40"), 0);
+  EXPECT_EQ(scratch_when_read_at("%a"), 1024);
+}
+
 TEST(PromoteVariables, ADiscardStopsAValueFromComingRoundALoop) {
   Shader shader = shader_from("variables 4\n" + in_loop(discard("0") + R"(
       %y = load_variable 0 [0]
