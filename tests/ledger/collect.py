@@ -45,7 +45,7 @@ class Collector:
         from generator import Generator
         paths = [self.folder / f"random_{all_types}_{seed}.amber" for seed in range(RANDOM_SHADERS)]
         for seed, path in enumerate(paths):
-            path.write_text(Generator(seed, all_types).shader().script(8))
+            path.write_text(Generator(seed, all_types, is_for_genvk=False).shader().script(8))
         return paths
 
     def watch(self, gpu, runs, is_ours=False):

@@ -1,13 +1,14 @@
 """Random loads and stores in the patterns that a compiler combines, hoists and widens."""
 
 import operator
+from collections import Counter
 from dataclasses import replace
 
 from expressions import Scope, load
 from regions import LOCAL_ID, Index
 from scalars import BOOL, U32, Expression, apply, below, constant, variable
 from shader import PUSHED_WORDS
-from statements import If, Simple, StridedLoop, assign, declare, together
+from statements import If, Simple, StridedLoop, assign, declare, note, together
 
 
 def accumulate(source, name, value):
@@ -133,6 +134,15 @@ def streaming_loop(source, scope):
     return StridedLoop(counter, start, uniform_count(source, end), step, [body])
 
 
+def note_absences(lanes, size):
+    width = lanes[0].subgroup_size
+    present = Counter(lane.index // width for lane in lanes)
+    for first in range(0, size, width):
+        if present[first // width] < min(width, size - first):
+            who = "a part of a subgroup" if present[first // width] else "a whole subgroup"
+            note(lanes[0], f"barrier that {who} skips")
+
+
 def exchange(source, scope):
     """Reads other invocations' slots of shared memory, between barriers."""
     rng, size = source.random, source.shape.size
@@ -142,7 +152,7 @@ def exchange(source, scope):
         below(size, source.expression(U32, scope, rng.random() < 0.5)),
         apply(U32, f"({{0}} + {shift}u) % {size}u", lambda i: (i + shift) % size, LOCAL_ID)))
     owner = Index(variable(U32, partner), size - 1)
-    barrier = Simple("barrier();", lambda lanes: None)
+    barrier = Simple("barrier();", lambda lanes: note_absences(lanes, size))
     reads = [read_slot(source, slots, slots.place(owner, Index.of(offset)))
              for offset in offsets(rng, slots.count)]
     return together([write_slot(source, slots, source.slot_number(slots, scope), scope, 2),

@@ -4,7 +4,11 @@ import random
 from dataclasses import replace
 
 import accesses
+import returns
+from aggregates import aggregate_statement
 from expressions import Expressions, Scope, load
+from float_loops import float_loop
+from linking import BYSTANDERS
 from pointers import Pointer
 from regions import GROUP_ID, LOCAL_ID, Index, Slots
 from scalars import BOOL, I32, U32, Expression, apply, below, constant, convert, variable
@@ -15,9 +19,11 @@ from vectors import vector_statement
 
 
 class Generator(Expressions):
-    def __init__(self, seed, all_types=True, may_cluster=True):
+    def __init__(self, seed, all_types=True, may_cluster=True, is_for_genvk=True):
+        """Other drivers need not take a return before a barrier, or a shared block."""
         super().__init__(seed, all_types)
-        self.seed, self.may_cluster = seed, may_cluster
+        self.seed, self.all_types = seed, all_types
+        self.may_cluster, self.is_for_genvk = may_cluster, is_for_genvk
         self.pointers = []
         if self.random.random() < 0.3:
             is_shared = self.random.random() < 0.3
@@ -114,7 +120,35 @@ class Generator(Expressions):
             return accesses.exchange(self, Scope())
         return accesses.tile_loop(self) if roll < 0.12 else self.statement(Scope())
 
+    def add_rarer_kinds(self, body):
+        """They have a stream of their own, so that a seed keeps the rest of its shader."""
+        main_stream = self.random
+        self.random = rng = random.Random(f"rarer kinds {self.seed}")
+        # A body in a loop would repeat these long statements too often.
+        arms = [arm for outer in body if isinstance(outer, If) for arm in outer.bodies]
+        for chance, make in ((0.3, float_loop), (0.15, float_loop),
+                             (0.12, lambda source: aggregate_statement(source, Scope(depth=1)))):
+            if rng.random() < chance:
+                if arms and rng.random() < 0.3:
+                    rng.choice(arms).insert(0, make(self))
+                else:
+                    body.insert(rng.randint(len(self.variables), len(body)), make(self))
+        if rng.random() < 0.25:
+            body += returns.ending(self, may_skip_barriers=False)
+        self.random = main_stream
+
     def shader(self):
+        """The seed's shader, which at times shares its module with other entry points."""
+        shader, rng = self.entry_point(), random.Random(f"entry points {self.seed}")
+        if rng.random() < 0.06:
+            second = Generator(rng.getrandbits(40), self.all_types, self.may_cluster,
+                               self.is_for_genvk).entry_point()
+            bystanders = [name for name in BYSTANDERS if self.is_for_genvk and rng.random() < 0.5]
+            entries = [("main", shader), ("second", second), *((name, None) for name in bystanders)]
+            shader.entry_points = dict(rng.sample(entries, len(entries)))
+        return shader
+
+    def entry_point(self):
         rng, body = self.random, []
         for position, (name, type_) in enumerate(self.variables.items()):
             start = GROUP_ID if name in self.calm else LOCAL_ID
@@ -130,6 +164,7 @@ class Generator(Expressions):
         searches = random.Random(-self.seed)
         if searches.random() < 0.3:
             body.insert(searches.randint(len(self.variables), len(body)), self.search(searches))
+        self.add_rarer_kinds(body)
         body += [self.output(position, name) for position, name in enumerate(self.variables)]
         for region in self.tables + self.slots:
             region.fill(self.number)

@@ -23,7 +23,7 @@ BATCH = 40
 BUDGET = 20_000_000
 # Forced widths and spills can need more than the 12 KiB that an Ivy Bridge thread may have.
 SCRATCH_LIMIT = "bytes of scratch space a thread, past this GPU's limit"
-GPUS = ["skl", "ivb", "hsw", "bdw", "chv", "bxt"]
+GPUS = ["skl", "ivb", "hsw", "bdw", "chv", "bxt", "byt"]
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,15 @@ class Configuration:
     command: tuple
 
 
+def width_of(seed):
+    return (8, 16, 32)[seed % 3]
+
+
 def configuration(seed, options):
     if options.driver:
         return Configuration(options.driver_width, "",
                              (options.genvk, "run", "--driver", options.driver))
-    width = (8, 16, 32)[seed % 3]
+    width = width_of(seed)
     debug = f"check,simd{width}" + (",spill" if seed // 3 % 3 == 0 else "")
     run = (options.genvk, "run")
     if options.mutant:
@@ -98,8 +102,8 @@ def report(shader, how, options):
 def run_batch(batch):
     """How many shaders ran, and how many of them failed."""
     seeds, how, options = batch
-    shaders = [Generator(seed, not options.only_32_bit, not options.no_clusters).shader()
-               for seed in seeds]
+    shaders = [Generator(seed, not options.only_32_bit, not options.no_clusters,
+                         is_for_genvk=not options.driver).shader() for seed in seeds]
     if (output := run(shaders, how)) is None:
         return len(seeds), 0
     suspects = [shader for shader in shaders if f"/{shader.seed}.amber (" not in output]

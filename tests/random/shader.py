@@ -1,10 +1,11 @@
 """A random shader as a whole: its resources, its evaluation and its AmberScript."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from linking import BYSTANDERS, link
 from operations import PRELUDE
 from regions import GROUPS, Shape
-from statements import Call, Invocation, indented, run_all, walk
+from statements import Call, Invocation, Simple, indented, run_all, walk
 
 INPUT_WORDS = 64
 PUSHED_WORDS = 12
@@ -35,6 +36,8 @@ class Shader:
     pushed: list
     prologue: list  # What the body needs to be defined, so the reducer keeps it.
     body: list
+    # If the module has several: this one and other Shaders by name, and None for a bystander.
+    entry_points: dict = field(default_factory=dict)
 
     def glsl(self):
         calls = [statement for statement in walk(self.body) if isinstance(statement, Call)]
@@ -54,6 +57,8 @@ class Shader:
               f"({', '.join(f'{type_.name}({i % 7})' for i in range(length))});"
               for name, (type_, length) in self.arrays.items()),
             PRELUDE,
+            *(line for statement in walk(self.body) if isinstance(statement, Simple)
+              for line in statement.definitions),
             *(line for call in calls for line in call.definition()),
             "void main() {", *indented(self.prologue + self.body), "}",
         ]
@@ -61,6 +66,7 @@ class Shader:
     def evaluate(self, subgroup_size):
         """The final contents of each array, by name."""
         memory = {"inputs": self.inputs, "pushed": self.pushed, "counters": [0] * COUNTERS,
+                  "kinds": {"several entry points"} if self.entry_points else set(),
                   "outputs": [0] * (GROUPS * self.shape.size * len(self.variables)),
                   **{region.name: list(region.values) for region in self.regions}}
         for group in range(GROUPS):
@@ -73,27 +79,41 @@ class Shader:
             run_all(self.prologue + self.body, lanes)
         return memory
 
-    def script(self, subgroup_size):
+    def module(self):
+        if not self.entry_points:
+            return ["SHADER compute test GLSL TARGET_ENV spv1.3", *self.glsl(), "END"]
+        version = "1.4" if "laid_out" in self.entry_points else "1.3"
+        sources = {name: ("comp", "\n".join(shader.glsl())) if shader else BYSTANDERS[name]
+                   for name, shader in self.entry_points.items()}
+        return [f"SHADER compute test SPIRV-ASM TARGET_ENV spv{version}", *link(sources, version),
+                "END"]
+
+    def commands(self, entry, subgroup_size):
+        """Runs it as that entry point, on buffers of its own, and checks them."""
         memory = self.evaluate(subgroup_size)
         outputs = memory["counters"] + memory["outputs"]
         buffers = {binding: region
                    for binding, region in enumerate(self.regions, FIRST_REGION_BINDING)
                    if not region.is_shared}
+        return [
+            f"BUFFER {entry}_inputs DATA_TYPE uint32 DATA {words(self.inputs)} END",
+            f"BUFFER {entry}_pushed DATA_TYPE uint32 DATA {words(self.pushed)} END",
+            f"BUFFER {entry}_outputs DATA_TYPE uint32 SIZE {len(outputs)} FILL 0",
+            *(f"BUFFER {entry}_{region.name} DATA_TYPE {region.type.script_name} "
+              f"DATA {words(region.values)} END" for region in buffers.values()),
+            f"PIPELINE compute {entry}", f"  ATTACH test ENTRY_POINT {entry}",
+            f"  BIND BUFFER {entry}_inputs AS storage DESCRIPTOR_SET 0 BINDING 0",
+            f"  BIND BUFFER {entry}_outputs AS storage DESCRIPTOR_SET 0 BINDING 1",
+            *(f"  BIND BUFFER {entry}_{region.name} AS storage DESCRIPTOR_SET 0 BINDING {binding}"
+              for binding, region in buffers.items()),
+            f"  BIND BUFFER {entry}_pushed AS push_constant", "END", f"RUN {entry} {GROUPS} 1 1",
+            f"EXPECT {entry}_outputs IDX 0 EQ {words(outputs)}",
+            *(f"EXPECT {entry}_{region.name} IDX 0 EQ {words(memory[region.name])}"
+              for region in buffers.values() if region.is_written)]
+
+    def script(self, subgroup_size):
         return "\n".join([
             "#!amber", f"# Random shader {self.seed}, for subgroups of {subgroup_size}.",
-            *(["DEVICE_FEATURE robustBufferAccess"] if self.is_robust else []),
-            "SHADER compute test GLSL TARGET_ENV spv1.3", *self.glsl(), "END",
-            f"BUFFER inputs DATA_TYPE uint32 DATA {words(self.inputs)} END",
-            f"BUFFER pushed DATA_TYPE uint32 DATA {words(self.pushed)} END",
-            f"BUFFER outputs DATA_TYPE uint32 SIZE {len(outputs)} FILL 0",
-            *(f"BUFFER {region.name} DATA_TYPE {region.type.script_name} "
-              f"DATA {words(region.values)} END" for region in buffers.values()),
-            "PIPELINE compute p", "  ATTACH test",
-            "  BIND BUFFER inputs AS storage DESCRIPTOR_SET 0 BINDING 0",
-            "  BIND BUFFER outputs AS storage DESCRIPTOR_SET 0 BINDING 1",
-            *(f"  BIND BUFFER {region.name} AS storage DESCRIPTOR_SET 0 BINDING {binding}"
-              for binding, region in buffers.items()),
-            "  BIND BUFFER pushed AS push_constant", "END", f"RUN p {GROUPS} 1 1",
-            f"EXPECT outputs IDX 0 EQ {words(outputs)}",
-            *(f"EXPECT {region.name} IDX 0 EQ {words(memory[region.name])}"
-              for region in buffers.values() if region.is_written), ""])
+            *(["DEVICE_FEATURE robustBufferAccess"] if self.is_robust else []), *self.module(),
+            *(line for entry, shader in (self.entry_points or {"main": self}).items() if shader
+              for line in shader.commands(entry, subgroup_size)), ""])

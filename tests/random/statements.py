@@ -45,6 +45,7 @@ def indented(statements):
 class Simple:
     text: str
     effect: Callable  # Takes the active invocations of the workgroup.
+    definitions: tuple = ()  # Lines that it needs outside any function.
     bodies = ()
 
     def lines(self):
@@ -53,6 +54,15 @@ class Simple:
     def run(self, lanes):
         self.effect(lanes)
         return lanes
+
+
+def note(lane, kind):
+    """Records that a kind of program was executed, for the test of the generator's reach."""
+    lane.memory["kinds"].add(kind)
+
+
+def noting(kind):
+    return lambda lanes: note(lanes[0], kind)
 
 
 def for_each(text, effect):
