@@ -118,9 +118,11 @@ TEST_F(Sync, AWaitBeforeItsSignalHoldsBackAllLaterWork) {
   VkSemaphore link = make_semaphore(VK_SEMAPHORE_TYPE_BINARY);
   VkSemaphore done = make_semaphore(VK_SEMAPHORE_TYPE_TIMELINE);
   VkFence fence = make_fence();
+  // A binary semaphore may be awaited only if nothing still holds its signal back.
+  submit_between({gate, 1}, nullptr, {link, 0});
   submit_between({gate, 5}, commands, {done, 1});
-  submit_between({done, 1}, nullptr, {link, 0});
-  submit_between({link, 0}, commands, {done, 7}, fence);
+  submit_between({link, 0}, nullptr, {done, 2});
+  submit_between({done, 2}, commands, {done, 7}, fence);
 
   signal({gate, 4});
   EXPECT_EQ(wait({done, 1}, 20 * kMillisecond), VK_TIMEOUT);
@@ -129,7 +131,7 @@ TEST_F(Sync, AWaitBeforeItsSignalHoldsBackAllLaterWork) {
   EXPECT_EQ(out.data()[0], 0);
 
   const std::jthread other([&] { signal({gate, 5}); });
-  EXPECT_EQ(wait({done, 2}, UINT64_MAX), VK_SUCCESS);
+  EXPECT_EQ(wait({done, 3}, UINT64_MAX), VK_SUCCESS);
   EXPECT_EQ(value_of(done), 7);
   EXPECT_EQ(out.data()[0], 80);
   check(vkDeviceWaitIdle(device));
