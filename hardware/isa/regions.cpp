@@ -42,8 +42,10 @@ unsigned two_pass_limit(const Instruction& inst, const Traits& traits) {
   for (unsigned i = 0; i < inst.source_count(); ++i) {
     const Operand& src = inst.src[i];
     const unsigned step = step_bytes(src);
-    const bool widens_words =
-        step == 2 && size_of(src.type) == 2 && dst_step == 4 && size_of(inst.dst.type) == 4;
+    // Packed words advance within their register instead. Those of the second source do not when
+    // the first eight channels are all disabled, so Mesa's validator allows them only in the first.
+    const bool widens_words = i == 0 && step == 2 && size_of(src.type) == 2 && dst_step == 4 &&
+                              size_of(inst.dst.type) == 4;
     if (step != 0 && step != dst_step && !widens_words) return per_register;
   }
   return 2 * per_register;

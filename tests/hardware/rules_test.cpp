@@ -220,6 +220,10 @@ TEST(MaxExecSize, IsAsWideAsTheGpuAllows) {
   constexpr std::string_view kMad = "mad (16|M0) r2.0<1>:f r4.0<2;1>:f r6.0<2;1>:f r8.0<1>:f";
   EXPECT_EQ(widest(kMad, kHaswell), 16U);
   EXPECT_EQ(widest(kMad, kIvyBridge), 8U);
+  EXPECT_EQ(widest("add (16|M0) r2.0<1>:d r4.0<8;8,1>:w r6.0<8;8,1>:d", kHaswell), 16U);
+  constexpr std::string_view kWordsSecond = "add (16|M0) r2.0<1>:d r6.0<8;8,1>:d r4.0<8;8,1>:w";
+  EXPECT_EQ(widest(kWordsSecond, kHaswell), 8U);
+  EXPECT_EQ(widest(kWordsSecond, kBroadwell), 16U);
   constexpr std::string_view kWiden = "mov (16|M0) r2.0<1>:d r4.0<16;16,1>:b";
   EXPECT_EQ(widest(kWiden, kBroadwell), 16U);
   EXPECT_EQ(widest(kWiden, kHaswell), 8U);
