@@ -126,12 +126,19 @@ void DeviceTest::clean_up_to(size_t count) {
 }
 
 VkDeviceMemory DeviceTest::make_memory(const VkMemoryRequirements& requirements, const void* next) {
-  return make(
-      vkAllocateMemory, vkFreeMemory,
-      {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-       .pNext = next,
-       .allocationSize = requirements.size,
-       .memoryTypeIndex = static_cast<uint32_t>(std::countr_zero(requirements.memoryTypeBits))});
+  // Other drivers also have types that the host cannot map.
+  VkPhysicalDeviceMemoryProperties memory;
+  vkGetPhysicalDeviceMemoryProperties(physical, &memory);
+  uint32_t types = requirements.memoryTypeBits;
+  for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
+    const VkMemoryPropertyFlags flags = memory.memoryTypes[i].propertyFlags;
+    if ((flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) == 0) types &= ~(1U << i);
+  }
+  return make(vkAllocateMemory, vkFreeMemory,
+              {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+               .pNext = next,
+               .allocationSize = requirements.size,
+               .memoryTypeIndex = static_cast<uint32_t>(std::countr_zero(types))});
 }
 
 TestBuffer DeviceTest::make_buffer(const Words& contents) {
