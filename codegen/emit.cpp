@@ -161,24 +161,15 @@ class Emitter {
     return out;
   }
 
-  /// Outside branches and loops, the lanes of a thread are enabled from the lowest one up.
-  bool low_lanes_may_be_off(const Instruction& inst) const {
-    return (inst.predicated && !inst.is(Opcode::Sel)) || (depth_ != 0 && !inst.lanes.no_mask);
-  }
-
-  /// Keeps the newest piece of `inst` from reading packed words as its second source, by swapping
-  /// its sources where that helps. Returns the lanes that the piece may then have.
-  unsigned avoid_second_source_words(const Instruction& inst, unsigned lane, unsigned count) {
-    if (!low_lanes_may_be_off(inst) || !hw::needs_low_lanes(code_.instructions.back(), traits_)) {
-      return count;
-    }
+  /// Packed words in the second source would split the newest piece of `inst`, so this makes them
+  /// the first where the operation allows.
+  void put_words_first(const Instruction& inst, unsigned lane, unsigned count) {
     Instruction swapped = inst;
     if (commute(swapped) && accepts_source(swapped, 0, traits_) &&
         accepts_source(swapped, 1, traits_)) {
       code_.instructions.pop_back();
-      if (!hw::needs_low_lanes(add_piece(swapped, lane, count), traits_)) return count;
+      add_piece(swapped, lane, count);
     }
-    return 8;
   }
 
   void emit_as_dwords(const Instruction& inst) {
@@ -202,10 +193,11 @@ class Emitter {
         (inst.dst.stride >= kRegisterBytes && needs_qword_regions(inst, traits_));
     unsigned count = too_sparse ? 1 : std::min<unsigned>(inst.lanes.count, 16);
     for (unsigned lane = 0; lane < inst.lanes.count; lane += count) {
-      const hw::Instruction& piece = add_piece(inst, lane, count);
-      unsigned most = count == 1 ? 1 : hw::max_exec_size(piece, traits_);
-      if (most == 16) most = avoid_second_source_words(inst, lane, most);
-      if (most < count) {
+      if (hw::needs_low_lanes(add_piece(inst, lane, count), traits_)) {
+        put_words_first(inst, lane, count);
+      }
+      const hw::Instruction& piece = code_.instructions.back();
+      if (const unsigned most = count == 1 ? 1 : hw::max_exec_size(piece, traits_); most < count) {
         code_.instructions.pop_back();
         add_piece(inst, lane, count = most);
       }
@@ -307,8 +299,6 @@ class Emitter {
 
   void emit_marker(const Instruction& marker) {
     const Instruction* next = &marker + 1;
-    if (marker.kind == Kind::If || marker.kind == Kind::Loop) ++depth_;
-    if (marker.kind == Kind::EndIf || marker.kind == Kind::EndLoop) --depth_;
     if (marker.kind == Kind::Loop) return jumps_.begin_loop();
     // An empty arm needs no `else`, and a last `break` becomes the predicate of the `while`.
     if (marker.kind == Kind::Else && next->kind == Kind::EndIf) return;
@@ -333,8 +323,6 @@ class Emitter {
   const Program& program_;
   const hw::Traits& traits_;
   MachineCode code_;
-  /// The branches and loops that are open.
-  unsigned depth_ = 0;
   JumpLinker jumps_{code_.instructions};
 };
 
