@@ -9,6 +9,22 @@ foreach(driver intel intel_hasvk lvp)
             PATHS /usr/share/vulkan/icd.d NO_DEFAULT_PATH NO_CACHE)
 endforeach()
 
+# The simulator was proven with Mesa 22.3, whose manifests name Vulkan 1.3.230.
+set(mesa_is_newer FALSE)
+if(intel_manifest)
+  file(READ ${intel_manifest} manifest)
+  string(JSON api_version GET "${manifest}" ICD api_version)
+  if(api_version VERSION_GREATER 1.3.230)
+    set(mesa_is_newer TRUE)
+  endif()
+endif()
+
+# skipped_test(NAME REASON): shows what a suite leaves out among the run's skipped tests.
+function(skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+endfunction()
+
 # A class of Python tests that passes but skips some is listed among the skipped.
 set(unittest_skips SKIP_REGULAR_EXPRESSION "\nOK .skipped=")
 

@@ -6,7 +6,7 @@ set_target_properties(check_kernels PROPERTIES
 set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
 set(ours ${PROJECT_BINARY_DIR}/share/genvk/genvk_icd.json)
 
-# kernel_test(NAME GPU MANIFEST DEBUG_FLAGS FOLDER...)
+# kernel_test(NAME GPU MANIFEST DEBUG_FLAGS FOLDER_OR_SCRIPT...)
 function(kernel_test name gpu manifest debug_flags)
   add_test(NAME Kernels.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/dump_and_check
            ${PROJECT_BINARY_DIR} ${gpu} ${manifest} ${ARGN})
@@ -15,7 +15,12 @@ function(kernel_test name gpu manifest debug_flags)
 endfunction()
 
 kernel_test(mesa_skl skl intel "" ${cases}/bench ${cases}/traps)
-kernel_test(mesa_chv chv intel_hasvk "" ${cases}/traps)
+file(GLOB traps CONFIGURE_DEPENDS ${cases}/traps/*.amber)
+if(mesa_is_newer)
+  # hasvk 25.0 never finishes compiling it for Gen8; tests/mesa lists it as skipped.
+  list(REMOVE_ITEM traps ${cases}/traps/field_bitcast_int64_to_int16.amber)
+endif()
+kernel_test(mesa_chv chv intel_hasvk "" ${traps})
 foreach(flag simd8 simd16 simd32 spill)
   kernel_test(genvk_skl_${flag} skl ${ours} ${flag} ${cases}/bench ${cases}/traps)
 endforeach()

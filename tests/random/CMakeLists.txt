@@ -14,7 +14,7 @@ foreach(seed gpu IN ZIP_LISTS faulty_seeds their_gpus)
   add_test(NAME random_shaders.${seed} COMMAND ${run} --first ${seed} --count 1 --gpu ${gpu})
 endforeach()
 add_test(NAME random_shaders.lavapipe COMMAND ${run} --count 8 --no-clusters
-         --driver /usr/share/vulkan/icd.d/lvp_icd.x86_64.json)
+         --driver lvp)
 
 foreach(gpu ivb hsw)
   add_test(NAME random_shaders.wide_subgroups.${gpu}

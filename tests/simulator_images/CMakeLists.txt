@@ -3,9 +3,7 @@ set(lavapipe ${lvp_manifest})
 set(intel ${intel_manifest}:${intel_hasvk_manifest})
 
 if(NOT EXISTS ${lavapipe})
-  add_test(NAME simulator_images
-           COMMAND ${CMAKE_COMMAND} -E echo "Skipped: mesa-vulkan-drivers is not installed")
-  set_tests_properties(simulator_images PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  skipped_test(simulator_images "mesa-vulkan-drivers is not installed")
   return()
 endif()
 
@@ -15,8 +13,19 @@ target_compile_options(simulator_images_test PRIVATE -O0)
 set_target_properties(simulator_images_test PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
+set(gpus ivb bdw skl)
+set(left_out "")
+if(mesa_is_newer)
+  list(REMOVE_ITEM gpus skl)
+  skipped_test(simulator_images.skl
+               "gensim finds no dynamic state base address where anv 25.0 copies on a compute queue")
+  set(left_out *OffsetsAndUnnormalizedCoordinates)
+  skipped_test(simulator_images.OffsetsAndUnnormalizedCoordinates
+               "lavapipe 25.0 and hasvk on gensim differ at a border with unnormalized coordinates")
+endif()
+
 # On Haswell, hasvk 22.3 leaves the cross-thread constants out of its copy kernel, so images stay empty.
-foreach(gpu ivb bdw skl)
+foreach(gpu ${gpus})
   add_test(NAME simulator_images.${gpu}
            COMMAND gensim --gpu ${gpu} -- $<TARGET_FILE:simulator_images_test>)
   # On a compute queue, Mesa copies to an image with a dispatch rather than a draw. Colour
@@ -24,5 +33,7 @@ foreach(gpu ivb bdw skl)
   set_tests_properties(simulator_images.${gpu} PROPERTIES
                        ENVIRONMENT "VK_ICD_FILENAMES=${lavapipe}:${intel};ANV_QUEUE_OVERRIDE=gc=0,c=1;INTEL_DEBUG=noccs")
 endforeach()
+set_property(TEST simulator_images.bdw APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${left_out})
 # Ivy Bridge has no channel selects, and hasvk makes up for that everywhere but in gathers.
-set_property(TEST simulator_images.ivb APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-*GathersAndSwizzles)
+set_property(TEST simulator_images.ivb APPEND PROPERTY ENVIRONMENT
+             GTEST_FILTER=-*GathersAndSwizzles:${left_out})
