@@ -14,9 +14,11 @@
 #include "codegen/select/select.h"
 #include "codegen/simd_width.h"
 #include "gen_ir/analysis/work.h"
+#include "gen_ir/lowering/barriers.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "gen_ir/lowering/float_atomics.h"
 #include "gen_ir/passes.h"
+#include "hardware/commands/memory_setup.h"
 #include "hardware/isa/disassemble.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/rules.h"
@@ -24,6 +26,8 @@
 namespace genvk::codegen {
 
 namespace {
+
+constexpr uint64_t kMostScratchBytes = 2 * kMostPrivateBytes;
 
 /// All that one compilation works on.
 struct Compilation {
@@ -47,27 +51,39 @@ void lower_addresses(Compilation& c) {
   if (!c.gpu.traits.softpin) ir::lower_indexed_addresses(c.shader, !c.gpu.traits.a64_messages);
 }
 
-/// A scratch space that spills alone can fill is left to them.
+/// Spills can go on past the largest scratch space, but private memory is indexed at run time and
+/// cannot. So it stays there only if it leaves half to them, and a small space is theirs alone.
 void lower_private_memory(Compilation& c) {
-  constexpr uint32_t kMostSpillBytes = 128 << 10;
-  if (c.gpu.traits.max_scratch_bytes <= kMostSpillBytes) {
+  const uint64_t bytes = uint64_t{c.shader.scratch_bytes} * c.target.simd_width;
+  if (bytes > kMostPrivateBytes || c.gpu.traits.max_scratch_bytes < kMostScratchBytes) {
     ir::lower_private_memory(c.shader, c.target.simd_width);
   }
 }
 
+void balance_barriers(Compilation& c) {
+  ir::balance_barriers(c.shader, c.target.simd_width, hw::cmd::kMaxSharedBytes);
+}
+
+/// Without cross-thread constants, the CURBE holds a copy of the pushed words for each thread,
+/// beside its local indices.
+void limit_pushed_words(Compilation& c) {
+  if (c.gpu.traits.cross_thread_constants) return;
+  const uint32_t width = c.target.simd_width;
+  const uint32_t threads = (c.shader.interface.invocations() + width - 1) / width;
+  const uint32_t registers =
+      c.gpu.curbe_registers / threads - registers_for(width * sizeof(uint16_t));
+  c.target.max_pushed_words = std::min(c.target.max_pushed_words, registers * kRegisterBytes / 4);
+}
+
 /// Binds a shader that can observe its subgroups to the size that it was promised.
 void settle_subgroup_size(Compilation& c) {
-  if (!ir::find_subgroup_use(c.shader).is_observable) return;
+  if (!find_subgroup_use(c.shader).is_observable) return;
   // Specialization often leaves the subgroup operations of a shader dead.
   ir::remove_dead_code(c.shader, c.target);
-  const ir::SubgroupUse use = ir::find_subgroup_use(c.shader);
-  const uint32_t size = promised_subgroup_size(c.shader, use, c.options);
-  if (size == 0) return;
-  c.target.subgroup_size = size;
-  const uint32_t narrowest = narrowest_simd_width(c.shader, c.gpu);
-  if (size < narrowest) ir::pack_subgroups(c.shader, size, narrowest);
+  const SubgroupUse use = find_subgroup_use(c.shader);
+  c.target.subgroup_size = promised_subgroup_size(c.shader, use, c.options);
   // The size is a constant from here on, which may give a loop its count.
-  if (use.reads_size) ir::simplify(c.shader, c.target);
+  if (c.target.subgroup_size != 0 && use.reads_size) ir::simplify(c.shader, c.target);
 }
 
 void choose_width(Compilation& c) {
@@ -75,6 +91,7 @@ void choose_width(Compilation& c) {
   c.kernel.simd_width = c.target.simd_width = choice.lanes;
   c.kernel.simd_width_reason = std::move(choice.reason);
   if (c.target.subgroup_size == 0) c.target.subgroup_size = choice.lanes;
+  limit_pushed_words(c);
 }
 
 void select(Compilation& c) {
@@ -86,6 +103,7 @@ void select(Compilation& c) {
 }
 
 void allocate(Compilation& c) {
+  c.program.scratch_page_stride = c.gpu.scratch_slots * c.gpu.traits.max_scratch_bytes;
   c.kernel.statistics.registers =
       allocate_registers(c.program, c.gpu.traits, c.options.debug.force_spills);
   if (c.options.debug.check) check_allocation(c.program);
@@ -144,6 +162,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"reduce_strength",           on_ir<ir::reduce_strength>, true},
     {"fuse_operations",           on_ir<ir::fuse_operations>, true},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
+    {"balance_barriers",          balance_barriers},
     {"lower_private_memory",      lower_private_memory},
     {"lower_varying_descriptors", on_ir<ir::lower_varying_descriptors>},
     {"close_loops",               on_ir<ir::close_loops>},
@@ -213,10 +232,10 @@ void summarize(const MachineCode& code, Compilation& c) {
   c.kernel.constants = c.program.constants;
   const uint64_t scratch =
       c.program.spill_bytes + uint64_t{c.shader.scratch_bytes} * c.target.simd_width;
-  if (scratch > c.gpu.traits.max_scratch_bytes) {
-    throw ir::CompileError(fmt::format(
-        "the shader needs {} bytes of scratch space a thread, past this GPU's limit of {}", scratch,
-        c.gpu.traits.max_scratch_bytes));
+  if (scratch > kMostScratchBytes) {
+    throw ir::CompileError(
+        fmt::format("the shader needs {} bytes of scratch space a thread, past the limit of {}",
+                    scratch, kMostScratchBytes));
   }
   c.kernel.scratch_bytes = scratch;
   c.kernel.interface = std::move(c.shader.interface);

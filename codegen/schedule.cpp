@@ -14,6 +14,8 @@ constexpr uint32_t kWindow = 128;
 /// goes to loads, which gain most from it.
 constexpr uint32_t kBudgetBytes = 108 * kRegisterBytes;
 constexpr uint32_t kLoadBudgetBytes = 120 * kRegisterBytes;
+/// At SIMD32 values are twice as large, and so are the gaps.
+constexpr uint32_t kWideGapBytes = 8 * kRegisterBytes;
 
 /// The bytes that are live at each place of the source order, as instructions leave it.
 class Demand {
@@ -129,6 +131,7 @@ class Scheduler {
     uint32_t best = oldest_;
     uint32_t highest = 0;
     uint32_t passed = oldest_;
+    const uint32_t gaps = program_.simd_width == 32 ? kWideGapBytes : 0;
     for (const uint32_t node : ready_) {
       if (start(node) > start(best) ||
           (start(node) == start(best) && graph_[node].height <= graph_[best].height)) {
@@ -137,7 +140,7 @@ class Scheduler {
       for (; passed < node; ++passed) highest = std::max(highest, demand_.at(passed));
       const uint32_t gained = demand_.gained_by(node);
       const uint32_t budget = graph_[node].starts_load ? kLoadBudgetBytes : kBudgetBytes;
-      if (highest + gained <= budget || gained <= demand_.freed_by(node)) best = node;
+      if (highest + gained + gaps <= budget || gained <= demand_.freed_by(node)) best = node;
     }
     return best;
   }

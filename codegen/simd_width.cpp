@@ -6,12 +6,25 @@
 #include <bit>
 
 #include "gen_ir/analysis/register_demand.h"
+#include "gen_ir/op_info.h"
 #include "hardware/gpu.h"
 
 namespace genvk::codegen {
 
-uint32_t promised_subgroup_size(const ir::Shader& shader, ir::SubgroupUse use,
-                                const Options& options) {
+SubgroupUse find_subgroup_use(const ir::Shader& shader) {
+  using ir::Op;
+  SubgroupUse use{.is_observable = shader.has_subgroup_scope};
+  for (const ir::Value value : shader.function) {
+    const Op op = shader.function.op(value);
+    use.is_observable |= op == Op::SubgroupId || op == Op::LaneId || op == Op::SubgroupSize ||
+                         op == Op::NumSubgroups ||
+                         (ir::has(op, ir::kConvergent) && op != Op::ControlBarrier);
+    use.reads_size |= op == Op::SubgroupSize;
+  }
+  return use;
+}
+
+uint32_t promised_subgroup_size(const ir::Shader& shader, SubgroupUse use, const Options& options) {
   if (!use.is_observable) return 0;
   if (options.required_subgroup_size != 0) return options.required_subgroup_size;
   if (options.allow_varying_subgroup_size || options.debug.simd_width != 0) return 0;
@@ -22,33 +35,32 @@ uint32_t promised_subgroup_size(const ir::Shader& shader, ir::SubgroupUse use,
   return adapts ? 0 : kReportedSubgroupSize;
 }
 
-uint32_t narrowest_simd_width(const ir::Shader& shader, const hw::Gpu& gpu) {
+WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, const Options& options,
+                              uint32_t subgroup_size) {
   const auto [x, y, z] = shader.interface.local_size;
   const uint64_t invocations = uint64_t{x} * y * z;
   const uint32_t threads = gpu.max_workgroup_threads();
-  if (invocations > 32 * threads) {
+  const uint64_t narrowest =
+      std::max<uint64_t>(8, std::bit_ceil((invocations + threads - 1) / threads));
+  if (narrowest > (subgroup_size != 0 ? subgroup_size : 32)) {
     throw ir::CompileError(fmt::format(
         "a workgroup of {} invocations needs more than the {} threads that this GPU gives one",
         invocations, threads));
   }
-  return std::max<uint32_t>(8, std::bit_ceil((invocations + threads - 1) / threads));
-}
 
-WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, const Options& options,
-                              uint32_t subgroup_size) {
-  const uint32_t at_least = narrowest_simd_width(shader, gpu);
-  const uint32_t invocations = shader.interface.invocations();
-  if (subgroup_size >= at_least) {
+  if (subgroup_size != 0) {
     if (options.required_subgroup_size != 0)
       return {subgroup_size, "the pipeline requires this subgroup size"};
-    if (invocations > 8) return {subgroup_size, "the shader can observe the default subgroup size"};
+    if (invocations > subgroup_size / 2)
+      return {subgroup_size, "the shader can observe the default subgroup size"};
+    // The lanes that this leaves out would never be active.
+    return {std::max<uint32_t>(8, std::bit_ceil(invocations)), "the workgroup is one subgroup"};
   }
-  // Half of the largest scratch space. Where there is less, private memory lies in a buffer.
-  constexpr uint64_t kMostPrivateBytes = 1 << 20;
+  const auto at_least = static_cast<uint32_t>(narrowest);
   uint32_t at_most = 32;
   while (at_most > at_least && uint64_t{shader.scratch_bytes} * at_most > kMostPrivateBytes)
     at_most /= 2;
-  if (options.debug.simd_width != 0 && subgroup_size == 0)
+  if (options.debug.simd_width != 0)
     return {std::clamp(options.debug.simd_width, at_least, at_most), "forced"};
   if (at_most == 8) return {8, "private memory would fill the scratch space at a greater width"};
   if (at_least > 8) return {at_least, "the workgroup needs too many threads at any narrower width"};

@@ -113,7 +113,7 @@ enum class Op : uint8_t {
   AtomicImage,        // (descriptor, coordinates..., operands...)[AtomicOp]
   Sample,             // (descriptor, sampler, coordinates..., others...)[SampleMode]
 
-  ControlBarrier,  // Waits for the workgroup. It orders no memory.
+  ControlBarrier,  // Waits for the workgroup, and orders no memory. Those of type B32 count from 1.
   MemoryBarrier,   // [MemoryKind bits]
 
   // B32 built-ins. Those with [axis] give one of x, y and z.

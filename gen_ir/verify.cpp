@@ -166,6 +166,7 @@ bool is_well_typed(const Function& function, Value value) {
     case Signature::Other: break;
   }
   switch (instruction.op) {
+    case Op::ControlBarrier: return type == Type::Void || type == Type::B32;
     case Op::If:
     case Op::BreakIf: return first == Type::Bool && type == Type::Void;
     case Op::Select: return first == Type::Bool && all_are(function, operands.subspan(1), type);

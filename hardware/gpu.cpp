@@ -36,13 +36,17 @@ struct Model {
   Topology topology;
   std::array<uint16_t, 20> pci_ids;  ///< Padded with zeros.
   uint8_t fused_eus_per_subslice = 0;
+  /// The buffer for constants has 2048 entries, of which 32 hold interface descriptors (Ivy Bridge
+  /// manual, volume 2 part 2, MEDIA_VFE_STATE). Beignet's intel_gpgpu_get_max_curbe_size names the
+  /// parts whose buffer is half that.
+  uint16_t curbe_registers = 2016;
 };
 
 // clang-format off
 constexpr auto kModels = std::to_array<Model>({
     {&kIvb, "Ivy Bridge GT2", {1, 2, 8, 8}, {0x0162, 0x0166, 0x016a}},
-    {&kIvb, "Ivy Bridge GT1", {1, 1, 6, 6}, {0x0152, 0x0156, 0x015a}},
-    {&kByt, "Bay Trail", {1, 1, 4, 8}, {0x0f31, 0x0f30, 0x0f32, 0x0f33, 0x0155, 0x0157}},
+    {&kIvb, "Ivy Bridge GT1", {1, 1, 6, 6}, {0x0152, 0x0156, 0x015a}, 0, 992},
+    {&kByt, "Bay Trail", {1, 1, 4, 8}, {0x0f31, 0x0f30, 0x0f32, 0x0f33, 0x0155, 0x0157}, 0, 992},
     {&kHsw, "Haswell GT2", {1, 2, 10, 7},
      {0x0412, 0x0416, 0x041a, 0x041b, 0x041e, 0x0a12, 0x0a16, 0x0a1a, 0x0a1b, 0x0a1e,
       0x0c12, 0x0c16, 0x0c1a, 0x0c1b, 0x0c1e, 0x0d12, 0x0d16, 0x0d1a, 0x0d1b, 0x0d1e}},
@@ -101,7 +105,7 @@ constexpr Gpu make_gpu(const Model& model, uint16_t pci_id) {
           .threads_per_subslice = eus * topology.threads_per_eu,
           .scratch_slots = topology.slices * subslice_ids * family.thread_ids_per_subslice,
           .timestamp_hz = family.timestamp_hz,
-          .curbe_registers = 2016};
+          .curbe_registers = model.curbe_registers};
 }
 
 constexpr std::vector<Gpu> list_gpus() {

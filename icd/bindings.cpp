@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "gen_ir/lowering/driver_buffers.h"
 #include "hardware/commands/state.h"
 
 namespace genvk::icd {
@@ -81,6 +82,7 @@ const Descriptor& Bindings::resolve(const TableSource& source) {
   if (source.kind == Kind::ConstantData) return pipeline_->program().constant_data();
   if (source.kind == Kind::DriverBuffer) return pipeline_->driver_buffer(source.index);
   if (source.kind == Kind::TexelPlacements) return place_texels();
+  if (source.kind == Kind::SurfaceArguments) return place_surface_arguments();
   const BoundSet& bound = sets_[source.set];
   if (source.kind == Kind::Null || bound.set == nullptr) return resources_.null_descriptor();
 
@@ -107,11 +109,22 @@ const Descriptor& Bindings::place_texels() {
   return derived_.emplace_back(Descriptor{.size = bytes, .inline_data = placements_.data()});
 }
 
+/// The arguments themselves are filled in once all the surfaces are known.
+const Descriptor& Bindings::place_surface_arguments() {
+  const ir::Interface& interface = pipeline_->kernel().interface;
+  loaded_arguments_ = interface.constant_data;
+  const uint32_t bytes = ir::surface_arguments_offset(interface) + ir::kSurfaceArgumentBytes;
+  loaded_arguments_.resize(bytes);
+  return derived_.emplace_back(Descriptor{.size = bytes, .inline_data = loaded_arguments_.data()});
+}
+
 void Bindings::resolve_tables() {
+  loaded_arguments_.clear();
   derived_.clear();
   for (size_t i = 0; i < surfaces_.size(); ++i) surfaces_[i] = &resolve(pipeline_->surfaces()[i]);
   for (size_t i = 0; i < samplers_.size(); ++i) samplers_[i] = &resolve(pipeline_->samplers()[i]);
-  if (pipeline_->program().reads_surface_arguments()) set_surface_arguments();
+  if (pipeline_->program().reads_surface_arguments() || !loaded_arguments_.empty())
+    set_surface_arguments();
 }
 
 void Bindings::set_surface_arguments() {
@@ -123,6 +136,11 @@ void Bindings::set_surface_arguments() {
     *size++ = surface->size;
     *address++ = value;
     *address++ = value >> 32;
+  }
+  if (!loaded_arguments_.empty()) {
+    std::memcpy(std::span(loaded_arguments_).last(ir::kSurfaceArgumentBytes).data(),
+                &arguments_[ir::argument::kSurfaceSizes / sizeof(uint32_t)],
+                ir::kSurfaceArgumentBytes);
   }
   changes_ |= kNewArguments;
 }

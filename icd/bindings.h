@@ -40,6 +40,7 @@ class Bindings {
   void set_heap_arguments(uint32_t index, const DescriptorSet& set);
   const Descriptor& resolve(const TableSource& source);
   const Descriptor& place_texels();
+  const Descriptor& place_surface_arguments();
   void resolve_tables();
   void set_surface_arguments();
 
@@ -54,6 +55,8 @@ class Bindings {
   /// Those of `surfaces_` that no set holds as they are.
   std::vector<Descriptor> derived_;
   std::vector<codegen::TexelPlacement> placements_;
+  /// The contents of ir::DriverBuffer::SurfaceArguments, if the kernel has it.
+  std::vector<uint8_t> loaded_arguments_;
 };
 
 }  // namespace genvk::icd

@@ -117,7 +117,14 @@ Pipeline::Pipeline(GpuResources& resources, SharedKernel kernel, const PipelineL
 }
 
 TableSource Pipeline::resolve_driver_buffer(const ir::Surface& surface, GpuResources& resources) {
-  if (static_cast<ir::DriverBuffer>(surface.binding) == ir::DriverBuffer::TexelPlacements) {
+  const auto buffer = static_cast<ir::DriverBuffer>(surface.binding);
+  if (buffer == ir::DriverBuffer::SurfaceArguments) {
+    const uint32_t bytes =
+        ir::surface_arguments_offset(kernel_->interface) + ir::kSurfaceArgumentBytes;
+    inline_bytes_ += align_up(bytes, kUniformBlockBytes);
+    return {TableSource::Kind::SurfaceArguments};
+  }
+  if (buffer == ir::DriverBuffer::TexelPlacements) {
     inline_bytes_ += kernel_->interface.binding_table.size() * sizeof(codegen::TexelPlacement);
     return {TableSource::Kind::TexelPlacements};
   }

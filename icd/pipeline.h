@@ -22,6 +22,8 @@ struct TableSource {
     DriverBuffer,
     /// Made for each dispatch, from the entries that are RawBits.
     TexelPlacements,
+    /// Made for each dispatch, from the kernel's constant data and all the entries' sizes.
+    SurfaceArguments,
     /// An element that the shader's array has and the layout's lacks.
     Null,
   };

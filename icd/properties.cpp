@@ -84,8 +84,7 @@ void set_compute_limits(Properties& p, const hw::Gpu& gpu) {
   p.subgroupSize = codegen::kReportedSubgroupSize;
   p.maxSubgroupSize = kWidestSubgroup;
   p.minSubgroupSize = 8;
-  // Where a workgroup has fewer threads than this, a thread holds several subgroups.
-  p.maxComputeWorkgroupSubgroups = invocations / p.subgroupSize;
+  p.maxComputeWorkgroupSubgroups = gpu.max_workgroup_threads();
   p.subgroupSupportedStages = p.requiredSubgroupSizeStages = VK_SHADER_STAGE_COMPUTE_BIT;
   p.subgroupSupportedOperations = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
                                   VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |

@@ -167,7 +167,6 @@ struct Instruction {
   hw::MathFunction math = hw::MathFunction::None;
   uint8_t reads = 0;   ///< Memory bits.
   uint8_t writes = 0;  ///< Memory bits.
-  uint16_t spill_slot = 0;
   /// Read by the predicate, or written by the condition.
   ValueId flag = 0;
   uint32_t line = 0;
@@ -206,6 +205,9 @@ struct Program {
   ValueId local_indices = 0;
   /// A thread's scratch space holds spills first, then private memory.
   uint32_t spill_bytes = 0;
+  /// Spills past the largest scratch space go on in further pages of that size, this many bytes
+  /// apart. Each page lies after the previous one of every thread.
+  uint32_t scratch_page_stride = 0;
   uint32_t spills = 0;
   uint32_t fills = 0;
 

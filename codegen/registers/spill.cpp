@@ -8,7 +8,6 @@
 
 #include "codegen/machine/builder.h"
 #include "codegen/registers/spill_plan.h"
-#include "gen_ir/shader.h"
 #include "hardware/isa/messages.h"
 
 namespace genvk::codegen {
@@ -18,7 +17,8 @@ namespace {
 using Role = Access::Role;
 
 /// A scratch message has 12 bits for its offset, in registers.
-constexpr uint32_t kMaxSpillBytes = 4096 * kRegisterBytes;
+constexpr uint32_t kScratchMessageReach = 4096;
+constexpr uint32_t kOwordsPerRegister = 2;
 
 /// Where a victim is.
 struct Whereabouts {
@@ -87,9 +87,6 @@ class Spiller {
         program_.spill_bytes += part.registers * kRegisterBytes;
       }
       slots.emplace(intervals_.last_end(part.value), scratch_register);
-    }
-    if (program_.spill_bytes > kMaxSpillBytes) {
-      throw ir::CompileError("the shader spills more than the limit of 128 KiB a thread");
     }
   }
 
@@ -205,13 +202,13 @@ class Spiller {
 
   /// Moves whole registers, whatever the execution mask.
   void transfer(bool store, uint32_t scratch_register, Operand registers, uint32_t count) {
+    const uint32_t page = traits_.max_scratch_bytes / kRegisterBytes;
     while (count != 0) {
-      const uint32_t block = std::bit_floor(std::min(count, 4U));
-      const hw::Message message{
-          .kind = store ? hw::MessageKind::ScratchWrite : hw::MessageKind::ScratchRead,
-          .count = static_cast<uint8_t>(block),
-          .scratch_offset = static_cast<uint16_t>(scratch_register)};
-      send(message, registers.with_extent(block * kRegisterBytes));
+      // No other driver writes more than two registers with a stateless block message.
+      const uint32_t most = store && scratch_register % page >= kScratchMessageReach ? 2 : 4;
+      const uint32_t block =
+          std::bit_floor(std::min({count, most, page - scratch_register % page}));
+      send(store, scratch_register, registers.with_extent(block * kRegisterBytes));
       ++(store ? program_.spills : program_.fills);
       scratch_register += block;
       registers = registers.plus_bytes(block * kRegisterBytes);
@@ -219,26 +216,52 @@ class Spiller {
     }
   }
 
-  void send(const hw::Message& message, const Operand& data) {
-    const Lanes lanes = all_lanes(message.count == 1 ? 8 : 16);
-    const Operand header = region(program_.header, Type::UD, 4).with_extent(kRegisterBytes);
-    hw::Payloads payloads = hw::Payloads::Joined;
-    if (message.kind == hw::MessageKind::ScratchRead) {
-      build_.emit(Kind::Send, lanes, data, header);
-    } else if (traits_.split_send) {
-      payloads = hw::Payloads::Split;
-      build_.emit(Kind::Send, lanes, {}, header, data);
-    } else {
-      const Operand joined = build_.make_registers(1 + message.count, Definition::Pieces);
-      build_.move(all_lanes(8), joined, header.with_extent(0));
-      build_.move(all_lanes(8 * message.count), joined.plus_bytes(kRegisterBytes),
-                  data.with_extent(0));
-      build_.emit(Kind::Send, lanes, {}, joined.with_extent(kRegisterBytes + data.extent));
+  void send(bool store, uint32_t scratch_register, const Operand& data) {
+    const uint32_t count = data.extent / kRegisterBytes;
+    const uint32_t page_registers = traits_.max_scratch_bytes / kRegisterBytes;
+    const uint32_t page = scratch_register / page_registers;
+    const uint32_t offset = scratch_register % page_registers;
+    const bool is_far = offset >= kScratchMessageReach;
+    const bool joins = store && !traits_.split_send;
+
+    const Operand r0 = region(program_.header, Type::UD, 4);
+    Operand header = r0;
+    if (joins || is_far || page != 0) {
+      header = build_.make_registers(joins ? 1 + count : 1, Definition::Pieces);
+      build_.move(all_lanes(8), header, r0);
     }
-    output_.back().send = hw::describe(message, traits_, payloads);
-    (message.kind == hw::MessageKind::ScratchRead ? output_.back().reads : output_.back().writes) =
-        kSpillMemory;
-    output_.back().spill_slot = message.scratch_offset;
+    if (page != 0) {
+      // A kernel may move its scratch pointer to get more space (Ivy Bridge manual, volume 2 part
+      // 2, "Local Memory / Scratch Space").
+      build_.emit(Opcode::Add, kScalarLane, header.lane(5), r0.lane(5),
+                  literal(Type::UD, page * program_.scratch_page_stride));
+    }
+    if (is_far)
+      build_.move(kScalarLane, header.lane(2), literal(Type::UD, offset * kOwordsPerRegister));
+    if (joins)
+      build_.move(all_lanes(8 * count), header.plus_bytes(kRegisterBytes), data.with_extent(0));
+
+    const bool splits = store && !joins;
+    Instruction& inst = build_.emit(
+        Kind::Send, all_lanes(count == 1 ? 8 : 16), store ? Operand{} : data,
+        header.with_extent(kRegisterBytes + (joins ? data.extent : 0)), splits ? data : Operand{});
+    inst.send =
+        hw::describe(is_far ? far_message(store, count) : near_message(store, count, offset),
+                     traits_, splits ? hw::Payloads::Split : hw::Payloads::Joined);
+    (store ? inst.writes : inst.reads) = kSpillMemory;
+  }
+
+  static hw::Message near_message(bool store, uint32_t count, uint32_t offset) {
+    return {.kind = store ? hw::MessageKind::ScratchWrite : hw::MessageKind::ScratchRead,
+            .count = static_cast<uint8_t>(count),
+            .scratch_offset = static_cast<uint16_t>(offset)};
+  }
+
+  /// A stateless block message has its offset in the header, and so reaches all of the space.
+  hw::Message far_message(bool store, uint32_t count) const {
+    return {.kind = store ? hw::MessageKind::OwordBlockWrite : hw::MessageKind::OwordBlockRead,
+            .surface = traits_.a64_messages ? hw::kStatelessNonCoherent : hw::kStateless,
+            .count = static_cast<uint8_t>(count * kOwordsPerRegister)};
   }
 
   Program& program_;

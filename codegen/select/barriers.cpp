@@ -31,11 +31,16 @@ GlobalAccesses::GlobalAccesses(const ir::Function& function, const ir::Structure
   }
 }
 
-void Selector::select_barrier() {
+void Selector::select_barrier(ir::Value value) {
   send_part(
       {.message = {.kind = MessageKind::Barrier}, .header = barrier_id_, .writes = kAllMemory},
       all_lanes(8), {});
   build_.emit(Kind::Wait, kScalarLane).writes = kAllMemory;
+  if (function_[value].type == ir::Type::Void) return;
+  // The count is the thread's, whichever lanes are active, so it cannot be a phi of the Gen IR.
+  const Operand number = define(value);
+  build_.emit(Opcode::Add, kScalarLane, number, barriers_passed_, literal(Type::UD, 1));
+  build_.move(kScalarLane, barriers_passed_, number);
 }
 
 /// Shared memory serves a workgroup's messages in order, so up to Gen9 Intel's compiler

@@ -129,6 +129,8 @@ void Selector::start_thread() {
   barrier_id_ = build_.make_registers(1, Definition::Once);
   build_.emit(Opcode::And, all_lanes(8), barrier_id_, dispatch_header_.lane(2),
               literal(Type::UD, traits_.barrier_id_mask));
+  barriers_passed_ = build_.make(Type::UD, kScalarLane, Definition::Phi);
+  build_.move(kScalarLane, barriers_passed_, literal(Type::UD, 0));
 
   if (shader_.scratch_bytes == 0) return;
   // A stateless message adds the base in dword 5 of its header, and checks the size in dword 3.
@@ -213,7 +215,7 @@ void Selector::select(ir::Value value) {
     case Op::StoreImage:
     case Op::AtomicImage: return select_typed_access(value);
     case Op::Sample: return select_sample(value);
-    case Op::ControlBarrier: return select_barrier();
+    case Op::ControlBarrier: return select_barrier(value);
     case Op::MemoryBarrier: return select_fence(value);
     case Op::Pushed:
     case Op::PushedIndirect:
@@ -248,9 +250,9 @@ void Selector::select_builtin(ir::Value value) {
                   literal(Type::UD, std::countr_zero(active_.count)));
       return;
     case Op::LocalIndex: build_.move(active_, define(value), local_indices_); return;
-    case Op::ThreadSlot:  // The header's FFTID, which has eight bits on Ivy Bridge.
+    case Op::ThreadSlot:  // The header's FFTID. Where it has under ten bits, the rest are zero.
       build_.emit(Opcode::And, kScalarLane, define(value), header_.lane(5),
-                  literal(Type::UD, 0xff));
+                  literal(Type::UD, 0x3ff));
       return;
     case Op::LaneId: build_.move(active_, define(value), lane_ids_); return;
     default: break;

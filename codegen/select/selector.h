@@ -137,7 +137,7 @@ class Selector {
   bool select_gathered_load(ir::Value value);
 
   // barriers.cpp
-  void select_barrier();
+  void select_barrier(ir::Value value);
   void select_fence(ir::Value value);
   bool needs_fence_message(ir::Value fence) const;
 
@@ -195,6 +195,8 @@ class Selector {
   /// 0, 4, 8 and so on, for the lanes of a gather.
   Operand dword_offsets_;
   Operand barrier_id_;
+  /// How many numbered barriers the thread has passed.
+  Operand barriers_passed_;
   Operand scratch_header_;
   /// For each lane, the dword of scratch where its private memory starts.
   Operand scratch_lanes_;

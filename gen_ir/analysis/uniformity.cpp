@@ -4,14 +4,31 @@
 
 namespace genvk::ir {
 
+namespace {
+
+bool varies_in_thread(const Instruction& instruction) {
+  const bool clustered = instruction.op == Op::Reduce && cluster_size(instruction.immediate) != 0;
+  return has(instruction.op, kVarying) || clustered;
+}
+
+/// Threads read one place at different times, but only a volatile read may race with a write.
+bool varies_in_workgroup(const Instruction& instruction) {
+  const Op op = instruction.op;
+  if (op == Op::SubgroupId || op == Op::ThreadSlot || (instruction.flags & kVolatile) != 0)
+    return true;
+  return has(op, kVarying | kConvergent) && op != Op::LoadImage && op != Op::Sample;
+}
+
+}  // namespace
+
 // Everything starts out uniform, and variation spreads along the def-use chains from its sources.
-Uniformity::Uniformity(const Function& function)
+Uniformity::Uniformity(const Function& function, Across across)
     : function_(function), structure_(function), varying_(function.value_bound()) {
   worklist_.reserve(function.size());
   for (Value value : function) {
     const Instruction& instruction = function[value];
-    const bool clustered = instruction.op == Op::Reduce && cluster_size(instruction.immediate) != 0;
-    if (has(instruction.op, kVarying) || clustered) mark(value);
+    if (across == Across::Thread ? varies_in_thread(instruction) : varies_in_workgroup(instruction))
+      mark(value);
   }
   while (!worklist_.empty()) {
     const Value value = worklist_.back();

@@ -12,7 +12,10 @@ namespace genvk::ir {
 /// Once close_loops has run, that holds at every use too.
 class Uniformity {
  public:
-  explicit Uniformity(const Function& function);
+  /// Across a workgroup, "all the active lanes" are those of all its threads.
+  enum class Across : uint8_t { Thread, Workgroup };
+
+  explicit Uniformity(const Function& function, Across across = Across::Thread);
 
   /// For an If, its Else and its EndIf, and for a BreakIf: whether the condition is uniform.
   /// For a Loop and its EndLoop: whether all the lanes that enter it leave together.

@@ -2,14 +2,16 @@
 // thread's registers, in the order of the offsets. A read at a fixed offset becomes that register,
 // and one at a run-time offset an indirect move within its array, which is pushed whole.
 //
+// If they do not all fit, the surfaces' sizes and addresses are loaded from a buffer instead. What
+// remains is always pushed: the push constants, the grid and the sets' places in the heap.
+//
 // One struct may be read both ways. So the layout is settled from all the reads before any is
 // rewritten, and each rewrite asks the function, never a copy, for its operands: the offset of one
 // read may be another read that has just been replaced.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "gen_ir/lowering/driver_buffers.h"
 #include "gen_ir/lowering/dwords.h"
 #include "gen_ir/optimize/edits.h"
 #include "gen_ir/passes.h"
@@ -25,6 +27,8 @@ struct WordRange {
   uint32_t first;
   uint32_t end;
 };
+
+constexpr WordRange kSurfaceWords{argument::kSurfaceSizes / 4, argument::kSetSlots / 4};
 
 WordRange reach_of(const Function& function, Value read) {
   const Instruction& instruction = function[read];
@@ -43,7 +47,10 @@ WordRange reach_of(const Function& function, Value read) {
 class ArgumentLowering {
  public:
   explicit ArgumentLowering(Shader& shader)
-      : function_(shader.function), words_(shader.interface.pushed_words), builder_(function_) {}
+      : shader_(shader),
+        function_(shader.function),
+        words_(shader.interface.pushed_words),
+        builder_(function_) {}
 
   void run(const Target& target) {
     std::vector<Value> reads;
@@ -54,14 +61,13 @@ class ArgumentLowering {
       const WordRange reach = reach_of(function_, value);
       std::fill(is_read.begin() + reach.first, is_read.begin() + reach.end, true);
     }
+    if (std::ranges::count(is_read, true) > target.max_pushed_words) {
+      std::fill(is_read.begin() + kSurfaceWords.first, is_read.begin() + kSurfaceWords.end, false);
+      buffer_ = builder_.u32(add_surface_arguments(shader_));
+    }
     for (uint32_t word = 0; word < kArgumentWords; ++word) {
       pushed_offsets_[word] = static_cast<uint16_t>(4 * words_.size());
       if (is_read[word]) words_.push_back(static_cast<uint16_t>(4 * word));
-    }
-    if (words_.size() > target.max_pushed_words) {
-      throw CompileError(fmt::format(
-          "the shader reads {} dwords of push constants and buffer sizes, and the limit is {}",
-          words_.size(), target.max_pushed_words));
     }
     // Backwards, so that each read still has the offset that the layout was made for.
     for (size_t i = reads.size(); i-- > 0;) rewrite(reads[i]);
@@ -83,11 +89,15 @@ class ArgumentLowering {
 
   Value read_dword(Value offset, WordRange reach) {
     Builder& b = builder_;
-    if (const auto fixed = function_.as_constant(offset)) {
-      if (*fixed / 4 < reach.first || *fixed / 4 >= reach.end) return b.u32(0);
-      return b.emit(Op::Pushed, Type::B32, {}, pushed_offsets_[*fixed / 4]);
-    }
+    const auto fixed = function_.as_constant(offset);
+    if (fixed && (*fixed / 4 < reach.first || *fixed / 4 >= reach.end)) return b.u32(0);
     if (reach.first == reach.end) return b.u32(0);
+    if (buffer_ && reach.first >= kSurfaceWords.first && reach.first < kSurfaceWords.end) {
+      const uint32_t shift = surface_arguments_offset(shader_.interface) - argument::kSurfaceSizes;
+      return b.emit({.op = Op::LoadBuffer, .type = Type::B32, .flags = kReadOnly},
+                    std::array{buffer_, b(Op::IAdd, offset, b.u32(shift))});
+    }
+    if (fixed) return b.emit(Op::Pushed, Type::B32, {}, pushed_offsets_[*fixed / 4]);
     // An index out of bounds must not carry the move outside the array's registers.
     const Value relative = b(Op::ISub, offset, b.u32(4 * reach.first));
     const Value clamped = b(Op::UMin, relative, b.u32(4 * (reach.end - reach.first - 1)));
@@ -95,9 +105,12 @@ class ArgumentLowering {
     return b.emit(Op::PushedIndirect, Type::B32, {pushed});
   }
 
+  Shader& shader_;
   Function& function_;
   std::vector<uint16_t>& words_;
   Builder builder_;
+  /// The binding table entry of the arguments that are not pushed, if any.
+  Value buffer_;
   std::array<uint16_t, kArgumentWords> pushed_offsets_{};
 };
 

@@ -1,5 +1,7 @@
 #include "gen_ir/lowering/driver_buffers.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace genvk::ir {
@@ -21,6 +23,32 @@ Value driver_descriptor(Shader& shader, Builder& builder, DriverBuffer buffer) {
 Value read_driver_buffer(Shader& shader, Builder& builder, DriverBuffer buffer, Value offset) {
   return builder.emit({.op = Op::LoadBuffer, .type = Type::B32, .flags = kReadOnly},
                       std::array{driver_descriptor(shader, builder, buffer), offset});
+}
+
+uint32_t add_thread_memory(Shader& shader, uint32_t size_log2) {
+  std::vector<Surface>& table = shader.interface.binding_table;
+  if (table.size() == kMaxSurfaces) {
+    throw CompileError(fmt::format(
+        "the shader uses {} descriptors, which leaves none for its threads' memory", kMaxSurfaces));
+  }
+  table.push_back({ResourceKind::StorageBuffer, kDriverSet,
+                   static_cast<uint32_t>(DriverBuffer::PrivateMemory), size_log2});
+  return table.size() - 1;
+}
+
+uint32_t add_surface_arguments(Shader& shader) {
+  std::vector<Surface>& table = shader.interface.binding_table;
+  auto entry = std::ranges::find(table, ResourceKind::ConstantData, &Surface::kind);
+  if (entry == table.end()) {
+    if (table.size() == kMaxSurfaces) {
+      throw CompileError(fmt::format(
+          "the shader uses {} descriptors, which leaves none for their sizes", kMaxSurfaces));
+    }
+    entry = table.emplace(table.end());
+  }
+  *entry = {ResourceKind::UniformBuffer, kDriverSet,
+            static_cast<uint32_t>(DriverBuffer::SurfaceArguments)};
+  return entry - table.begin();
 }
 
 }  // namespace genvk::ir

@@ -18,7 +18,10 @@ enum class DriverBuffer : uint8_t {
   PrivateMemory,
   /// A TexelPlacement for each entry of the binding table: see codegen/texel_window.h.
   TexelPlacements,
+  /// The shader's constant data, whose entry it takes, and then the surfaces' sizes and addresses.
+  SurfaceArguments,
 };
+/// The most entries that they take beside the constant data's.
 inline constexpr uint32_t kDriverBuffers = 4;
 
 /// Declares the buffer if the shader has not used it yet. Call it before lower_resources.
@@ -26,6 +29,20 @@ Value driver_descriptor(Shader& shader, Builder& builder, DriverBuffer buffer);
 
 /// Reads a dword of a buffer that no dispatch writes.
 Value read_driver_buffer(Shader& shader, Builder& builder, DriverBuffer buffer, Value offset);
+
+/// Adds a binding table entry with 2^size_log2 bytes for each ThreadSlot, and gives its index. The
+/// resources must be lowered.
+uint32_t add_thread_memory(Shader& shader, uint32_t size_log2);
+
+/// The same for the SurfaceArguments buffer.
+uint32_t add_surface_arguments(Shader& shader);
+
+/// Where argument::kSurfaceSizes lies in the SurfaceArguments buffer. The other arguments up to
+/// argument::kSetSlots follow it.
+inline uint32_t surface_arguments_offset(const Interface& interface) {
+  return (interface.constant_data.size() + 3) & ~3U;
+}
+inline constexpr uint32_t kSurfaceArgumentBytes = argument::kSetSlots - argument::kSurfaceSizes;
 
 // Where the kernel moves memory between submissions, a device address cannot be a GPU address. Its
 // top bits are then the allocation's place in the table, and its low dword is the offset.

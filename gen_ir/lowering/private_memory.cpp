@@ -1,8 +1,6 @@
 // Each thread that is running has a slot that no other has, and so a part of the buffer. Within it
 // the lanes' dwords are interleaved, so that lanes at one offset share a cache line.
 
-#include <fmt/format.h>
-
 #include <bit>
 #include <utility>
 
@@ -14,13 +12,7 @@ void lower_private_memory(Shader& shader, uint32_t simd_width) {
   const uint32_t lane_bytes = std::exchange(shader.scratch_bytes, 0);
   if (lane_bytes == 0) return;
   const uint32_t size_log2 = std::bit_width(lane_bytes * simd_width - 1);
-  std::vector<Surface>& table = shader.interface.binding_table;
-  if (table.size() == kMaxSurfaces) {
-    throw CompileError(fmt::format(
-        "the shader uses {} descriptors, which leaves none for its private arrays", kMaxSurfaces));
-  }
-  table.push_back({ResourceKind::StorageBuffer, kDriverSet,
-                   static_cast<uint32_t>(DriverBuffer::PrivateMemory), size_log2});
+  const uint32_t surface = add_thread_memory(shader, size_log2);
 
   Function& function = shader.function;
   Builder b(function, function.first());
@@ -33,7 +25,7 @@ void lower_private_memory(Shader& shader, uint32_t simd_width) {
     // An offset out of range would reach the memory of another thread.
     const Value offset = b(Op::UMin, function.operand(access, 0), b.u32(lane_bytes - 4));
     const Value row = b(Op::Shl, offset, b.u32(std::countr_zero(simd_width)));
-    std::vector<Value> operands{b.u32(table.size() - 1), b(Op::IAdd, lane, row)};
+    std::vector<Value> operands{b.u32(surface), b(Op::IAdd, lane, row)};
     if (op == Op::StoreScratch) operands.push_back(function.operand(access, 1));
     function[access].op = op == Op::LoadScratch ? Op::LoadBuffer : Op::StoreBuffer;
     function.set_operands(access, operands);

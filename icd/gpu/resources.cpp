@@ -1,12 +1,11 @@
 #include "icd/gpu/resources.h"
 
-#include <fmt/format.h>
+#include <algorithm>
 
 #include "codegen/debug_flags.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/state.h"
-#include "icd/error.h"
 
 namespace genvk::icd {
 namespace {
@@ -46,17 +45,15 @@ const drm::Bo& GpuResources::find_or_allocate(std::weak_ptr<const drm::Bo>& shar
 
 ScratchSpace GpuResources::scratch_space(uint32_t bytes_per_thread, SharedBuffers& held) {
   if (bytes_per_thread == 0) return {};
-  if (bytes_per_thread > gpu_.traits.max_scratch_bytes) {
-    throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY,
-                fmt::format("the shader needs {} bytes of scratch space a thread; the limit is {}",
-                            bytes_per_thread, gpu_.traits.max_scratch_bytes));
-  }
-  const uint32_t code = hw::cmd::encode_scratch_size(gpu_.traits, bytes_per_thread);
+  // A kernel that needs more than the largest space finds further ones after those of all threads.
+  const hw::Traits& traits = gpu_.traits;
+  const uint32_t code =
+      hw::cmd::encode_scratch_size(traits, std::min(bytes_per_thread, traits.max_scratch_bytes));
   const uint64_t size =
-      uint64_t{gpu_.scratch_slots} * hw::cmd::decode_scratch_size(gpu_.traits, code);
+      gpu_.scratch_slots * align_up(bytes_per_thread, hw::cmd::decode_scratch_size(traits, code));
   const drm::BoOptions options{.resident = true, .low_address = true};
   const std::scoped_lock lock(scratch_mutex_);
-  return {&find_or_allocate(scratch_by_size_code_[code], size, options, held), code};
+  return {&find_or_allocate(scratch_by_size_[size], size, options, held), code};
 }
 
 Descriptor GpuResources::driver_buffer(const ir::Surface& surface, SharedBuffers& held) {

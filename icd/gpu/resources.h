@@ -64,7 +64,7 @@ class GpuResources {
   Heap status_heap_;
   Heap::Block sync_word_;
   std::mutex scratch_mutex_;
-  std::map<uint32_t, std::weak_ptr<const drm::Bo>> scratch_by_size_code_;
+  std::map<uint64_t, std::weak_ptr<const drm::Bo>> scratch_by_size_;
   std::map<uint32_t, std::weak_ptr<const drm::Bo>> private_memory_by_size_;
 };
 

@@ -20,8 +20,6 @@ using cmd::pipeline_select::Pipeline;
 
 constexpr uint32_t kRegisterBytes = 32;
 constexpr uint64_t kPageBytes = 4096;
-/// The buffer for constants has 2048 entries, of which 32 hold interface descriptors.
-constexpr uint32_t kMaxCurbeRegisters = 2016;
 constexpr uint32_t kMaxPerThreadRegisters = 63;
 constexpr uint32_t kMaxCrossThreadRegisters = 127;
 /// From Broadwell's workarounds: with a size of zero, all of shared memory is out of bounds.
@@ -122,9 +120,9 @@ void GpgpuPipeline::set_vfe_state(const View& command) {
   if (threads > most_threads)
     throw BatchFault("{} threads are asked of a GPU with {}", threads, most_threads);
   const auto curbe_registers = command.get<uint32_t>(vfe::kCurbeSize);
-  if (curbe_registers > kMaxCurbeRegisters) {
+  if (curbe_registers > gpu_->curbe_registers) {
     throw BatchFault("the CURBE has {} registers, and the limit is {}", curbe_registers,
-                     kMaxCurbeRegisters);
+                     gpu_->curbe_registers);
   }
 
   Scratch scratch{command.get(vfe::kScratchBase), command.get<uint32_t>(vfe::kScratchSize)};

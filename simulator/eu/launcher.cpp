@@ -119,7 +119,7 @@ void Launcher::write_payload(Thread& thread, uint32_t slot) const {
       group.barrier_id,
       kernel.sampler_state_offset | dispatch_.scratch.per_thread_encoding,
       kernel.binding_table_offset,
-      static_cast<uint32_t>(thread.scratch_offset) | (slot & 0xff),
+      static_cast<uint32_t>(thread.scratch_offset) | slot,
       group.id[1],
       group.id[2]};
   store(thread.at(0), r0);

@@ -208,13 +208,20 @@ void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& 
 }
 
 /// A header gives a base. When that is the thread's scratch space, its size bounds the access.
+///
+/// A kernel for which the largest space is too small may move its pointer up to further ones (Ivy
+/// Bridge manual, volume 2 part 2, "Local Memory / Scratch Space").
 Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread& thread) {
   const Scratch& scratch = dispatch_.scratch;
   const uint32_t base = transfer.header ? transfer.header_dword(5) & kScratchPointerBits : 0;
-  const bool is_scratch =
-      transfer.header != nullptr && scratch.per_thread_bytes != 0 && base == thread.scratch_offset;
   const MessageKind kind = transfer.message.kind;
-  if (!is_scratch && (kind == MessageKind::ScratchRead || kind == MessageKind::ScratchWrite)) {
+  const bool needs_scratch = kind == MessageKind::ScratchRead || kind == MessageKind::ScratchWrite;
+  const uint32_t bytes = scratch.per_thread_bytes;
+  const bool is_moved = needs_scratch && bytes == traits_.max_scratch_bytes &&
+                        base > thread.scratch_offset && (base - thread.scratch_offset) % bytes == 0;
+  const bool is_scratch =
+      transfer.header != nullptr && bytes != 0 && (base == thread.scratch_offset || is_moved);
+  if (needs_scratch && !is_scratch) {
     fail("the header does not point at a scratch space of this thread");
   }
   const uint64_t address = dispatch_.bases.general + base;
@@ -223,7 +230,6 @@ Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread&
     fail("the header does not repeat the size of the scratch space from r0.3");
   }
   if (recorder_) recorder_->end();  // No two threads that run at once share a scratch space.
-  const uint32_t bytes = scratch.per_thread_bytes;
   return {address, bytes, memory_.at(address, bytes), bytes};
 }
 

@@ -72,10 +72,22 @@ TEST(LowerArguments, TakesEverySizeFromDwords) {
     keep %half, %wide)");
 }
 
-TEST(LowerArguments, RefusesMoreThanCanBePushed) {
-  Shader shader = parse(kStructReadBothWays);
-  EXPECT_THAT(error_of([&] { lower_arguments(shader, {.max_pushed_words = 4}); }),
-              HasSubstr("5 dwords"));
+TEST(LowerArguments, LoadsTheSurfacesSizesIfNotAllCanBePushed) {
+  const auto lowered = [](uint32_t max_pushed_words) {
+    Shader shader = parse(R"(
+      %index = load_argument 0 [0, 4]
+      %offset = iadd %index, 288
+      %size = load_argument %offset [288, 16]
+      %groups = load_argument 256 [256, 4]
+      keep %size, %groups)");
+    lower_arguments(shader, {.max_pushed_words = max_pushed_words});
+    verify(shader);
+    return shader;
+  };
+  EXPECT_THAT(lowered(6).interface.pushed_words, ElementsAre(0, 256, 288, 292, 296, 300));
+  EXPECT_TRUE(lowered(6).interface.binding_table.empty());
+  EXPECT_THAT(lowered(5).interface.pushed_words, ElementsAre(0, 256));
+  EXPECT_THAT(to_text(lowered(5)), HasSubstr("load_buffer.read_only 0,"));
 }
 
 TEST(LowerVariables, SmallArraysBecomeSelects) {

@@ -304,6 +304,22 @@ TEST_P(OnEveryGpu, ScratchIsPerThreadAndBounded) {
   EXPECT_THAT(gpu.run({spill_and_fill(end)}), HasSubstr("beyond the thread's"));
 }
 
+TEST(Messages, AKernelMayMoveItsScratchPointerOnlyPastTheLargestSpace) {
+  TestGpu gpu("ivb");
+  const auto spill_at = [&](uint32_t space, uint32_t moved_by) {
+    gpu.dispatch.scratch = {.offset = TestGpu::kScratch,
+                            .per_thread_encoding = space / 1024 - 1,
+                            .per_thread_bytes = space};
+    const Operand pointer = hw::grf(20, 20, Type::UD, hw::stride(1));
+    return gpu.run({{inst(Mov, dst(20), src(0)), inst(Mov, dst(21), ud(1)),
+                     once(inst(Add, pointer, scalar(0, 5), ud(moved_by))),
+                     gpu.send({.kind = MessageKind::ScratchWrite}, 20)}});
+  };
+  EXPECT_EQ(spill_at(12288, 12288), "");
+  EXPECT_THAT(spill_at(12288, 1024), HasSubstr("does not point at a scratch space"));
+  EXPECT_THAT(spill_at(1024, 1024), HasSubstr("does not point at a scratch space"));
+}
+
 TEST(Messages, ABlockWriteObeysTheMaskAndABlockReadDoesNot) {
   TestGpu gpu;
   gpu.write(Dwords(16, 9));
