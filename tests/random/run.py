@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from multiprocessing import Pool
 from pathlib import Path
 
@@ -21,8 +21,6 @@ from statements import walk
 BATCH = 40
 # Far more instructions than a random shader runs, so that a miscompiled loop ends soon.
 BUDGET = 20_000_000
-# Forced widths and spills can need more than the 12 KiB that an Ivy Bridge thread may have.
-SCRATCH_LIMIT = "bytes of scratch space a thread, past this GPU's limit"
 GPUS = ["skl", "ivb", "hsw", "bdw", "chv", "bxt", "byt"]
 
 
@@ -84,9 +82,6 @@ def shrink(shader, still_fails):
 def report(shader, how, options):
     """Whether the shader fails on its own."""
     output = run([shader], how)
-    if output and SCRATCH_LIMIT in output:
-        how = replace(how, width=8, debug="check,simd8")
-        output = run([shader], how)
     if output is None:
         return False
     for _ in range(2 if options.reduce else 0):
@@ -109,7 +104,7 @@ def run_batch(batch):
     suspects = [shader for shader in shaders if f"/{shader.seed}.amber (" not in output]
     failures = sum(report(shader, how, options)
                    for shader in suspects[:1 if options.stop_at_failure else None])
-    if failures == 0 and output.count(SCRATCH_LIMIT) < max(len(suspects), 1):
+    if failures == 0:
         print(output, end="", flush=True)  # They fail only together.
         failures = 1
     return len(seeds), failures
