@@ -12,7 +12,8 @@ namespace {
 drm::BoOptions options_of(const PhysicalDevice& device, const VkMemoryAllocateInfo& info) {
   // A shader can reach any memory by its address, so every submission brings all of it.
   drm::BoOptions options{.cpu_cached = info.memoryTypeIndex == device.cached_memory_type(),
-                         .resident = true};
+                         .resident = true,
+                         .leaves_headroom = true};
   const auto* flags = find_in_chain<VkMemoryAllocateFlagsInfo>(info);
   options.addressable =
       flags != nullptr && (flags->flags & VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) != 0;

@@ -15,6 +15,8 @@
 namespace genvk::icd {
 namespace {
 
+constexpr uint64_t kHeadroomBytes = drm::AddressSpace::kHeadroomBytes;
+
 constexpr VkQueueFamilyProperties kQueueFamily{
     .queueFlags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT,
     .queueCount = 1,
@@ -22,11 +24,12 @@ constexpr VkQueueFamilyProperties kQueueFamily{
     .minImageTransferGranularity = {1, 1, 1}};
 
 VkPhysicalDeviceMemoryProperties memory_of(const drm::Node& node) {
-  // The GPU's memory is the system's. A quarter of it is left for the rest of the machine, and a
-  // quarter of the address space for kernels, scratch space and batches.
+  // The GPU's memory is the system's, and a quarter of it is left for the rest of the machine. Of
+  // the address space, the driver's own objects get as much as the headroom that must stay free.
+  const uint64_t addresses = node.address_space.usable_bytes - 2 * kHeadroomBytes;
   const uint64_t system_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   VkPhysicalDeviceMemoryProperties memory{.memoryHeapCount = 1};
-  memory.memoryHeaps[0] = {std::min(system_bytes, node.address_space_bytes) / 4 * 3,
+  memory.memoryHeaps[0] = {std::min(system_bytes / 4 * 3, addresses),
                            VK_MEMORY_HEAP_DEVICE_LOCAL_BIT};
 
   constexpr VkMemoryPropertyFlags kCoherent = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT |
@@ -61,7 +64,8 @@ PhysicalDevice::PhysicalDevice(const Instance& instance, drm::Node node)
       memory_(memory_of(node_)),
       features_(features_of(node_.gpu)),
       extensions_(extensions_of(features_)),
-      properties_(properties_of(node_, features_, heap_bytes())) {}
+      properties_(properties_of(
+          node_, features_, std::min(heap_bytes(), node_.address_space.largest_object_bytes))) {}
 
 VkExternalMemoryProperties external_memory_properties(VkExternalMemoryHandleTypeFlagBits type) {
   constexpr VkExternalMemoryFeatureFlags kImportable = VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
@@ -130,7 +134,11 @@ void api::GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice handle,
   properties->memoryProperties = device.memory();
   if (auto* budget = find_in_chain<VkPhysicalDeviceMemoryBudgetPropertiesEXT>(*properties)) {
     const uint64_t used = device.heap_usage();
-    const uint64_t available = available_system_bytes().value_or(device.heap_bytes());
+    // Scratch space and command buffers take addresses too.
+    const drm::AddressSpace& space = device.node().address_space;
+    const uint64_t taken = std::min(*space.used_bytes + kHeadroomBytes, space.usable_bytes);
+    const uint64_t available = std::min(available_system_bytes().value_or(device.heap_bytes()),
+                                        space.usable_bytes - taken);
     *budget = {.sType = budget->sType,
                .pNext = budget->pNext,
                .heapBudget = {std::min(device.heap_bytes(), used + available)},

@@ -25,6 +25,12 @@ Bo::Bo(Connection& connection, uint64_t size, const BoOptions& options)
     close();
     throw;
   }
+  try {
+    connection.check_residency(*this);
+  } catch (...) {
+    connection.remove(*this);
+    throw;
+  }
 }
 
 void Bo::allocate() {

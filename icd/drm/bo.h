@@ -24,6 +24,8 @@ struct BoOptions {
   bool cpu_cached = false;
   /// Every submission can reach it, without naming it.
   bool resident = false;
+  /// It is the application's, and so must leave AddressSpace::kHeadroomBytes free.
+  bool leaves_headroom = false;
   /// Shaders may be given its device address.
   bool addressable = false;
   /// It lies in the first 4 GiB.

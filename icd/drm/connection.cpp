@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <unordered_set>
 
 #include "hardware/commands/packet.h"
 #include "icd/align.h"
@@ -60,6 +61,7 @@ Connection::File::~File() { close(descriptor_); }
 Connection::Connection(const Node& node)
     : traits_(node.gpu.traits),
       engine_folder_(node.engine_folder),
+      space_(node.address_space),
       file_(node.path),
       manager_(nullptr, drm_intel_bufmgr_destroy),
       context_(nullptr, drm_intel_gem_context_destroy),
@@ -164,7 +166,7 @@ uint64_t Connection::reserve_low_addresses(uint64_t bytes) {
   return *address;
 }
 
-void Connection::add(Bo& bo) {
+void Connection::place(Bo& bo) {
   const std::scoped_lock lock(mutex_);
   if (bo.options_.resident && resident_.size() == resident_.capacity()) {
     // Growing first leaves nothing to undo if it fails.
@@ -199,6 +201,7 @@ void Connection::remove(Bo& bo) noexcept {
   if (bo.table_entry_ != 0) table_->remove(bo.table_entry_);
   // The object goes first: its successor at this address must not find it still bound.
   bo.close();
+  *space_.used_bytes -= bo.size_;
   if (traits_.softpin && bo.options_.reserved_address == 0) {
     zone_of(bo).release(bo.address_, bo.size_);
   }
@@ -209,10 +212,11 @@ void Connection::remove(Bo& bo) noexcept {
 /// another listed object instead, the address is wrong and as unused.
 void Connection::drop_relocations_to_freed(std::span<Bo* const> objects) {
   const size_t first = exec_list_.size() - 1 - objects.size();
+  std::unordered_set<uint32_t> listed;
+  for (const drm_i915_gem_exec_object2& object : exec_list_) listed.insert(object.handle);
   for (size_t i = 0; i < objects.size(); ++i) {
     std::erase_if(objects[i]->relocations_, [&](const drm_i915_gem_relocation_entry& entry) {
-      return std::ranges::find(exec_list_, entry.target_handle,
-                               &drm_i915_gem_exec_object2::handle) == exec_list_.end();
+      return !listed.contains(entry.target_handle);
     });
     exec_list_[first + i] = objects[i]->exec_object();
   }

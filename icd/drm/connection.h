@@ -1,6 +1,7 @@
 // One open render node, with its GPU context and address space.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -40,7 +41,7 @@ class Connection {
 
   /// Zero if the kernel does not know it.
   int parameter(int name) const;
-  uint64_t address_space_bytes() const;
+  AddressSpace measure_address_space() const;
   /// Keeps the lowest free addresses, for life, for objects that their owner places itself.
   uint64_t reserve_low_addresses(uint64_t bytes);
   /// Null where the driver chooses addresses.
@@ -67,12 +68,19 @@ class Connection {
   void check_kernel() const;
   [[noreturn]] void report_lost_work(int error) const;
   void drop_relocations_to_freed(std::span<Bo* const> objects);
+  uint64_t address_space_bytes() const;
+  /// Throws VK_ERROR_OUT_OF_DEVICE_MEMORY if the address space has no room for it.
   void add(Bo& bo);
+  void place(Bo& bo);
+  void check_residency(const Bo& added);
   void remove(Bo& bo) noexcept;
   RangeAllocator& zone_of(const Bo& bo) { return bo.options_.low_address ? low_zone_ : high_zone_; }
 
   hw::Traits traits_;
   std::string engine_folder_;
+  AddressSpace space_;
+  /// Of the resident objects that no trial submission has brought yet.
+  std::atomic<uint64_t> untried_bytes_ = 0;
   File file_;
   std::unique_ptr<_drm_intel_bufmgr, void (*)(_drm_intel_bufmgr*)> manager_;
   std::unique_ptr<_drm_intel_context, void (*)(_drm_intel_context*)> context_;

@@ -48,7 +48,9 @@ Node probe(const drmDevice& device, const hw::Gpu& gpu) {
   const drmPciBusInfo& bus = *device.businfo.pci;
   Node node{device.nodes[DRM_NODE_RENDER], {bus.domain, bus.bus, bus.dev, bus.func}, gpu};
   const Connection connection(node);
-  node.address_space_bytes = connection.address_space_bytes();
+  node.pci_revision = device.deviceinfo.pci->revision_id;
+  node.revision = connection.parameter(I915_PARAM_REVISION);
+  node.address_space = connection.measure_address_space();
   if (const int hz = connection.parameter(I915_PARAM_CS_TIMESTAMP_FREQUENCY); hz > 0) {
     node.gpu.timestamp_hz = hz;
   }
@@ -60,7 +62,7 @@ Node probe(const drmDevice& device, const hw::Gpu& gpu) {
 
 std::vector<Node> find_nodes() {
   std::array<drmDevicePtr, 16> devices{};
-  const int found = drmGetDevices2(0, devices.data(), devices.size());
+  const int found = drmGetDevices2(DRM_DEVICE_GET_PCI_REVISION, devices.data(), devices.size());
   if (found == -ENOMEM) throw Error(VK_ERROR_OUT_OF_HOST_MEMORY);
   const int count = std::clamp<int>(found, 0, devices.size());
   const auto free_devices = [count](drmDevicePtr* list) { drmFreeDevices(list, count); };
