@@ -50,6 +50,12 @@ bool is_read_directly(const hw::FormatInfo& format, const hw::Traits& traits) {
          (format.bytes >= 4 || !traits.typed_reads_whole_dwords);
 }
 
+/// The flag of RawView for a format that is read directly, if it needs one.
+uint32_t missing_alpha_of(const hw::FormatInfo& format, const hw::Traits& traits) {
+  if (!traits.typed_reads_outside_lose_alpha || format.channels[3].bits != 0) return 0;
+  return format.is_integer() ? RawView::kIntegerOneBit : RawView::kFloatOneBit;
+}
+
 std::optional<hw::Format> integers_of_size(uint32_t bytes) {
   switch (bytes) {
     case 1: return hw::Format::R8Uint;
@@ -176,7 +182,22 @@ class ReadLowering {
     // A view may have another format than the shader declares. What is read is then undefined, but
     // the surface must still be one that typed reads have.
     use_raw_descriptor(read);
-    if (!is_read_directly(*format, traits_)) decode(read, b_.u32(word), format->bytes > 4);
+    if (!is_read_directly(*format, traits_)) return decode(read, b_.u32(word), format->bytes > 4);
+    if (view->layout_word == 0) return;
+    const Value flags = b_.emit(Op::BufferSize, Type::B32, {function_.operand(read, 0)});
+    rewrite_channels(read, [&](const Texel& texel) { return with_alpha(texel, flags); });
+  }
+
+  /// Outside the image the read gives an alpha of 0. A null descriptor has no flag, and keeps that.
+  Texel with_alpha(Texel texel, Value word) {
+    if (!traits_.typed_reads_outside_lose_alpha) return texel;
+    texel[3] = b_(Op::Select, has(word, RawView::kIntegerOneBit), b_.u32(1), texel[3]);
+    texel[3] = b_(Op::Select, has(word, RawView::kFloatOneBit), b_.real(Type::B32, 1), texel[3]);
+    return texel;
+  }
+
+  Value has(Value word, uint32_t bit) {
+    return b_(Op::INe, b_(Op::And, word, b_.u32(bit)), b_.u32(0));
   }
 
   Value use_raw_descriptor(Value read) {
@@ -187,12 +208,18 @@ class ReadLowering {
   }
 
   void decode(Value read, Value layout, bool may_be_wide) {
+    rewrite_channels(
+        read, [&](const Texel& raw) { return Decoder(b_, layout).decode(raw, may_be_wide); });
+  }
+
+  template <typename Rewrite>
+  void rewrite_channels(Value read, Rewrite rewrite) {
     std::vector<Value> extracts;
     for (const ir::Use use : function_.uses(read)) extracts.push_back(use.user);
     b_.set_position(function_.next(read));
     Texel raw;
     for (uint32_t i = 0; i < raw.size(); ++i) raw[i] = b_.emit(Op::Extract, Type::B32, {read}, i);
-    const Texel texel = Decoder(b_, layout).decode(raw, may_be_wide);
+    const Texel texel = rewrite(raw);
     for (const Value extract : extracts) {
       function_.replace(extract, texel[function_[extract].immediate]);
     }
@@ -212,8 +239,8 @@ class ReadLowering {
     if (hw::info(hw::Format::R32G32B32A32Uint).can_typed_read(traits_.gen)) {
       return decode(read, word, true);
     }
-    const Value layout = b_(Op::And, word, b_.u32(~RawView::kWindowBit));
-    b_.emit(Op::If, Type::Void, {b_(Op::INe, word, layout)});
+    const Value layout = b_(Op::And, word, b_.u32(~RawView::kFlagBits));
+    b_.emit(Op::If, Type::Void, {has(word, RawView::kWindowBit)});
     const Texel wide = read_any_window(read, layout);
     b_.emit(Op::Else, Type::Void);
     const std::span<const Value> given = function_.operands(read);
@@ -224,7 +251,8 @@ class ReadLowering {
     b_.emit(Op::EndIf, Type::Void);
     for (uint32_t i = 0; i < raw.size(); ++i)
       raw[i] = b_.emit(Op::Phi, Type::B32, {wide[i], raw[i]});
-    ir::replace_components(function_, read, Decoder(b_, layout).decode(raw, true));
+    ir::replace_components(function_, read,
+                           with_alpha(Decoder(b_, layout).decode(raw, true), word));
   }
 
   /// Four dwords, which need no converting, or else the four words of an 8-byte texel.
@@ -263,7 +291,7 @@ class ReadLowering {
 
 std::optional<RawView> raw_view_of(hw::Format format, const hw::Traits& traits) {
   const hw::FormatInfo& info = hw::info(format);
-  if (is_read_directly(info, traits)) return RawView{format};
+  if (is_read_directly(info, traits)) return RawView{format, missing_alpha_of(info, traits)};
   const std::optional<hw::Format> integers = integers_of_size(info.bytes);
   const uint32_t word = layout_word_of(info);
   if (info.bytes == sizeof(hw::Texel)) return RawView{hw::Format::R32Uint, RawView::kWindowBit};

@@ -14,10 +14,16 @@ struct RawView {
   /// Set in the layout word if no such format is wide enough: see texel_window.h.
   static constexpr uint32_t kWindowBit = 1U << 30;
 
+  /// One is set where the format has no alpha and the kernel must supply its 1.
+  static constexpr uint32_t kIntegerOneBit = 1U << 28;
+  static constexpr uint32_t kFloatOneBit = 1U << 29;
+  static constexpr uint32_t kFlagBits = kWindowBit | kIntegerOneBit | kFloatOneBit;
+
   bool is_window() const { return (layout_word & kWindowBit) != 0; }
 
   hw::Format format;
-  /// The entry's dword of kSurfaceSizes: an ir::TexelLayout, or 0 when nothing needs converting.
+  /// The entry's dword of kSurfaceSizes: the bits above, and an ir::TexelLayout unless nothing
+  /// needs converting.
   uint32_t layout_word = 0;
 };
 

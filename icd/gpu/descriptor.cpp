@@ -49,7 +49,8 @@ Descriptor make_null_descriptor(hw::Gen gen) {
 Descriptor as_raw_bits(const hw::Traits& traits, const Descriptor& descriptor) {
   namespace ss = cmd::surface_state;
   const std::optional<codegen::RawView> view = view_of(traits, descriptor);
-  if (!view) return make_null_descriptor(traits.gen);
+  // A null surface has a format too, but a kernel must not supply that format's alpha.
+  if (!view || descriptor.address.handle == 0) return make_null_descriptor(traits.gen);
   Descriptor raw = descriptor;
   if (view->is_window()) raw.surface = to_surface_state(window_of(traits, descriptor).surface);
   cmd::set_field(raw.surface, traits.gen, ss::kFormat, static_cast<uint32_t>(view->format));

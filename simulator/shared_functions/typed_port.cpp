@@ -104,6 +104,9 @@ void access_texels(const Transfer& transfer, Memory& memory, const Surface& surf
     std::byte* const target = texels[lane];
     if (kind == MessageKind::TypedWrite) {
       if (target != nullptr) write(transfer, lane, *surface.format, target);
+    } else if (target == nullptr && traits.typed_reads_outside_lose_alpha) {
+      // Zero in all channels: the workarounds of Broadwell (volume 15) and Cherryview (volume 16).
+      read(transfer, lane, {});
     } else if (target == nullptr) {
       read(transfer, lane, read_texel(surface, position_of(transfer, surface, lane), memory));
     } else {
