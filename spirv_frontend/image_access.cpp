@@ -16,12 +16,12 @@ ImageOperands::ImageOperands(const Instruction& instruction, uint32_t first) {
   using enum spv::ImageOperandsMask;
   if (first >= instruction.size()) return;
   const uint32_t mask = instruction[first++];
-  require(!has_any(mask, Bias, Sample, MinLod, Offsets),
-          "the image operands Bias, Sample, MinLod and Offsets are not supported");
+  require(!has_any(mask, Bias, MinLod), "the image operands Bias and MinLod are not supported");
   if (has_any(mask, Lod)) level = instruction[first++];
   if (has_any(mask, Grad)) gradients = {instruction[first++], instruction[first++]};
   if (has_any(mask, ConstOffset, Offset)) offset = instruction[first++];
   if (has_any(mask, ConstOffsets)) four_offsets = instruction[first];
+  if (has_any(mask, Offsets)) four_offsets = instruction[instruction.size() - 1];
   is_volatile = has_any(mask, MakeTexelAvailable, MakeTexelVisible, VolatileTexel);
 }
 
@@ -36,7 +36,10 @@ Object image_operand(Context& context, Id id, Kind kind) {
 
 Image::Image(Context& context, const Object& object)
     : context_(context), object_(object), type_(image_type_of(object).image) {
-  require(!type_.is_multisampled, "multisampled images are not supported");
+  // No format has more than one sample, so only a null descriptor can stand for a multisampled
+  // image. Any sample of that reads as it does in an ordinary image.
+  require(!type_.is_multisampled || !type_.is_storage,
+          "multisampled storage images are not supported");
 }
 
 uint32_t Image::axes() const {

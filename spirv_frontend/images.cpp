@@ -30,30 +30,41 @@ void take_image(Context& context, const Instruction& instruction) {
                  {joined.type->element, joined.scalars.first(1), joined.origin});
 }
 
+/// The integer coordinates of a texel, moved by `offset` unless that is 0.
+std::vector<Value> texel_coordinates(ir::Builder& b, const Image& image, Id coordinate, Id offset) {
+  std::vector<Value> values = image.components(coordinate, Kind::Int, image.coordinates());
+  if (offset == 0) return values;
+  const std::vector<Value> offsets = image.components(offset, Kind::Int, image.axes());
+  for (size_t i = 0; i < offsets.size(); ++i) values[i] = b(Op::IAdd, values[i], offsets[i]);
+  return values;
+}
+
 /// The descriptor and the coordinates of an access to a storage image.
-std::vector<Value> texel_address(const Image& image, Id coordinate) {
+std::vector<Value> texel_address(ir::Builder& b, const Image& image, Id coordinate, Id offset = 0) {
   require(image.type().is_storage, "its image is not a storage image");
-  std::vector<Value> address = image.components(coordinate, Kind::Int, image.coordinates());
+  std::vector<Value> address = texel_coordinates(b, image, coordinate, offset);
   address.insert(address.begin(), image.descriptor());
   return address;
 }
 
 void translate_read(Context& context, const Instruction& instruction) {
   const Image image(context, image_operand(context, instruction[0], Kind::Image));
-  const bool is_volatile = ImageOperands(instruction, 2).is_volatile || image.is_volatile();
+  const ImageOperands extra(instruction, 2);
+  const bool is_volatile = extra.is_volatile || image.is_volatile();
   const Value texel =
       context.builder.emit({.op = Op::LoadImage,
                             .type = ir::Type::B32,
                             .components = 4,
                             .flags = is_volatile ? uint8_t{ir::kVolatile} : uint8_t{0},
                             .immediate = texel_layout_of(image.type().format).word()},
-                           texel_address(image, instruction[1]));
+                           texel_address(context.builder, image, instruction[1], extra.offset));
   define_texel(context, instruction, channels_of(context, texel));
 }
 
 void translate_write(Context& context, const Instruction& instruction) {
   const Image image(context, image_operand(context, instruction[0], Kind::Image));
-  std::vector<Value> operands = texel_address(image, instruction[1]);
+  std::vector<Value> operands =
+      texel_address(context.builder, image, instruction[1], ImageOperands(instruction, 3).offset);
   const Object texel = context.object(instruction[2]);
   require(texel.type->scalar == ir::Type::B32 &&
               (texel.type->holds(Kind::Int) || texel.type->holds(Kind::Float)),
@@ -72,11 +83,7 @@ void translate_fetch(Context& context, const Instruction& instruction) {
   const Image image(context, image_operand(context, instruction[0], Kind::Image));
   require(!image.is(spv::Dim::Cube), "a cube cannot be fetched from");
   const ImageOperands extra(instruction, 2);
-  std::vector<Value> operands = image.components(instruction[1], Kind::Int, image.coordinates());
-  if (extra.offset != 0) {
-    const std::vector<Value> offsets = image.components(extra.offset, Kind::Int, image.axes());
-    for (size_t i = 0; i < offsets.size(); ++i) operands[i] = b(Op::IAdd, operands[i], offsets[i]);
-  }
+  std::vector<Value> operands = texel_coordinates(b, image, instruction[1], extra.offset);
   const ir::SampleMode mode{.coordinates = static_cast<uint8_t>(operands.size())};
   operands.push_back(extra.level != 0 ? context.dword(extra.level) : b.u32(0));
   define_texel(context, instruction, image.sample(mode, operands));
@@ -107,12 +114,14 @@ void translate_size(Context& context, const Instruction& instruction) {
   }));
 }
 
-void translate_levels(Context& context, const Instruction& instruction) {
+/// Answers a query of the levels or of the samples.
+void translate_count(Context& context, const Instruction& instruction) {
   ir::Builder& b = context.builder;
   const Scalars sizes = Image(context, image_operand(context, instruction[0], Kind::Image)).query();
   // For a null surface the sampler gives a width of 0, but any number of levels.
-  const Value levels = b(Op::Select, b(Op::IEq, sizes[0], b.u32(0)), b.u32(0), sizes[3]);
-  context.define(instruction, b.resize(context.type(instruction.type, Kind::Int).scalar, levels));
+  const Value unless_null = instruction.op == OpImageQueryLevels ? sizes[3] : b.u32(1);
+  const Value count = b(Op::Select, b(Op::IEq, sizes[0], b.u32(0)), b.u32(0), unless_null);
+  context.define(instruction, b.resize(context.type(instruction.type, Kind::Int).scalar, count));
 }
 
 /// A texel pointer is the descriptor and the coordinates. It has more scalars than its type says,
@@ -123,8 +132,8 @@ void define_texel_pointer(Context& context, const Instruction& instruction) {
           "its operand does not point to an image");
   const Type* texel = context.type(instruction.type).element;
   require(texel != nullptr && texel->scalar == ir::Type::B32, "its texel must have 32 bits");
-  const std::vector<Value> address =
-      texel_address(Image(context, load_descriptor(context, pointer)), instruction[1]);
+  const std::vector<Value> address = texel_address(
+      context.builder, Image(context, load_descriptor(context, pointer)), instruction[1]);
   const uint32_t count = address.size();
   const Type& type = context.keep(Type{.kind = Kind::Pointer,
                                        .scalar = ir::Type::B32,
@@ -163,7 +172,8 @@ bool translate_image(Context& context, const Instruction& in) {
     case OpImageFetch: translate_fetch(context, in); return true;
     case OpImageQuerySize:
     case OpImageQuerySizeLod: translate_size(context, in); return true;
-    case OpImageQueryLevels: translate_levels(context, in); return true;
+    case OpImageQueryLevels:
+    case OpImageQuerySamples: translate_count(context, in); return true;
     case OpImageTexelPointer: define_texel_pointer(context, in); return true;
     default: return translate_sampling(context, in);
   }

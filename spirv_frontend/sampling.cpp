@@ -76,7 +76,7 @@ class Sampling {
     const Object offsets = context_.object(extra_.four_offsets);
     require(offsets.type->kind == Kind::Array && offsets.type->element->holds(Kind::Int) &&
                 offsets.size() == 8,
-            "ConstOffsets must be four pairs of integers");
+            "its offsets must be four pairs of integers");
     // A gather's fourth texel is the one at its offset.
     define_texel(context_, instruction_, context_.generate(4, [&](uint32_t i) {
       const auto dword = [&](Value x) { return b_.resize(ir::Type::B32, x, true); };
