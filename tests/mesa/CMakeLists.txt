@@ -4,8 +4,7 @@ set(hasvk ${intel_hasvk_manifest})
 set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
 
 if(NOT EXISTS ${anv} OR NOT EXISTS ${hasvk})
-  add_test(NAME mesa COMMAND ${CMAKE_COMMAND} -E echo "Skipped: mesa-vulkan-drivers is not installed")
-  set_tests_properties(mesa PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  skipped_test(mesa "mesa-vulkan-drivers is not installed")
   return()
 endif()
 
@@ -14,6 +13,17 @@ set(miscompiled_on_hsw field_long_branch_distance)
 set(miscompiled_on_ivb field_long_branch_distance gen_big_private_array)
 set(miscompiled_on_byt ${miscompiled_on_ivb})
 set(miscompiled_on_chv ptr_select)
+
+set(bindless_left_out BindlessHeap.*:*OnlyTheImage*:*APointerChooses*)
+if(mesa_is_newer)
+  foreach(gpu bdw chv)
+    list(APPEND miscompiled_on_${gpu} field_bitcast_int64_to_int16)
+    skipped_test(mesa.${gpu}.field_bitcast_int64_to_int16 "hasvk 25.0 never finishes compiling it")
+  endforeach()
+  string(APPEND bindless_left_out :*StorageImagesAndTexelBuffers*)
+  skipped_test(mesa.skl.bindless.StorageImagesAndTexelBuffers
+               "anv 25.0 makes a typed read of R8G8B8A8_UNORM, which gensim refuses on Gen9")
+endif()
 
 function(mesa_test name gpu driver)
   add_test(NAME mesa.${gpu}.${name}
@@ -44,7 +54,7 @@ mesa_tests(${anv} skl bxt)
 # meets a sampler of the table, and loses the descriptor of a pointer that a lane chooses.
 add_test(NAME mesa.skl.bindless
          COMMAND gensim --gpu skl -- $<TARGET_FILE:icd_test>
-                 --gtest_filter=Bindless*-BindlessHeap.*:*OnlyTheImage*:*APointerChooses*)
+                 --gtest_filter=Bindless*-${bindless_left_out})
 set_tests_properties(mesa.skl.bindless PROPERTIES ENVIRONMENT
                      "VK_ICD_FILENAMES=${anv};MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}")
 
