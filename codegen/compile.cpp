@@ -94,10 +94,11 @@ void choose_width(Compilation& c) {
   limit_pushed_words(c);
 }
 
+void estimate_work(Compilation& c) { c.kernel.work = ir::estimate_work(c.shader); }
+
 void select(Compilation& c) {
   if (c.options.debug.check) ir::verify_lowered(c.shader);
   if (c.options.keep_text) c.kernel.ir_text = ir::to_text(c.shader);
-  c.kernel.statistics.estimated_work = ir::estimate_work(c.shader.function);
   c.program = select_instructions(c.shader, c.gpu.traits, c.target.simd_width);
   if (c.has_far_branches) reserve_lane_states(c.program);
 }
@@ -146,6 +147,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"lower_operations",          on_ir<ir::lower_operations>},
     {"rotate_loops",              on_ir<ir::rotate_loops>, true},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
+    {"estimate_work",             estimate_work},
     {"choose_width",              choose_width},
     {"lower_float_atomics",       on_ir<ir::lower_float_atomics>},
     {"lower_built_ins",           on_ir<ir::lower_built_ins>},

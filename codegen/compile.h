@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gen_ir/shader.h"
+#include "gen_ir/work_formula.h"
 
 namespace genvk::hw {
 struct Gpu;
@@ -48,8 +49,6 @@ struct Statistics {
   uint32_t registers = 0;
   uint32_t spills = 0;
   uint32_t fills = 0;
-  /// See ir::estimate_work.
-  uint64_t estimated_work = 0;
 };
 
 /// A thread starts with the hardware's header in r0. From r1 follow the pushed words, then
@@ -64,6 +63,7 @@ struct Kernel {
   bool uses_barrier = false;
   /// For each thread, before rounding up to a size that the hardware can be given.
   uint32_t scratch_bytes = 0;
+  ir::WorkEstimate work;
   Statistics statistics;
   std::string ir_text;
   std::string assembly;

@@ -13,7 +13,6 @@ class CommandBuffer : public Object {
   Device& device() const { return device_; }
   Bindings& bindings() { return bindings_; }
   Encoder& encoder() { return encoder_; }
-  std::span<const drm::Execution> executions() const { return encoder_.executions(); }
 
   /// Runs a kernel of the driver's own. What the application has bound stays bound.
   void dispatch_internal(const Launch& launch, const GroupCounts& counts) {

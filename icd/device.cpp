@@ -56,7 +56,7 @@ Device::Device(PhysicalDevice& physical, const VkDeviceCreateInfo& info,
       exact_buffer_bounds_(wants_exact_buffer_bounds(info)),
       resources_(physical.node()),
       transfer_kernels_(resources_),
-      queue_(resources_.connection(), resources_.batch_duration()) {}
+      queue_(resources_, physical.node()) {}
 
 VkResult api::CreateDevice(VkPhysicalDevice handle, const VkDeviceCreateInfo* info,
                            const VkAllocationCallbacks* callbacks, VkDevice* device) {

@@ -73,11 +73,13 @@ class Reader {
 /// Reads or writes a kernel. A field added to either structure stops the build here.
 template <typename Archive, typename Kernel>
 auto transfer(Archive& archive, Kernel& kernel) {
-  auto& [code, interface, width, reason, constants, barrier, scratch, statistics, ir_text,
+  auto& [code, interface, width, reason, constants, barrier, scratch, work, statistics, ir_text,
          assembly] = kernel;
+  auto& [work_terms, is_data_dependent, may_spin] = work;
   auto& [local_size, shared_bytes, constant_data, surfaces, samplers, pushed_words] = interface;
   return archive(code, width, reason, constants, barrier, scratch, statistics, ir_text, assembly,
-                 local_size, shared_bytes, constant_data, surfaces, samplers, pushed_words);
+                 local_size, shared_bytes, constant_data, surfaces, samplers, pushed_words,
+                 work_terms, is_data_dependent, may_spin);
 }
 
 Hash checksum_of(std::span<const std::byte> bytes) { return Hasher().add(bytes).finish(); }

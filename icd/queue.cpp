@@ -61,37 +61,37 @@ bool Queue::is_ready(const Submission& submission) const {
   });
 }
 
-bool Queue::has_room_for(const Submission& submission) const {
-  std::chrono::nanoseconds total = in_flight_;
-  for (const drm::Execution* execution : submission.executions) {
-    if (total >= most_in_flight_) return false;
-    total += execution->duration;
-  }
-  return true;
-}
-
-void Queue::submit(const Submission& submission) {
+void Queue::submit(Submission submission) {
   Lock lock(mutex_);
   check_not_lost();
-  if (flights_.size() >= kFlightsBeforePolling || !has_room_for(submission)) poll(lock);
-  // Nothing may fail once the kernel has the work.
-  for (const TimelinePoint& signal : submission.signals) {
+  if (flights_.size() >= kFlightsBeforePolling) poll(lock);
+  // Nothing may fail once the kernel has all the work.
+  const std::vector<TimelinePoint> signals = std::move(submission.signals);
+  for (const TimelinePoint& signal : signals) {
     std::vector<Timeline::Signal>& pending = signal.timeline->pending_;
-    pending.reserve(std::bit_ceil(pending.size() + submission.signals.size()));
+    pending.reserve(std::bit_ceil(pending.size() + signals.size()));
   }
-  if (held_.empty() && is_ready(submission) && has_room_for(submission)) {
-    while (!send_next(submission)) {
-    }
-  } else {
-    hold(submission);
+  const uint64_t flights_before = flight_count_;
+  try {
+    if (!held_.empty() || !is_ready(submission) || !try_to_send(submission))
+      hold(std::move(submission));
+  } catch (...) {
+    const VkResult result = report_current_exception();
+    // A call that fails for lack of memory must have done nothing.
+    if (flight_count_ == flights_before && result != VK_ERROR_DEVICE_LOST) throw Error(result);
+    lose();
+    throw Error(VK_ERROR_DEVICE_LOST, result == VK_ERROR_DEVICE_LOST ? "" : kHalfSubmitted);
   }
   ++submitted_;
-  for (const auto& [timeline, value] : submission.signals) {
+  for (const auto& [timeline, value] : signals) {
     timeline->advance(completed_);
     timeline->pending_.push_back({value, submitted_});
   }
   changed_.notify_all();
-  if (codegen::debug_flags().synchronous) wait_for_serial(lock, sent_, drm::Deadline::max());
+  if (!codegen::debug_flags().synchronous) return;
+  changed_.wait(lock, [this] { return lost_ || held_.empty() || !is_ready(held_.front()); });
+  check_not_lost();
+  wait_for_serial(lock, sent_, drm::Deadline::max());
 }
 
 std::shared_ptr<drm::SyncObject> Queue::take_sync_object() {
@@ -101,7 +101,7 @@ std::shared_ptr<drm::SyncObject> Queue::take_sync_object() {
   return object;
 }
 
-void Queue::hold(const Submission& submission) {
+void Queue::hold(Submission submission) {
   if (!sender_.joinable()) {
     try {
       sender_ = std::thread(&Queue::send_held, this);
@@ -109,7 +109,7 @@ void Queue::hold(const Submission& submission) {
       throw Error(VK_ERROR_OUT_OF_HOST_MEMORY, "cannot start a thread");
     }
   }
-  held_.push_back(submission);
+  held_.push_back(std::move(submission));
 }
 
 void Queue::send_held() {
@@ -125,12 +125,10 @@ void Queue::send_held() {
     });
     if (is_closing_ || lost_) return;
     try {
-      if (in_flight_ >= most_in_flight_) {
-        wait_for_flight(lock, flights_.front(), drm::Deadline::max());
-      } else if (send_next(held_.front())) {
-        held_.pop_front();
-        changed_.notify_all();
-      }
+      const bool is_sent = try_to_send(held_.front());
+      if (is_sent) held_.pop_front();
+      changed_.notify_all();
+      if (!is_sent) wait_for_flight(lock, flights_.front(), drm::Deadline::max());
     } catch (...) {
       // The call that submitted this work has returned, so only the waits can tell of it.
       if (report_current_exception() != VK_ERROR_DEVICE_LOST) print_message(kHalfSubmitted);
@@ -139,31 +137,37 @@ void Queue::send_held() {
   }
 }
 
-/// Gives the kernel the next batch of the submission after `sent_`. True if it was the last.
-bool Queue::send_next(const Submission& submission) {
-  if (submission.executions.empty()) {
-    // It ends when the work before it does.
-    (flights_.empty() ? completed_ : flights_.back().serial) = ++sent_;
-    return true;
+/// Gives the kernel as much as it may have of the submission after `sent_`. False if a batch in
+/// flight must end before the rest can follow.
+bool Queue::try_to_send(const Submission& submission) {
+  const std::vector<const Recording*>& recordings = submission.recordings;
+  for (; recordings_sent_ < recordings.size(); ++recordings_sent_) {
+    if (!try_to_send(*recordings[recordings_sent_], recordings_sent_ + 1 == recordings.size()))
+      return false;
   }
-  const drm::Execution& execution = *submission.executions[batches_begun_];
-  const bool is_last = batches_begun_ + 1 == submission.executions.size();
-  const size_t flights_before = flights_.size();
-  try {
-    flights_.push_back({++flight_count_, sent_ + is_last, execution.duration, take_sync_object()});
-    connection_.submit(execution, *flights_.back().done);
-  } catch (...) {
-    if (flights_.size() > flights_before) flights_.pop_back();
-    const VkResult result = report_current_exception();
-    // A call that fails for lack of memory must have done nothing.
-    if (batches_begun_ == 0 && result != VK_ERROR_DEVICE_LOST) throw Error(result);
-    lose();
-    throw Error(VK_ERROR_DEVICE_LOST, result == VK_ERROR_DEVICE_LOST ? "" : kHalfSubmitted);
+  recordings_sent_ = 0;
+  ++sent_;
+  // One with no commands ends when the work before it does.
+  if (recordings.empty()) (flights_.empty() ? completed_ : flights_.back().serial) = sent_;
+  return true;
+}
+
+bool Queue::try_to_send(const Recording& recording, bool ends_submission) {
+  while (std::optional<Piece> piece = splitter_.plan(recording)) {
+    const Serial serial = sent_ + (ends_submission && piece->ends_recording ? 1 : 0);
+    flights_.push_back({flight_count_ + 1, serial, std::move(*piece), take_sync_object()});
+    const Flight& flight = flights_.back();
+    try {
+      connection_.submit(flight.piece.execution, *flight.done);
+    } catch (...) {
+      flights_.pop_back();
+      throw;
+    }
+    ++flight_count_;
+    splitter_.note_sent(flight.piece);
+    if (flight.piece.ends_recording) return true;
   }
-  in_flight_ += execution.duration;
-  batches_begun_ = is_last ? 0 : batches_begun_ + 1;
-  sent_ += is_last;
-  return is_last;
+  return false;
 }
 
 void Queue::signal(const TimelinePoint& point) {
@@ -189,7 +193,7 @@ void Queue::retire(uint64_t flight_number) {
     Flight flight = std::move(flights_.front());
     flights_.pop_front();
     completed_ = flight.serial;
-    in_flight_ -= flight.duration;
+    splitter_.note_ended(flight.piece);
     // One that another thread still waits on must not be given later work.
     if (flight.done.use_count() == 1) spare_sync_objects_.push_back(std::move(flight.done));
   }

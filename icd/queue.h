@@ -4,9 +4,8 @@
 // submission signals is met by that order, and progress is one number: the serial of the last
 // submission that has ended.
 //
-// Two things hold work back: a wait for the host, and much work in flight, since the kernel's time
-// limits count from the moment it gets a batch. A thread, started on first need, sends that work
-// on.
+// Two things hold work back: a wait for the host, and the Splitter, which sizes each batch by those
+// before it and keeps few in flight. A thread, started on first need, sends that work on.
 #pragma once
 
 #include <condition_variable>
@@ -19,6 +18,7 @@
 
 #include "icd/drm/connection.h"
 #include "icd/error.h"
+#include "icd/gpu/splitter.h"
 #include "icd/object.h"
 
 namespace genvk::icd {
@@ -62,21 +62,20 @@ struct TimelinePoint {
 
 struct Submission {
   std::vector<TimelinePoint> waits;
-  std::vector<const drm::Execution*> executions;
+  std::vector<const Recording*> recordings;
   std::vector<TimelinePoint> signals;
 };
 
 /// Safe to use from many threads. Once the device is lost, every call throws.
 class Queue : public Object {
  public:
-  /// Two of the longest batches may be in flight, so that the GPU never waits for the next.
-  Queue(drm::Connection& connection, std::chrono::nanoseconds longest_batch)
-      : connection_(connection), most_in_flight_(2 * longest_batch) {}
+  Queue(GpuResources& resources, const drm::Node& node)
+      : connection_(resources.connection()), splitter_(resources, node) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue();
 
-  void submit(const Submission& submission);
+  void submit(Submission submission);
   /// Loses the device, for a failure that can be neither undone nor completed.
   void abandon();
   void wait_idle();
@@ -96,15 +95,15 @@ class Queue : public Object {
   struct Flight {
     uint64_t number;
     Serial serial;
-    std::chrono::nanoseconds duration;
+    Piece piece;
     std::shared_ptr<drm::SyncObject> done;
   };
 
   bool is_ready(const Submission& submission) const;
-  bool has_room_for(const Submission& submission) const;
-  void hold(const Submission& submission);
+  bool try_to_send(const Submission& submission);
+  bool try_to_send(const Recording& recording, bool ends_submission);
+  void hold(Submission submission);
   void send_held();
-  bool send_next(const Submission& submission);
   std::shared_ptr<drm::SyncObject> take_sync_object();
   bool wait_for_serial(Lock& lock, Serial serial, drm::Deadline deadline,
                        const drm::SyncObject* interruption = nullptr);
@@ -116,7 +115,7 @@ class Queue : public Object {
   void lose();
 
   drm::Connection& connection_;
-  const std::chrono::nanoseconds most_in_flight_;
+  Splitter splitter_;
   std::mutex mutex_;
   /// Tells of a host signal, of work sent to the kernel, and of the device's loss.
   std::condition_variable changed_;
@@ -125,12 +124,11 @@ class Queue : public Object {
   Serial completed_ = 0;
   bool lost_ = false;
   bool is_closing_ = false;
-  /// The submissions after `sent_`, and how many batches of the next one the kernel has.
+  /// The submissions after `sent_`, and how many recordings of the next one have been sent whole.
   std::deque<Submission> held_;
-  size_t batches_begun_ = 0;
+  size_t recordings_sent_ = 0;
   std::deque<Flight> flights_;
   uint64_t flight_count_ = 0;
-  std::chrono::nanoseconds in_flight_{};
   std::vector<std::shared_ptr<drm::SyncObject>> spare_sync_objects_;
   /// The next host signal signals this too, to wake the threads that wait in the kernel.
   std::shared_ptr<drm::SyncObject> host_signal_;

@@ -25,9 +25,7 @@ void add_point(std::vector<TimelinePoint>& points, VkSemaphore semaphore, const 
 }
 
 void add_commands(Submission& submission, VkCommandBuffer commands) {
-  for (const drm::Execution& execution : from_handle(commands)->executions()) {
-    submission.executions.push_back(&execution);
-  }
+  submission.recordings.push_back(&from_handle(commands)->encoder().recording());
 }
 
 void gather(const VkSubmitInfo& info, Submission& submission) {
@@ -67,7 +65,7 @@ VkResult submit(VkQueue queue, std::span<const Info> infos, VkFence fence) {
       if (i + 1 >= infos.size() && fence != VK_NULL_HANDLE) {
         submission.signals.push_back({from_handle(fence), kFenceSignaled});
       }
-      from_handle(queue)->submit(submission);
+      from_handle(queue)->submit(std::move(submission));
     } catch (...) {
       if (i == 0) throw;
       // Any other result would promise that nothing was submitted.

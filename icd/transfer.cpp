@@ -15,14 +15,14 @@ constexpr uint32_t kDword = 4;
 constexpr uint64_t kWorthAligning = 4096;
 
 /// What one dispatch moves: `count` units of `unit` bytes.
-struct Piece {
+struct Stretch {
   uint32_t unit;
   uint32_t count;
   uint32_t bytes() const { return unit * count; }
 };
 
-/// The first piece of a transfer, in the widest units that the two offsets allow.
-Piece first_piece(uint64_t source, uint64_t destination, uint64_t size) {
+/// The first stretch of a transfer, in the widest units that the two offsets allow.
+Stretch first_stretch(uint64_t source, uint64_t destination, uint64_t size) {
   const auto widest_unit = [](uint64_t bits) -> uint32_t {
     if (bits % kOword == 0) return kOword;
     return bits % kDword == 0 ? kDword : 1;
@@ -43,10 +43,11 @@ TransferKernel copy_kernel(uint32_t unit) {
 }
 
 /// Finishes a copy or a fill, whose source is given by `source`: an index or a value.
-void run_piece(Transfer& transfer, const Piece& piece, uint32_t source, drm::Address destination) {
-  const uint32_t start = transfer.bind(1, destination, piece.bytes());
-  transfer.push({source, start / piece.unit, piece.count});
-  transfer.run({piece.count, 1, 1});
+void run_stretch(Transfer& transfer, const Stretch& stretch, uint32_t source,
+                 drm::Address destination) {
+  const uint32_t start = transfer.bind(1, destination, stretch.bytes());
+  transfer.push({source, start / stretch.unit, stretch.count});
+  transfer.run({stretch.count, 1, 1});
 }
 
 template <typename Region>
@@ -99,11 +100,12 @@ void Transfer::run(const GroupCounts& invocations) {
 void copy_memory(CommandBuffer& commands, drm::Address source, drm::Address destination,
                  uint64_t size) {
   for (uint64_t done = 0; done < size;) {
-    const Piece piece = first_piece(source.offset + done, destination.offset + done, size - done);
-    Transfer transfer(commands, copy_kernel(piece.unit));
-    const uint32_t start = transfer.bind(0, source + done, piece.bytes());
-    run_piece(transfer, piece, start / piece.unit, destination + done);
-    done += piece.bytes();
+    const Stretch stretch =
+        first_stretch(source.offset + done, destination.offset + done, size - done);
+    Transfer transfer(commands, copy_kernel(stretch.unit));
+    const uint32_t start = transfer.bind(0, source + done, stretch.bytes());
+    run_stretch(transfer, stretch, start / stretch.unit, destination + done);
+    done += stretch.bytes();
   }
 }
 
@@ -123,11 +125,11 @@ void api::CmdFillBuffer(VkCommandBuffer commands, VkBuffer handle, VkDeviceSize 
   const uint64_t size = buffer.range(offset, range) / kDword * kDword;
   for (uint64_t done = 0; done < size;) {
     const drm::Address destination = buffer.address(offset + done);
-    const Piece piece = first_piece(destination.offset, destination.offset, size - done);
-    Transfer transfer(*from_handle(commands), piece.unit == kOword ? TransferKernel::FillOwords
-                                                                   : TransferKernel::FillDwords);
-    run_piece(transfer, piece, value, destination);
-    done += piece.bytes();
+    const Stretch stretch = first_stretch(destination.offset, destination.offset, size - done);
+    Transfer transfer(*from_handle(commands), stretch.unit == kOword ? TransferKernel::FillOwords
+                                                                     : TransferKernel::FillDwords);
+    run_stretch(transfer, stretch, value, destination);
+    done += stretch.bytes();
   }
 }
 
@@ -135,8 +137,8 @@ void api::CmdUpdateBuffer(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSiz
                           VkDeviceSize size, const void* data) {
   Transfer transfer(*from_handle(commands), TransferKernel::CopyDwords);
   transfer.bind_source({static_cast<const std::byte*>(data), size});
-  run_piece(transfer, {kDword, static_cast<uint32_t>(size / kDword)}, 0,
-            from_handle(buffer)->address(offset));
+  run_stretch(transfer, {kDword, static_cast<uint32_t>(size / kDword)}, 0,
+              from_handle(buffer)->address(offset));
 }
 
 }  // namespace genvk::icd

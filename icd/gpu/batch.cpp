@@ -25,13 +25,15 @@ void Batch::emit(cmd::Packet packet, const cmd::Field& field, drm::Address addre
   emit(packet);
 }
 
-void Batch::append(const Batch& other) {
-  if (size_ + other.size_ > storage_.size()) grow(other.size_);
-  std::ranges::copy(other.dwords(), storage_.data() + size_);
-  for (const auto& [dword, target] : other.relocations_) {
-    relocations_.push_back({size_ + dword, target});
+void Batch::append(const Batch& other, size_t begin, size_t end) {
+  const std::span<const uint32_t> copied = other.dwords().subspan(begin, end - begin);
+  if (size_ + copied.size() > storage_.size()) grow(copied.size());
+  std::ranges::copy(copied, storage_.data() + size_);
+  auto relocation = std::ranges::lower_bound(other.relocations_, begin, {}, &Relocation::dword);
+  for (; relocation != other.relocations_.end() && relocation->dword < end; ++relocation) {
+    relocations_.push_back({size_ + relocation->dword - begin, relocation->target});
   }
-  size_ += other.size_;
+  size_ += copied.size();
 }
 
 void Batch::load_register(uint32_t offset, uint32_t value) {

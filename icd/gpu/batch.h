@@ -34,7 +34,8 @@ class Batch {
   void set_address(hw::cmd::Packet& packet, const hw::cmd::Field& field, drm::Address address);
   /// Emits a packet whose one address is still to be set.
   void emit(hw::cmd::Packet packet, const hw::cmd::Field& field, drm::Address address);
-  void append(const Batch& other);
+  /// Copies the dwords of `other` from `begin` up to `end`.
+  void append(const Batch& other, size_t begin, size_t end);
 
   void load_register(uint32_t offset, uint32_t value);
   void load_register(uint32_t offset, drm::Address source);

@@ -7,6 +7,7 @@
 #include "hardware/commands/pipeline.h"
 #include "hardware/commands/state.h"
 #include "icd/align.h"
+#include "icd/gpu/pace.h"
 
 namespace genvk::icd {
 namespace {
@@ -66,7 +67,8 @@ Program::Program(GpuResources& resources, const codegen::Kernel& kernel)
       scratch_(resources.scratch_space(kernel.scratch_bytes, shared_buffers_)),
       uses_shared_memory_(kernel.interface.shared_bytes != 0),
       interface_descriptor_(resources.gen(), cmd::interface_descriptor::kLayout),
-      walker_(resources.gen(), cmd::gpgpu_walker::kLayout) {
+      walker_(resources.gen(), cmd::gpgpu_walker::kLayout),
+      pace_(std::make_shared<Pace>(resources.gpu(), kernel)) {
   const ir::Interface& interface = kernel.interface;
   const hw::Traits& traits = resources.gpu().traits;
   const uint64_t data_offset = constant_data_offset(kernel);
@@ -81,21 +83,6 @@ Program::Program(GpuResources& resources, const codegen::Kernel& kernel)
       pack_interface_descriptor(traits, kernel, memory_.address().offset, threads);
   walker_ = pack_walker(traits.gen, kernel.simd_width, interface.invocations(), threads);
   lay_out_curbe(kernel, threads, traits.cross_thread_constants);
-
-  // An EU adds eight lanes a cycle, at about a gigahertz.
-  const hw::Gpu& gpu = resources.gpu();
-  nanoseconds_per_group_ = static_cast<double>(kernel.statistics.estimated_work + 1) * threads *
-                           kernel.simd_width / 8 / gpu.topology.eus();
-  const double groups =
-      static_cast<double>(resources.batch_duration().count()) / nanoseconds_per_group_;
-  groups_in_batch_ =
-      std::max<uint64_t>(static_cast<uint64_t>(groups), divide_up(gpu.max_threads(), threads));
-}
-
-std::chrono::nanoseconds Program::duration_of(uint64_t groups) const {
-  constexpr double kHour = 3600e9;
-  return std::chrono::nanoseconds(
-      static_cast<int64_t>(std::min(nanoseconds_per_group_ * static_cast<double>(groups), kHour)));
 }
 
 void Program::lay_out_curbe(const codegen::Kernel& kernel, uint32_t threads, bool cross_thread) {

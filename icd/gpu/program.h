@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,8 @@ inline constexpr uint32_t kRegisterBytes = 32;
 /// All that a dispatch passes by value, as dwords at the offsets of ir::argument.
 using Arguments = std::array<uint32_t, ir::argument::kEnd / sizeof(uint32_t)>;
 
+class Pace;
+
 class Program {
  public:
   Program(GpuResources& resources, const codegen::Kernel& kernel);
@@ -30,10 +33,8 @@ class Program {
   /// Lacks only its counts of workgroups.
   const hw::cmd::Packet& walker() const { return walker_; }
 
-  /// A guess at the time that `groups` workgroups take, with the GPU to themselves.
-  std::chrono::nanoseconds duration_of(uint64_t groups) const;
-  /// The most workgroups that one batch should hold. They fill the GPU at least once.
-  uint64_t groups_in_batch() const { return groups_in_batch_; }
+  /// The queue corrects it with each measurement.
+  const std::shared_ptr<Pace>& pace() const { return pace_; }
 
   /// The constants that the threads of a workgroup start with are called the CURBE.
   uint32_t curbe_bytes() const { return curbe_bytes_; }
@@ -58,8 +59,7 @@ class Program {
   Descriptor constant_data_;
   hw::cmd::Packet interface_descriptor_;
   hw::cmd::Packet walker_;
-  double nanoseconds_per_group_ = 0;
-  uint64_t groups_in_batch_ = 0;
+  std::shared_ptr<Pace> pace_;
 
   /// For each pushed dword, its index in Arguments.
   std::vector<uint16_t> pushed_;

@@ -21,7 +21,8 @@ constexpr cmd::ByGen<bool> kWriteNeedsEarlierStall{false, false, false, true};
 
 /// Every PIPE_CONTROL of ours stalls the command streamer. In GPGPU mode Broadwell needs that with
 /// any flush, Gen9 with a texture invalidation or a write, and Ivy Bridge on every fourth.
-cmd::Packet Synchronizer::stalling_packet() const {
+cmd::Packet Synchronizer::stalling_packet() {
+  has_stalled_ = true;
   return batch_.packet(pc::kLayout).set(pc::kCommandStreamerStall, 1);
 }
 

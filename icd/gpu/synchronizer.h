@@ -1,6 +1,8 @@
 // Stalls, flushes and invalidations: every PIPE_CONTROL that the driver sends.
 #pragma once
 
+#include <utility>
+
 #include "icd/gpu/batch.h"
 
 namespace genvk::icd {
@@ -41,7 +43,12 @@ class Synchronizer {
 
   /// Notes a dispatch, or a write to memory from outside the caches.
   void note_work() { needed_ = kFullSync; }
-  void reset() { requested_ = needed_ = 0; }
+  void reset() {
+    requested_ = needed_ = 0;
+    has_stalled_ = true;
+  }
+  /// Whether anything has waited for earlier work since the last call. A batch's start does.
+  bool take_has_stalled() { return std::exchange(has_stalled_, false); }
 
   /// These are sent whether or not we know of a need, where the manuals ask for them.
   void stall();
@@ -53,7 +60,7 @@ class Synchronizer {
 
  private:
   void send_requested();
-  hw::cmd::Packet stalling_packet() const;
+  hw::cmd::Packet stalling_packet();
   void send_flush(hw::cmd::Packet packet);
   void send_invalidation(hw::cmd::Packet packet);
 
@@ -61,6 +68,7 @@ class Synchronizer {
   drm::Address sync_address_;
   uint8_t requested_ = 0;
   uint8_t needed_ = 0;
+  bool has_stalled_ = true;
 };
 
 }  // namespace genvk::icd

@@ -64,14 +64,16 @@ class CommandStreamer {
     if (batch.pedantic || batch.options.seed != 0) hazards_.emplace(gen_, batch.pedantic);
   }
 
-  std::optional<std::string> run() {
+  std::optional<BatchFailure> run() {
     // The kernel flushes and stalls between batches.
     pipeline_.stall();
     if (kKernelClearsMediaState[gen_]) pipeline_.clear_media_state();
     try {
       while (!has_ended_) step();
+    } catch (const RequestTimeout& timeout) {
+      return BatchFailure{describe(timeout), /*has_timed_out=*/true};
     } catch (const BatchFault& fault) {
-      return describe(fault);
+      return BatchFailure{describe(fault)};
     }
     return std::nullopt;
   }
@@ -331,7 +333,8 @@ class CommandStreamer {
 
   void walk(const View& command) {
     if (command.get<bool>(cmd::gpgpu_walker::kPredicated) && !registers_.predicate()) return;
-    std::optional<Dispatch> dispatch = pipeline_.walk(command, registers_, memory_);
+    std::optional<Dispatch> dispatch =
+        pipeline_.walk(command, registers_, memory_, batch_.pedantic);
     if (!dispatch) return;
     dispatch->options = batch_.options;
     dispatch->options.pedantic = batch_.pedantic;
@@ -382,9 +385,9 @@ class CommandStreamer {
 
 }  // namespace
 
-std::optional<std::string> run_batch(const hw::Gpu& gpu, const AddressSpace& memory,
-                                     ContextImage& context, const Batch& batch) {
-  std::optional<std::string> fault = CommandStreamer(gpu, memory, context, batch).run();
+std::optional<BatchFailure> run_batch(const hw::Gpu& gpu, const AddressSpace& memory,
+                                      ContextImage& context, const Batch& batch) {
+  std::optional<BatchFailure> fault = CommandStreamer(gpu, memory, context, batch).run();
   if (batch.timeline != nullptr) batch.timeline->finish_batch();
   return fault;
 }

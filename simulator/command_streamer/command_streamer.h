@@ -35,8 +35,15 @@ struct Batch {
   std::function<void(uint64_t address, std::span<const uint32_t> command)> trace;
 };
 
-/// Runs to MI_BATCH_BUFFER_END, or else returns the command that faulted or hung, and why.
-std::optional<std::string> run_batch(const hw::Gpu& gpu, const AddressSpace& memory,
-                                     ContextImage& context, const Batch& batch);
+struct BatchFailure {
+  /// The command that faulted or hung, and why.
+  std::string message;
+  /// The kernel cancels such a batch, where it resets the GPU for any other.
+  bool has_timed_out = false;
+};
+
+/// Runs to MI_BATCH_BUFFER_END, or else returns what stopped it.
+std::optional<BatchFailure> run_batch(const hw::Gpu& gpu, const AddressSpace& memory,
+                                      ContextImage& context, const Batch& batch);
 
 }  // namespace genvk::sim

@@ -15,4 +15,9 @@ class BatchFault : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+/// The kernel's request timeout has cancelled a batch.
+class RequestTimeout : public BatchFault {
+  using BatchFault::BatchFault;
+};
+
 }  // namespace genvk::sim

@@ -25,8 +25,9 @@ constexpr uint32_t kMaxCrossThreadRegisters = 127;
 /// From Broadwell's workarounds: with a size of zero, all of shared memory is out of bounds.
 constexpr cmd::ByGen<bool> kSharedMemoryNeedsGeneralHeap{false, false, true, false};
 constexpr cmd::ByGen<uint32_t> kStateAlignment{32, 64};
-/// The Ivy Bridge manual, volume 2 part 2, "GPGPU Indirect Thread Dispatch".
-constexpr cmd::ByGen<bool> kEmptyIndirectWalkerFails{true, false};
+/// An empty indirect walker fails on Gen7 (IVB volume 2 part 2, "GPGPU Indirect Thread Dispatch")
+/// and on Gen8 (WaIndirectDispatchPredicate), but Mesa guards it on Gen7 alone.
+constexpr cmd::ByGen<bool> kMesaSendsEmptyIndirectWalkers{false, true};
 
 /// Where no base was set: no object lies here, so a use faults and an unused heap does no harm.
 constexpr uint64_t kUnsetBase = 0x0bad'0000'0000;
@@ -262,7 +263,7 @@ std::span<const uint32_t> GpgpuPipeline::find_payload(const View& command, const
 }
 
 std::optional<Dispatch> GpgpuPipeline::walk(const View& command, const RegisterFile& registers,
-                                            const AddressSpace& memory) {
+                                            const AddressSpace& memory, bool pedantic) {
   const Scratch scratch = vfe_state().scratch;
   Dispatch dispatch{.bases = {.general = general_.base.value_or(kUnsetBase),
                               .surface = surface_.base.value_or(kUnsetBase),
@@ -274,9 +275,11 @@ std::optional<Dispatch> GpgpuPipeline::walk(const View& command, const RegisterF
                     .walker = read_walker(command, registers),
                     .scratch = scratch};
   if (std::ranges::count(dispatch.walker.group_end, 0U) != 0) {
-    if (kEmptyIndirectWalkerFails[gen_] && command.get<bool>(walker::kIndirect))
-      throw BatchFault(
-          "an indirect dimension of zero does not work on this GPU: predicate the walker");
+    // The counter that underflows is the same wherever the dimensions came from.
+    const bool is_demanded =
+        pedantic || (command.get<bool>(walker::kIndirect) && !kMesaSendsEmptyIndirectWalkers[gen_]);
+    if (gpu_->traits.empty_indirect_walker_hangs && is_demanded)
+      throw BatchFault("a dimension of zero hangs this GPU: predicate the walker, or leave it out");
     return std::nullopt;
   }
   // Asking for shared memory that L3 does not hold is harmless until a thread touches it.

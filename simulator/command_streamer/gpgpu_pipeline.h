@@ -24,7 +24,7 @@ class GpgpuPipeline {
 
   /// What a walker would run; nothing if it has no groups. Valid until the next command.
   std::optional<Dispatch> walk(const hw::cmd::View& command, const RegisterFile& registers,
-                               const AddressSpace& memory);
+                               const AddressSpace& memory, bool pedantic);
 
   bool is_selected() const { return selected_ == hw::cmd::pipeline_select::Pipeline::Gpgpu; }
   uint64_t dynamic_base() const { return dynamic_.base.value_or(0); }

@@ -18,12 +18,14 @@ constexpr hw::cmd::ByGen<int> kBeatsBeforeReset{1, 4};
 
 void TimeLimits::check(const hw::Gpu& gpu, const timing::Parameters& parameters,
                        PreemptionLevel level, const timing::Report& walker) const {
+  const auto milliseconds = [&](timing::Cycle cycles) {
+    return static_cast<double>(cycles) / parameters.megahertz / 1000;
+  };
   const auto require = [&](timing::Cycle cycles, double limit, std::string_view what,
                            std::string_view name) {
-    const double milliseconds = static_cast<double>(cycles) / parameters.megahertz / 1000;
-    if (milliseconds <= limit / divisor) return;
+    if (milliseconds(cycles) <= limit / divisor) return;
     throw BatchFault("{} {:.3g} modelled ms, and the kernel's {} resets the GPU after {:.3g} ms",
-                     what, milliseconds, name, limit / divisor);
+                     what, milliseconds(cycles), name, limit / divisor);
   };
   const timing::Cycle age = walker.end - submitted;
   if (!gpu.traits.preemption) {
@@ -36,7 +38,12 @@ void TimeLimits::check(const hw::Gpu& gpu, const timing::Parameters& parameters,
     require(walker.longest_group, kPreemptionMilliseconds, "a workgroup cannot be preempted for",
             "preemption timeout");
   }
-  require(age, kRequestMilliseconds, "the batch has been queued or running for", "request timeout");
+  if (milliseconds(age) > kRequestMilliseconds / divisor) {
+    throw RequestTimeout(
+        "the batch has been queued or running for {:.3g} modelled ms, and the kernel's request "
+        "timeout cancels it after {:.3g} ms",
+        milliseconds(age), kRequestMilliseconds / divisor);
+  }
 }
 
 }  // namespace genvk::sim

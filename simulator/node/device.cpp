@@ -60,7 +60,13 @@ Fence Device::submit(Submission submission) {
   return ++submitted_;
 }
 
+int Device::status_of(Fence fence) const {
+  const auto error = errors_.find(fence);
+  return error != errors_.end() ? -error->second : static_cast<int>(fence <= completed_);
+}
+
 int Device::export_sync_file(Fence fence) {
+  if (status_of(fence) == 1) return exports_.add_signalled();
   const int descriptor = exports_.add(fence);
   exports_.signal_up_to(completed_);
   return descriptor;
@@ -92,30 +98,41 @@ void Device::run_engine() {
   Lock guard = lock();
   while (true) {
     changed_.wait(guard, [this] { return !queue_.empty(); });
-    const Submission& submission = queue_.front();
-    bool has_run = false;
-    if (!submission.context->is_banned && !is_exiting_) {
-      guard.unlock();
-      const std::optional<std::string> fault =
-          submission.run(settings_, timeline_.get(), is_exiting_);
-      guard.lock();
-      if (fault && !is_exiting_) reset_after(*fault, *submission.context);
-      has_run = !fault;
-    }
+    const int error = run_next(guard);
     queue_.pop_front();
     ++completed_;
-    if (!has_run) failed_.insert(completed_);
+    if (error != 0) errors_.emplace(completed_, error);
     exports_.signal_up_to(completed_);
     notify();
   }
 }
 
-/// As after a real hang, the fence signals, and only the reset statistics tell.
-void Device::reset_after(const std::string& fault, Context& context) {
+/// Gives the error with which the submission's fence signals, or 0. A cancelled batch differs from
+/// one that hung in that it leaves the reset statistics alone, and its context usable.
+int Device::run_next(Lock& guard) {
+  const Submission& submission = queue_.front();
+  // A suspend wedges the GPU, which cancels all that is queued (wait_for_suspend in intel_gt_pm.c).
+  if (completed_ + 1 == settings_.suspend_at) cancelled_ = submitted_;
+  if (completed_ < cancelled_ || submission.context->is_banned || is_exiting_) return EIO;
+  guard.unlock();
+  const std::optional<BatchFailure> failure =
+      submission.run(settings_, timeline_.get(), is_exiting_);
+  guard.lock();
+  if (!failure) return 0;
+  if (is_exiting_) return EIO;
+  report(failure->message);
+  if (failure->has_timed_out) return EINTR;  // See intel_gt_watchdog_work.
+  reset(*submission.context);
+  return EIO;
+}
+
+void Device::report(const std::string& fault) const {
   std::fputs(fmt::format("gensim: GPU fault: {}\n", fault).c_str(), stderr);
   if (std::FILE* marker = std::fopen((settings_.root + kFaultMarkerPath).c_str(), "we"))
     std::fclose(marker);
+}
 
+void Device::reset(Context& context) {
   const auto now = Deadline::clock::now();
   std::erase_if(context.recent_hangs, [&](Deadline hang) { return now - hang > kHangMemory; });
   context.recent_hangs.push_back(now);

@@ -9,7 +9,6 @@
 #include <memory>
 #include <mutex>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "simulator/node/exports.h"
 #include "simulator/node/refusal.h"
@@ -85,7 +84,8 @@ class Device {
   Fence submit(Submission submission);
   Fence submitted() const { return submitted_; }
   Fence completed() const { return completed_; }
-  bool has_failed(Fence fence) const { return failed_.contains(fence); }
+  /// As dma_fence_get_status: 0 until it signals, and then 1 or a negated error number.
+  int status_of(Fence fence) const;
   int export_sync_file(Fence fence);
 
   /// False if the deadline came first. `is_done` is asked again after every `notify`.
@@ -98,7 +98,9 @@ class Device {
 
   void start_engine();
   void run_engine();
-  void reset_after(const std::string& fault, Context& context);
+  int run_next(Lock& guard);
+  void report(const std::string& fault) const;
+  void reset(Context& context);
   void finish_at_exit();
   void restart_in_child();
 
@@ -113,7 +115,9 @@ class Device {
   std::deque<Submission> queue_;
   Fence submitted_ = 0;
   Fence completed_ = 0;
-  std::unordered_set<Fence> failed_;
+  std::unordered_map<Fence, int> errors_;
+  /// The last submission that a suspend has cancelled.
+  Fence cancelled_ = 0;
   bool engine_runs_ = false;
   std::atomic<bool> is_exiting_ = false;
 };

@@ -49,6 +49,16 @@ int Exports::add(Payload payload) {
   return ends.theirs;
 }
 
+int Exports::add_signalled() {
+  if (signalled_ < 0) {
+    signalled_ = add(Fence{0});
+    signal_up_to(0);
+  }
+  const int copy = fcntl(signalled_, F_DUPFD_CLOEXEC, 0);
+  require(copy >= 0, errno, "no descriptor is left");
+  return copy;
+}
+
 void Exports::signal_up_to(Fence completed) {
   for (Entry& entry : entries_) {
     const Fence* fence = std::get_if<Fence>(&entry.payload);

@@ -18,6 +18,9 @@ class Exports {
 
   /// A new descriptor. A sync file polls as readable once `signal_up_to` has passed its fence.
   int add(Payload payload);
+  /// A new sync file whose fence has signalled without an error. All such are copies of one
+  /// descriptor, so that a driver which reads each fence's status is not timed making sockets.
+  int add_signalled();
   void signal_up_to(Fence completed);
 
   /// Null unless the descriptor was exported, and stands for a T.
@@ -39,6 +42,7 @@ class Exports {
   void forget_closed();
 
   std::vector<Entry> entries_;
+  int signalled_ = -1;
 };
 
 }  // namespace genvk::sim

@@ -33,6 +33,7 @@ void Settings::export_to_environment() const {
   put("GENSIM_TIMING", timing);
   put("GENSIM_LATENCY_SCALE", std::bit_cast<uint64_t>(latency_scale));
   put("GENSIM_TIME_LIMIT_DIVISOR", time_limit_divisor);
+  put("GENSIM_SUSPEND_AT", suspend_at);
 }
 
 Settings Settings::from_environment() {
@@ -50,7 +51,8 @@ Settings Settings::from_environment() {
           .timing = number("GENSIM_TIMING") != 0,
           // As bits, since the program may have changed the locale.
           .latency_scale = std::bit_cast<double>(number("GENSIM_LATENCY_SCALE")),
-          .time_limit_divisor = number("GENSIM_TIME_LIMIT_DIVISOR")};
+          .time_limit_divisor = number("GENSIM_TIME_LIMIT_DIVISOR"),
+          .suspend_at = number("GENSIM_SUSPEND_AT")};
 }
 
 }  // namespace genvk::sim

@@ -32,6 +32,8 @@ struct Settings {
   bool timing = false;
   double latency_scale = 1;
   uint64_t time_limit_divisor = 1;
+  /// The number of the batch, counted from 1, at which the machine suspends. Zero for never.
+  uint64_t suspend_at = 0;
 
   void export_to_environment() const;
   /// `gpu` is null outside gensim.

@@ -105,8 +105,8 @@ Mapping Submission::find(uint64_t address) const {
   return address - mapping.address < mapping.size ? mapping : Mapping{};
 }
 
-std::optional<std::string> Submission::run(const Settings& settings, timing::Timeline* timeline,
-                                           const std::atomic<bool>& cancel) const {
+std::optional<BatchFailure> Submission::run(const Settings& settings, timing::Timeline* timeline,
+                                            const std::atomic<bool>& cancel) const {
   Batch batch{.address = batch_address,
               .unprivileged_because = unprivileged_because,
               .options = {.seed = settings.seed,

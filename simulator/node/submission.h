@@ -37,8 +37,8 @@ struct Submission final : AddressSpace {
   Mapping find(uint64_t address) const override;
 
   /// Returns the fault, if there was one. Writes statistics, kernels and the trace as asked.
-  std::optional<std::string> run(const Settings& settings, timing::Timeline* timeline,
-                                 const std::atomic<bool>& cancel) const;
+  std::optional<BatchFailure> run(const Settings& settings, timing::Timeline* timeline,
+                                  const std::atomic<bool>& cancel) const;
 
   std::shared_ptr<Context> context;
   std::vector<std::shared_ptr<Object>> objects;

@@ -158,7 +158,7 @@ void import_descriptor(Call& call, drm_syncobj_handle& request) {
 }
 
 void describe_sync_file(const Device& device, Fence fence, sync_file_info& info) {
-  info.status = device.has_failed(fence) ? -EIO : static_cast<int>(fence <= device.completed());
+  info.status = device.status_of(fence);
   if (info.num_fences != 0) {
     user_value<sync_fence_info>(info.sync_fence_info) = {
         .obj_name = "rcs0", .driver_name = "i915", .status = info.status};

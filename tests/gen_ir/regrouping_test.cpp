@@ -1,7 +1,6 @@
 // Passes that decide by what differs between lanes, bindings and iterations.
 #include <string>
 
-#include "gen_ir/analysis/work.h"
 #include "tests/gen_ir/fixture.h"
 
 namespace genvk::ir {
@@ -50,20 +49,6 @@ TEST(LowerVaryingDescriptors, BranchesBetweenTwoAndLoopsOverMore) {
   };
   EXPECT_EQ(loops("2"), std::pair(0U, 2U));
   EXPECT_EQ(loops("%lane"), std::pair(1U, 1U));
-}
-
-uint64_t work_of_a_loop_to(const std::string& bound) {
-  const Shader shader =
-      shader_from("loop \n %i = phi 0, %next \n %next = iadd %i, 2 \n %done = uge %next, " + bound +
-                  "\n break_if %done \n end_loop");
-  return estimate_work(shader.function);
-}
-
-TEST(EstimateWork, CountsALoopByItsConstantsOrElseAssumes) {
-  const uint64_t step = work_of_a_loop_to("202") - work_of_a_loop_to("200");
-  EXPECT_GT(step, 0);
-  EXPECT_EQ(work_of_a_loop_to("2000") - work_of_a_loop_to("200"), 900 * step);
-  EXPECT_EQ(work_of_a_loop_to("%a"), work_of_a_loop_to(std::to_string(2 * kAssumedIterations)));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ endfunction()
 
 set(gensim $<TARGET_FILE:gensim>)
 foreach(gpu ivb byt hsw bdw chv skl bxt)
-  icd_suite(${gpu} "-Host*:Batch*:Hang.*:LongJob.*:Suspend.*" ${gensim} --gpu ${gpu} --pedantic --)
+  icd_suite(${gpu} "-Host*:Batch*:Hang.*:Long*:ShortJob.*:Suspend.*" ${gensim} --gpu ${gpu} --pedantic --)
 endforeach()
 icd_suite(glk "Dependencies.*" ${gensim} --gpu glk --pedantic --)
 icd_suite(race "HostMistake.*" ${gensim} --seed 1 --)
@@ -30,18 +30,26 @@ icd_suite(bindless "Dispatch.*:Descriptors.*:Images.*" ${CMAKE_COMMAND} -E env
 icd_suite(host "Host*-HostMistake.*")
 icd_suite(batch "Batch*" ${CMAKE_COMMAND} -E env GENVK_DEBUG=batch ${gensim} --gpu skl --)
 icd_suite(hang "Hang.*" ${gensim} --gpu skl --budget 100000 --)
+foreach(gpu hsw skl)
+  icd_suite(long_workgroup.${gpu} "LongWorkgroup.*" ${gensim} --gpu ${gpu} --timing
+            --divide-time-limits 1000 --)
+  icd_suite(short_job.${gpu} "ShortJob.*" ${gensim} --gpu ${gpu} --timing --)
+endforeach()
 # gensim fails when its GPU hangs, which here is the point.
-set_tests_properties(icd.hang PROPERTIES PASS_REGULAR_EXPRESSION "PASSED  . 1 test"
-                     FAIL_REGULAR_EXPRESSION "FAILED")
+set_tests_properties(icd.hang icd.long_workgroup.hsw icd.long_workgroup.skl PROPERTIES
+                     PASS_REGULAR_EXPRESSION "PASSED  . 1 test" FAIL_REGULAR_EXPRESSION "FAILED")
 
+set(short_limits --timing --divide-time-limits 1000 --)
+foreach(gpu ivb hsw chv bxt)
+  icd_suite(long_loop.${gpu} "*/LongLoop.*" ${gensim} --gpu ${gpu} ${short_limits})
+endforeach()
 # One GPU for each kind of time limit.
 foreach(gpu hsw bdw skl)
-  set(timed ${gensim} --gpu ${gpu} --timing --divide-time-limits 1000 --)
-  icd_suite(long_job.${gpu} "LongJob.*" ${timed})
+  icd_suite(long_job.${gpu} "LongJob.*" ${gensim} --gpu ${gpu} ${short_limits})
   icd_suite(long_job.${gpu}.unbroken "LongJob.*" ${CMAKE_COMMAND} -E env GENVK_DEBUG=unbroken
-            ${timed})
+            ${gensim} --gpu ${gpu} ${short_limits})
   set_tests_properties(icd.long_job.${gpu}.unbroken PROPERTIES
-                       PASS_REGULAR_EXPRESSION "the kernel's [a-z ]+ resets the GPU")
+                       PASS_REGULAR_EXPRESSION "the kernel's [a-z ]+ (resets the GPU|cancels it)")
 endforeach()
 foreach(gpu ivb skl)
   icd_suite(short_batches.${gpu} "Splitting.*:Sync.*:Dependencies.*:Transfers.*" ${gensim}

@@ -9,7 +9,7 @@ A fault names what must catch it:
   gpu            all of the driver's quick tests, likewise
   neither        the random shaders
 
-`debug` is the value of GENVK_DEBUG meanwhile.
+`debug` is the value of GENVK_DEBUG meanwhile, and `gensim` a list of further options for gensim.
 """
 
 import argparse
@@ -29,7 +29,7 @@ ROOT = HERE.parents[1]
 LIBRARY = "lib/libgenvk_icd.so"
 RANDOM_SHADERS = 1080
 # By GENVK_DEBUG.
-DRIVER_TESTS = {"": "-Host*:Batch*:Hang.*:LongJob.*:Isolation.*", "batch": "Batch*"}
+DRIVER_TESTS = {"": "-Host*:Batch*:Hang.*:Long*:ShortJob.*:Suspend.*:Isolation.*", "batch": "Batch*"}
 
 
 def planted(fault):
@@ -66,7 +66,8 @@ def fails(fault, build, is_planted=True):
     with tempfile.TemporaryDirectory() as name:
         manifest = (build_driver(fault, build, Path(name)) if is_planted
                     else build / "share/genvk/genvk_icd.json")
-        gensim = [build / "bin/gensim", "--gpu", fault.get("gpu"), "--pedantic", "--"]
+        gensim = [build / "bin/gensim", "--gpu", fault.get("gpu"), "--pedantic",
+                  *fault.get("gensim", []), "--"]
         if "case" in fault:
             command = [*gensim, build / "bin/genvk", "run", "--driver", manifest,
                        ROOT / "tests/cases" / fault["case"]]

@@ -240,7 +240,7 @@ TEST(Faults, StateThatChangesUnderAWalker) {
 }
 
 TEST(Faults, AnEmptyIndirectWalkerOnGen7) {
-  expect_fault("hsw", "an indirect dimension of zero", [](Client& client) {
+  expect_fault("hsw", "a dimension of zero hangs", [](Client& client) {
     client.set_up_kernel(empty_kernel());
     for (const uint32_t offset : {reg::kDispatchX, reg::kDispatchY, reg::kDispatchZ})
       client.load_register(offset, 0);

@@ -1,12 +1,11 @@
-// The part of Encoder that sends lasting state. Each change here drains the GPU, so sizes only
-// grow.
+#include "icd/gpu/pipeline_setup.h"
+
 #include <algorithm>
 
 #include "codegen/debug_flags.h"
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/pipeline.h"
 #include "hardware/commands/registers.h"
-#include "icd/gpu/encoder.h"
 
 namespace genvk::icd {
 namespace {
@@ -20,34 +19,30 @@ constexpr cmd::ByGen<uint8_t> kUrbEntries{0, 2};
 /// Enough for 64 threads and all the push constants, so that few kernels need it raised.
 constexpr uint32_t kLeastCurbeCapacity = 4096;
 
+/// Kernels that outgrow the largest space share its size code, and differ in their buffers.
 bool covers(const ScratchSpace& space, const ScratchSpace& needed) {
-  return needed.bo == nullptr || (space.bo != nullptr && space.size_code >= needed.size_code);
+  return needed.bo == nullptr || (space.bo != nullptr && space.size_code >= needed.size_code &&
+                                  space.bo->size() >= needed.bo->size());
 }
 
-}  // namespace
+class SetupWriter {
+ public:
+  SetupWriter(const GpuResources& resources, Batch& batch, Synchronizer& sync)
+      : resources_(resources), batch_(batch), sync_(sync) {}
 
-bool Encoder::is_set_up_for(const Program& program) const {
-  return sent_.state_heap == &states_.block() &&
-         sent_.instruction_heap == &program.instruction_heap() &&
-         sent_.curbe_capacity >= program.curbe_bytes() &&
-         covers(sent_.scratch, program.scratch()) &&
-         (!program.uses_shared_memory() || sent_.l3_has_shared_memory == true);
-}
+  void select_pipeline();
+  void configure_l3(bool shared_memory);
+  void set_heaps(const drm::Bo& state_heap, const drm::Bo& instruction_heap);
+  void configure_front_end(const PipelineSetup& setup);
 
-void Encoder::set_up(const Program& program) {
-  // Shared memory takes ways from the cache, but once it has them it keeps them for the batch.
-  const bool shared_memory = program.uses_shared_memory() || sent_.l3_has_shared_memory == true;
-  if (sent_.l3_has_shared_memory != shared_memory) configure_l3(shared_memory);
-  if (!sent_.pipeline_selected) select_pipeline();
-  if (sent_.state_heap != &states_.block() ||
-      sent_.instruction_heap != &program.instruction_heap()) {
-    set_heaps(program.instruction_heap());
-  }
-  configure_front_end(program);
-}
+ private:
+  const GpuResources& resources_;
+  Batch& batch_;
+  Synchronizer& sync_;
+};
 
 /// Write caches must be flushed, and then read-only ones invalidated, before the pipeline changes.
-void Encoder::select_pipeline() {
+void SetupWriter::select_pipeline() {
   namespace select = cmd::pipeline_select;
   constexpr uint32_t kChangePipelineAlone = 3;
   if (kClearColorStateBeforeSelect[batch_.gen()]) {
@@ -66,25 +61,22 @@ void Encoder::select_pipeline() {
     batch_.load_register(cmd::reg::kPreemption,
                          cmd::reg::preemption_write(cmd::reg::PreemptionLevel::ThreadGroup));
   }
-  sent_.pipeline_selected = true;
 }
 
 /// L3 may be divided anew only while it is idle and empty. The second flush awaits the
 /// invalidation.
-void Encoder::configure_l3(bool shared_memory) {
+void SetupWriter::configure_l3(bool shared_memory) {
   sync_.flush_all();
   sync_.invalidate_all();
   sync_.flush_all();
   for (const auto [offset, value] : cmd::l3_setup(resources_.gpu(), shared_memory)) {
     batch_.load_register(offset, value);
   }
-  sent_.l3_has_shared_memory = shared_memory;
 }
 
-void Encoder::set_heaps(const drm::Bo& instruction_heap) {
+void SetupWriter::set_heaps(const drm::Bo& state_heap, const drm::Bo& instruction_heap) {
   namespace sba = cmd::state_base_address;
   constexpr uint32_t kMostPages = 0xfffff;
-  const drm::Bo& state_heap = states_.block();
   sync_.flush_all();
 
   cmd::Packet packet = batch_.packet(sba::kLayout).set(sba::kStatelessMocs, resources_.mocs());
@@ -104,7 +96,6 @@ void Encoder::set_heaps(const drm::Bo& instruction_heap) {
     packet.set(sba::kDynamic.base, base).set(sba::kBindlessBase, base);
     packet.set(sba::kBindlessModify, 1).set(sba::kBindlessMocs, resources_.mocs());
     packet.set(sba::kBindlessSize, ir::heap::kSlots - 1);
-    sent_.dynamic_offset = state_heap.address() - base;
   } else {
     set_heap(sba::kDynamic, &state_heap);
   }
@@ -114,28 +105,54 @@ void Encoder::set_heaps(const drm::Bo& instruction_heap) {
 
   // The caches hold states and instructions by their offsets from the old bases.
   sync_.invalidate_all();
-  sent_.state_heap = &state_heap;
-  sent_.instruction_heap = &instruction_heap;
 }
 
-void Encoder::configure_front_end(const Program& program) {
+void SetupWriter::configure_front_end(const PipelineSetup& setup) {
   namespace vfe = cmd::media_vfe_state;
-  sent_.curbe_capacity =
-      std::max({sent_.curbe_capacity, program.curbe_bytes(), kLeastCurbeCapacity});
-  if (!covers(sent_.scratch, program.scratch())) sent_.scratch = program.scratch();
-
   sync_.stall();  // "A stalling PIPE_CONTROL is required before MEDIA_VFE_STATE."
   cmd::Packet packet = batch_.packet(vfe::kLayout);
   packet.set(vfe::kGpgpuMode, 1).set(vfe::kBypassGateway, 1).set(vfe::kResetGatewayTimer, 1);
   packet.set(vfe::kMaxThreadsLessOne, resources_.gpu().max_threads() - 1);
   packet.set(vfe::kUrbEntries, kUrbEntries[batch_.gen()]);
   packet.set(vfe::kUrbEntrySize, kUrbEntries[batch_.gen()]);
-  packet.set(vfe::kCurbeSize, sent_.curbe_capacity / kRegisterBytes);
-  if (sent_.scratch.bo != nullptr) {
-    packet.set(vfe::kScratchSize, sent_.scratch.size_code);
-    batch_.set_address(packet, vfe::kScratchBase, {sent_.scratch.bo});
+  packet.set(vfe::kCurbeSize, setup.curbe_capacity / kRegisterBytes);
+  if (setup.scratch.bo != nullptr) {
+    packet.set(vfe::kScratchSize, setup.scratch.size_code);
+    batch_.set_address(packet, vfe::kScratchBase, {setup.scratch.bo});
   }
   batch_.emit(packet);
+}
+
+}  // namespace
+
+bool PipelineSetup::serves(const Program& program, const drm::Bo& heap) const {
+  return state_heap == &heap && instruction_heap == &program.instruction_heap() &&
+         curbe_capacity >= program.curbe_bytes() && covers(scratch, program.scratch()) &&
+         (!program.uses_shared_memory() || l3_has_shared_memory);
+}
+
+PipelineSetup PipelineSetup::widened_for(const GpuResources& resources, const Program& program,
+                                         const drm::Bo& heap) const {
+  const uint64_t dynamic_base =
+      resources.has_descriptor_heap() ? resources.descriptor_heap().base().value() : heap.address();
+  return {.state_heap = &heap,
+          .instruction_heap = &program.instruction_heap(),
+          .dynamic_offset = static_cast<uint32_t>(heap.address() - dynamic_base),
+          .curbe_capacity = std::max({curbe_capacity, program.curbe_bytes(), kLeastCurbeCapacity}),
+          .scratch = covers(scratch, program.scratch()) ? scratch : program.scratch(),
+          // Shared memory takes ways from the cache, but once it has them it keeps them.
+          .l3_has_shared_memory = l3_has_shared_memory || program.uses_shared_memory()};
+}
+
+void change_setup(const GpuResources& resources, Batch& batch, Synchronizer& sync,
+                  const PipelineSetup& from, const PipelineSetup& to) {
+  SetupWriter writer(resources, batch, sync);
+  if (from.is_empty() || from.l3_has_shared_memory != to.l3_has_shared_memory)
+    writer.configure_l3(to.l3_has_shared_memory);
+  if (from.is_empty()) writer.select_pipeline();
+  if (from.state_heap != to.state_heap || from.instruction_heap != to.instruction_heap)
+    writer.set_heaps(*to.state_heap, *to.instruction_heap);
+  writer.configure_front_end(to);
 }
 
 }  // namespace genvk::icd
