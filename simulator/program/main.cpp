@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "hardware/gpu_names.h"
 #include "simulator/command_streamer/time_limits.h"
 #include "simulator/node/settings.h"
 #include "simulator/program/file_tree.h"
@@ -94,8 +95,16 @@ int run(int argc, char** argv) {
   // The command's words are not parsed at all, so they reach it as they are.
   char** const separator = std::find(argv, argv + argc, std::string_view("--"));
   CLI::App app("Runs a command with a simulated Intel GPU.", "gensim");
-  app.add_option("--gpu", gpu, "ivb, byt, hsw, bdw, chv, skl, bxt, or a PCI id in hexadecimal")
+  app.add_option("--gpu", gpu,
+                 "ivb, byt, hsw, bdw, chv, skl, bxt, a name such as haswell, or a PCI id")
       ->capture_default_str();
+  // This is what the genvk command calls the same choice.
+  app.add_option_function<std::string>(
+         "--sim",
+         [](const std::string&) {
+           throw std::runtime_error("there is no --sim here; use --gpu GPU");
+         })
+      ->group("");
   app.add_option("--stats", settings.stats_path, "Write a line of JSON for each dispatch")
       ->type_name("FILE");
   app.add_option("--dump-kernels", settings.kernel_directory,
@@ -137,7 +146,7 @@ int run(int argc, char** argv) {
   }
   if (separator + 1 >= argv + argc)
     throw std::runtime_error("no command: gensim [OPTIONS] -- COMMAND...");
-  settings.gpu = hw::find_gpu(gpu);
+  settings.gpu = hw::find_gpu_as_written(gpu);
   if (settings.gpu == nullptr) {
     throw std::runtime_error(
         fmt::format("unknown GPU '{}': give ivb, byt, hsw, bdw, chv, skl, bxt, or the PCI id of a "
