@@ -8,6 +8,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cmake"))
 from khronos import Grammar, run_generator  # noqa: E402
 
 ENUMS = ("ExecutionMode", "StorageClass", "BuiltIn", "Capability")
+# The tables of newer_names.h, for the values that an older grammar lacks.
+NEWER = {"Capability": "kNewerCapabilities", "ExecutionMode": "kNewerExecutionModes"}
 
 
 def name_function(enum: str, numbers: dict[str, int]) -> str:
@@ -15,10 +17,12 @@ def name_function(enum: str, numbers: dict[str, int]) -> str:
     first_names = {value: name for name, value in reversed(numbers.items())}
     cases = "".join(f'    case {value}: return "{name}";\n'
                     for value, name in sorted(first_names.items()))
+    newer = (f"  if (const NewerName* newer = find_newer({NEWER[enum]}, number))\n"
+             "    return std::string(newer->name);\n") if enum in NEWER else ""
     return (f"std::string name_of(spv::{enum} value) {{\n"
-            f"  switch (static_cast<uint32_t>(value)) {{\n{cases}"
-            f'    default: return "{enum} " + std::to_string(static_cast<uint32_t>(value));\n'
-            "  }\n}\n")
+            "  const auto number = static_cast<uint32_t>(value);\n"
+            f"  switch (number) {{\n{cases}    default: break;\n  }}\n{newer}"
+            f'  return "{enum} " + std::to_string(number);\n}}\n')
 
 
 def main() -> None:
@@ -31,7 +35,8 @@ def main() -> None:
     functions = [name_function("Op", grammar.opcodes())]
     functions += [name_function(enum, grammar.enumerants(enum)) for enum in ENUMS]
     arguments.output.write_text(
-        '#include "spirv_frontend/instruction.h"\n\nnamespace genvk::spirv {\n\n'
+        '#include "spirv_frontend/instruction.h"\n'
+        '#include "spirv_frontend/newer_names.h"\n\nnamespace genvk::spirv {\n\n'
         + "\n".join(functions) + "\n}\n", encoding="utf-8")
 
 

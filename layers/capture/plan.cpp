@@ -246,7 +246,7 @@ Plan Planner::plan(const BoundState& bound) && {
     note_uses(binding);
     pipeline.bind(binding);
   }
-  if (entry_.uses_push_constants) {
+  if (entry_.push_constants) {
     pipeline.push_constants = plan_.script.buffers.size();
     plan_.script.buffers.push_back({.name = "push_constants", .bytes = bound.push_constants});
     plan_.script.buffers.back().bytes.resize(kernel_.push_constant_bytes);

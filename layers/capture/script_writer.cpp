@@ -1,6 +1,7 @@
 #include "layers/capture/script_writer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -71,10 +72,25 @@ std::string write_requirements(const Script& script) {
   return text;
 }
 
+std::string write_hex_shader(const std::string& name, const Spirv& module) {
+  constexpr size_t kBytesPerLine = 32;
+  const std::span bytes(reinterpret_cast<const uint8_t*>(module.data()),
+                        module.size() * sizeof(uint32_t));
+  std::string text;
+  for (size_t at = 0; at < bytes.size(); at += kBytesPerLine) {
+    const auto line = bytes.subspan(at, std::min(kBytesPerLine, bytes.size() - at));
+    text += fmt::format("{:02x}\n", fmt::join(line, " "));
+  }
+  return fmt::format("\nSHADER compute {} SPIRV-HEX\n{}END\n\n", name, text);
+}
+
+/// A module that is newer than the installed disassembler is written as its bytes.
 std::string write_shader(const std::string& name, const Pipeline& pipeline) {
   std::string assembly;
-  spvtools::SpirvTools(SPV_ENV_UNIVERSAL_1_6)
-      .Disassemble(pipeline.module, &assembly, SPV_BINARY_TO_TEXT_OPTION_NO_HEADER);
+  if (!spvtools::SpirvTools(SPV_ENV_UNIVERSAL_1_6)
+           .Disassemble(pipeline.module, &assembly, SPV_BINARY_TO_TEXT_OPTION_NO_HEADER)) {
+    return write_hex_shader(name, pipeline.module);
+  }
   // These letters would end the block. They can only be in a string, where any may be escaped.
   for (size_t at = assembly.find("END"); at != assembly.npos; at = assembly.find("END", at)) {
     assembly.insert(at + 1, "\\");

@@ -2,11 +2,15 @@
 #include <vulkan/vk_layer.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <shared_mutex>
 #include <unordered_map>
 #include <utility>
 
 #include "layers/common/layer.h"
+#include "tools/support/layer_mark.h"
 
 namespace genvk::layers {
 namespace {
@@ -40,12 +44,20 @@ auto take_layer_link(const void* chain, VkStructureType type) {
   return *std::exchange(list, list->pNext);
 }
 
+void leave_mark() {
+  const char* path = std::getenv(tools::kLayerMarkVariable);
+  std::error_code missing;
+  if (path && std::filesystem::exists(path, missing)) std::ofstream(path, std::ios::app) << '+';
+}
+
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
                          VkInstance* instance) noexcept {
   const DefaultFloatEnvironment environment;
   Link link{.get_instance_function = take_layer_link<VkLayerInstanceCreateInfo>(
                                          info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
                                          .pfnNextGetInstanceProcAddr};
+
+  leave_mark();
 
   // Both layers ask what only Vulkan 1.1 can tell.
   VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};

@@ -17,6 +17,8 @@ function(command_tests)
 endfunction()
 
 command_tests(test_run.Run test_run.RunOnOurDriver test_compile.Compile
+              test_arguments.ShaderData test_arguments.ChoiceOfGpu test_arguments.Exec
+              test_languages.NewerSpirv test_languages.Languages
               test_layers.Layers test_layers.LayersOnOurDriver test_layers.ReplayOnOurDriver
               test_timing.Timing test_install.Install test_install.Manual)
 

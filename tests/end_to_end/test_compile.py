@@ -25,7 +25,7 @@ void main() { %s }
 
 class Compile(CommandTest):
     def summary(self, *arguments):
-        return json.loads(self.genvk("compile", "--json", *arguments))
+        return json.loads(self.genvk("compile", "--gpu", "skl", "--json", *arguments))
 
     def test_the_summary_follows_the_options(self):
         name = self.write('a "shader"\n.comp', SHARED)
@@ -86,7 +86,7 @@ class Compile(CommandTest):
             (["none.comp"], "No such file"),
             ([self.write("empty.spv", "")], "empty"),
             ([self.write("text.spv", "not a module at all....")], "not a SPIR-V module"),
-            ([self.write("s.hlsl", "void main() {}")], ".comp, .glsl, .spv or .spvasm"),
+            ([self.write("s.metal", "void main() {}")], ".comp, .glsl, .hlsl, .spv or .spvasm"),
             ([self.write("bad.comp", "#version 450\n\nvoid main() { x; }")], "bad.comp:3:"),
             ([shader, "--gpu", "tgl"], "ivb"),
             ([shader, "--spec", "8=1"], "7 (int32)"),

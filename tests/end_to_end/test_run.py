@@ -28,7 +28,7 @@ class Run(CommandTest):
 
     def test_unreadable_files_do_not_stop_the_others(self):
         self.write("empty.amber", "")
-        self.write("wide.amber", PRIMES.read_text().encode("utf-16"))
+        self.write("wide.amber", PRIMES.read_text().encode("utf-16-le"))
         self.write("notes.txt", "hello")
         output = self.run_files(
             "none.amber", "empty.amber", "wide.amber", "notes.txt", ".", PRIMES, status=2)
@@ -47,7 +47,8 @@ class Run(CommandTest):
         expected = self.run_files("--print", "primes", self.write("p.amber", clean))
         self.assertIn("54 values checked", expected)
         for text in (clean.replace("\n", "\r\n"), "\ufeff" + clean, clean.replace(" ", "\t"),
-                     clean.replace("\n", "\n\n"), clean.rstrip()):
+                     clean.replace("\n", "\n\n"), clean.rstrip(), clean.encode("utf-16"),
+                     ("\ufeff" + clean).encode("utf-16-be"), clean.encode("utf-32")):
             self.assertEqual(
                 self.run_files("--print", "primes", self.write("p.amber", text)), expected)
 

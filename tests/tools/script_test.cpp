@@ -88,6 +88,47 @@ TEST(DataTypes, EveryHalfFloatSurvivesItsText) {
               ElementsAre(0x3c00, 0xc100, 0x7bff, 0x7c00, 1));
 }
 
+TEST(Structures, TakeOffsetsAndStrides) {
+  const Script script = parse(R"(STRUCT inner STRIDE 12
+      int32 a OFFSET 4
+    END
+    STRUCT outer
+      inner b
+      mat2x2<int32> c MATRIX_STRIDE 12 OFFSET 12
+      int32[] d ARRAY_STRIDE 8
+      int32 e
+    END
+    BUFFER b DATA_TYPE outer SIZE 1 SERIES_FROM 1 INC_BY 1)");
+  std::vector<int> words(script.buffers[0].bytes.size() / sizeof(int));
+  std::memcpy(words.data(), script.buffers[0].bytes.data(), script.buffers[0].bytes.size());
+  EXPECT_THAT(words, ElementsAre(0, 1, 0, 2, 3, 0, 4, 5, 0, 6, 0, 7));
+}
+
+TEST(Structures, AreComparedMemberByMember) {
+  const std::string start =
+      "STRUCT s\nint8 a\nfloat b\nEND\nBUFFER x DATA_TYPE s DATA -1 0.5 2 1.5 END\n"
+      "BUFFER y DATA_TYPE s SIZE 2 FILL -1\nEXPECT x ";
+  EXPECT_EQ(failure_of(start + "IDX 4 EQ 0.5 2 1.5"), "");
+  EXPECT_EQ(failure_of(start + "IDX 8 EQ 2 2.5"), "x[3] (IDX 12): expected 2.5, actual 1.5");
+  EXPECT_THAT(failure_of(start + "EQ_BUFFER y"),
+              StartsWith("x[1] (IDX 4): expected -1, actual 0.5"));
+  EXPECT_THAT(error_of(start + "IDX 2 EQ 0"), HasSubstr("no member of the structure starts at"));
+}
+
+TEST(Structures, ThatCannotBeLaidOutAreRefused) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"STRUCT s\nEND", "needs a member"},
+      {"STRUCT s\ns again\nEND", "unknown data type 's'"},
+      {"STRUCT s\nfloat a\nfloat a\nEND", "already a member named 'a'"},
+      {"STRUCT s\nfloat a MATRIX_STRIDE 16\nEND", "is for a matrix"},
+      {"STRUCT s STRIDE 4\ndouble a\nEND", "its STRIDE is 4, but its members take 8"},
+      {"STRUCT s\ndouble a\nfloat b OFFSET 4\nEND", "the member before it ends at 8"},
+      {"STRUCT s\nfloat a\nint32 b\nEND", "expected a number of type int32"},
+  };
+  for (const auto& [body, error] : cases)
+    EXPECT_THAT(error_of(body + "\nBUFFER b DATA_TYPE s SIZE 1 FILL 0.5"), HasSubstr(error));
+}
+
 TEST(Parser, JoinsContinuedLinesAndDropsComments) {
   EXPECT_THAT(contents_of<int>("DATA_TYPE \\\n int32\\\n\tDATA 1# 2\n\n3 END # 4"),
               ElementsAre(1, 3));

@@ -1,11 +1,14 @@
 #include "tools/client/features.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "spirv_frontend/newer_names.h"
 #include "tools/script/requirement_names.h"
+#include "tools/shader/spirv_tools.h"
 
 namespace genvk::tools {
 namespace {
@@ -38,10 +41,15 @@ void* link(std::vector<VkBool32>& words, VkStructureType type, void* next) {
   return words.data();
 }
 
+registry::SpirvRequirement requirement_of(const spirv::NewerName& newer) {
+  return {newer.name, newer.value, {newer.vulkan_extension}};
+}
+
 }  // namespace
 
 Features::Features(const PhysicalDevice& device)
     : version_(std::min(device.properties.apiVersion, VK_API_VERSION_1_3)),
+      is_our_driver_(std::string_view(device.properties.deviceName).ends_with("(genvk)")),
       extensions_(enumerate<VkExtensionProperties>([&](uint32_t* count, auto data) {
         vkEnumerateDeviceExtensionProperties(device.handle, nullptr, count, data);
       })),
@@ -134,16 +142,47 @@ void Features::require(std::string_view name) {
   if (!request(name)) throw Unsupported(fmt::format("the device lacks {}", name));
 }
 
-void Features::require_any(const registry::SpirvRequirement& requirement) {
+bool Features::request_any(const registry::SpirvRequirement& requirement) {
   // The features of one capability each cover a part of it, so all are taken. One extension will
   // do.
   bool is_allowed = false;
   for (const std::string_view name : requirement.allowed_by) {
     if (!is_allowed || !name.starts_with("VK_")) is_allowed |= request(name);
   }
-  if (is_allowed) return;
+  return is_allowed;
+}
+
+void Features::require_any(const registry::SpirvRequirement& requirement) {
+  if (request_any(requirement)) return;
   throw Unsupported(fmt::format("the device lacks {}, for the shader's {}",
                                 requirement.allowed_by.front(), requirement.name));
+}
+
+void Features::require_capability(uint32_t capability, const ShaderInterface& shader) {
+  const auto listed = registry::spirv_capabilities();
+  const auto row = std::ranges::find(listed, capability, &registry::SpirvRequirement::capability);
+  if (row != listed.end()) return require_any(*row);
+  if (const spirv::NewerName* newer = spirv::find_newer(spirv::kNewerCapabilities, capability))
+    return require_any(requirement_of(*newer));
+  // Our driver refuses what its headers do not name. Any other driver is left to answer for itself.
+  if (is_our_driver_ && !is_known_capability(capability)) {
+    throw Unsupported(fmt::format("the device lacks capability {}{}{}", capability,
+                                  shader.extensions.empty() ? "" : "; the shader asks for ",
+                                  fmt::join(shader.extensions, ", ")));
+  }
+}
+
+void Features::require_spirv_extension(const std::string& name, const ShaderInterface& shader) {
+  const registry::SpirvRequirement* row = registry::find_named(registry::spirv_extensions(), name);
+  const registry::SpirvRequirement relaxed = requirement_of(spirv::kExtInstWithForwardRefs);
+  if (name == "SPV_KHR_relaxed_extended_instruction") row = &relaxed;
+  if (!row) return;
+  // Our driver judges a module by what it uses, and not by the extensions that it declares.
+  if (is_our_driver_ && std::ranges::count(shader.instruction_sets, name) == 0) {
+    request_any(*row);
+  } else {
+    require_any(*row);
+  }
 }
 
 void Features::require_for(const ShaderInterface& shader) {
@@ -151,11 +190,11 @@ void Features::require_for(const ShaderInterface& shader) {
       "VK_VERSION_1_0",   "VK_VERSION_1_1", "VK_VERSION_1_1", "VK_VERSION_1_1",
       "VK_KHR_spirv_1_4", "VK_VERSION_1_2", "VK_VERSION_1_3"};
   require(kSpirvVersionNeeds[std::min<size_t>(shader.spirv_minor, 6)]);
-  for (const registry::SpirvRequirement& each : registry::spirv_capabilities()) {
-    if (std::ranges::count(shader.capabilities, each.capability) != 0) require_any(each);
-  }
-  for (const registry::SpirvRequirement& each : registry::spirv_extensions()) {
-    if (std::ranges::count(shader.extensions, each.name) != 0) require_any(each);
+  for (const uint32_t capability : shader.capabilities) require_capability(capability, shader);
+  for (const std::string& name : shader.extensions) require_spirv_extension(name, shader);
+  for (const uint32_t mode : shader.execution_modes) {
+    if (const spirv::NewerName* newer = spirv::find_newer(spirv::kNewerExecutionModes, mode))
+      require_any(requirement_of(*newer));
   }
   for (const std::string_view feature : kLanguageFeatures) request(feature);
 }

@@ -46,9 +46,13 @@ class Features {
   std::vector<Struct> usable(std::span<const registry::BooleanStruct> layouts) const;
   bool request_extension(std::string_view name);
   bool request_member(std::vector<Struct>& structs, std::string_view name);
+  bool request_any(const registry::SpirvRequirement& requirement);
   void require_any(const registry::SpirvRequirement& requirement);
+  void require_capability(uint32_t capability, const ShaderInterface& shader);
+  void require_spirv_extension(const std::string& name, const ShaderInterface& shader);
 
   uint32_t version_;
+  bool is_our_driver_;
   std::vector<VkExtensionProperties> extensions_;
   std::vector<Struct> features_;
   std::vector<Struct> properties_;

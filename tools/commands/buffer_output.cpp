@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 #include <png.h>
 
+#include "tools/script/number_list.h"
 #include "tools/support/files.h"
 
 namespace genvk::tools {
 namespace {
 
 std::string value_text(const Buffer& buffer, size_t index) {
-  const Scalar scalar = buffer.type.scalar;
+  const Scalar scalar = buffer.type.scalar_of(index);
   return scalar.text(scalar.load(&buffer.bytes[buffer.type.offset_of(index)]));
 }
 
@@ -35,7 +36,8 @@ std::string encode_png(const Buffer& buffer, const std::string& path) {
 std::string buffer_listing(const Buffer& buffer) {
   constexpr size_t kValuesPerLine = 8;
   const size_t count = buffer.type.value_count(buffer.bytes.size());
-  std::string text = fmt::format("{} ({} x {}):", buffer.name, count, buffer.type.scalar.name());
+  std::string text = fmt::format("{} ({} x {}):", buffer.name, count,
+                                 buffer.type.is_mixed() ? "mixed" : buffer.type.scalar.name());
   for (size_t i = 0; i < count; ++i) {
     if (i % kValuesPerLine == 0) text += fmt::format("\n{:>6}:", i);
     text += " " + value_text(buffer, i);
@@ -44,8 +46,8 @@ std::string buffer_listing(const Buffer& buffer) {
 }
 
 void save_buffer(const Buffer& buffer, const std::string& path) {
-  if (path.ends_with(".png")) return write_file(path, encode_png(buffer, path));
-  if (!path.ends_with(".txt")) {
+  if (extension_of(path) == ".png") return write_file(path, encode_png(buffer, path));
+  if (!has_number_extension(path)) {
     return write_file(path, std::string(buffer.bytes.begin(), buffer.bytes.end()));
   }
   std::string text;

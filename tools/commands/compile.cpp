@@ -8,7 +8,9 @@
 
 #include "codegen/debug_flags.h"
 #include "hardware/commands/memory_setup.h"
+#include "hardware/gpu_names.h"
 #include "spirv_frontend/translate.h"
+#include "tools/commands/gpu_survey.h"
 #include "tools/commands/kernel_report.h"
 #include "tools/commands/launch.h"
 #include "tools/support/files.h"
@@ -57,6 +59,18 @@ KernelReport report_of(const codegen::Kernel& kernel, const hw::Gpu& gpu) {
   return report;
 }
 
+/// A bare shader has no layout to give its unsized arrays of descriptors a length. The length only
+/// bounds the index, so each array gets a share of the fewest descriptors that a kind may have.
+void add_assumed_lengths(const Pipeline& pipeline, std::vector<spirv::BindingLength>& lengths) {
+  const EntryPoint& entry = pipeline.interface.entry_point(pipeline.entry_point, {pipeline.name});
+  const uint32_t arrays = std::ranges::count(entry.resources, true, &ShaderResource::is_unsized);
+  for (const ShaderResource& each : entry.resources) {
+    if (!each.is_unsized || pipeline.find_binding(each.set, each.binding)) continue;
+    const uint32_t share = ir::kMaxSamplers / (arrays + entry.resources.size());
+    lengths.push_back({each.set, each.binding, std::max({2U, share, each.largest_index + 1})});
+  }
+}
+
 ir::Shader translate(const Pipeline& pipeline) {
   std::vector<spirv::Specialization> specializations;
   std::vector<spirv::BindingLength> lengths;
@@ -67,6 +81,7 @@ ir::Shader translate(const Pipeline& pipeline) {
   for (const Binding& each : pipeline.bindings) {
     lengths.push_back({each.set, each.binding, static_cast<uint32_t>(each.descriptors.size())});
   }
+  add_assumed_lengths(pipeline, lengths);
   return spirv::translate(pipeline.module, {.entry_point = pipeline.entry_point,
                                             .specializations = specializations,
                                             .binding_lengths = lengths});
@@ -113,7 +128,7 @@ KernelReport compile_pipeline(const Pipeline& pipeline, const CompileArguments& 
 /// Adds a report for a shader, for each pipeline of a script, or for each row of an earlier table.
 void compile_file(const std::string& path, const CompileArguments& arguments,
                   std::vector<KernelReport>& reports) {
-  if (path.ends_with(".json") && arguments.emit.empty()) {
+  if (extension_of(path) == ".json" && arguments.emit.empty()) {
     std::ranges::move(read_reports(path), std::back_inserter(reports));
     return;
   }
@@ -143,7 +158,19 @@ void check_pass_name(const std::string& pass) {
   throw InputError(fmt::format("unknown pass '{}'; use{}", pass, choices));
 }
 
+/// A comparison is for the GPU of its table. Otherwise the machine's own is the likeliest target.
+std::string default_gpu(const CompileArguments& arguments) {
+  if (!arguments.baseline.empty()) {
+    for (const KernelReport& report : read_reports(arguments.baseline)) {
+      if (hw::find_gpu_as_written(report.gpu)) return report.gpu;
+    }
+  }
+  const hw::Gpu* own = first_supported_gpu();
+  return own ? fmt::format("{:#x}", own->pci_id) : "skl";
+}
+
 CompileArguments checked(CompileArguments arguments) {
+  if (arguments.gpu.empty()) arguments.gpu = default_gpu(arguments);
   find_gpu(arguments.gpu);
   if (!arguments.after_pass.empty()) {
     check_pass_name(arguments.after_pass);
@@ -201,6 +228,9 @@ int compile_command(const CompileArguments& given) {
       compile_file(path, arguments, reports);
     } catch (const InputError& error) {
       fmt::print(stderr, "{}\n", error.what());
+      has_bad_input = true;
+    } catch (const Unsupported& error) {
+      fmt::print(stderr, "{}: {}\n", path, error.what());
       has_bad_input = true;
     }
   }

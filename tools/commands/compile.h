@@ -10,7 +10,7 @@ namespace genvk::tools {
 
 struct CompileArguments {
   std::vector<std::string> files;
-  std::string gpu = "skl";
+  std::string gpu;  ///< Empty for the machine's own, or for Skylake if it has none.
   BuildOptions build;
   ShaderArguments shader;
   uint32_t subgroup_size = 0;

@@ -1,16 +1,23 @@
 #include "tools/commands/exec.h"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <nlohmann/json.hpp>
+#include <system_error>
+#include <utility>
 
+#include "tools/commands/devices.h"
 #include "tools/support/errors.h"
 #include "tools/support/files.h"
 #include "tools/support/index_range.h"
+#include "tools/support/layer_mark.h"
+#include "tools/support/process.h"
 
 namespace genvk::tools {
 namespace {
@@ -26,10 +33,24 @@ void prepend(const char* variable, const std::string& item) {
   set_unless_empty(variable, before && *before ? item + ":" + before : item);
 }
 
+/// A manifest is written when the build is configured, and so may be there without its library.
+void require_library(const std::string& manifest, const std::string& name) {
+  const auto library =
+      nlohmann::json::parse(read_text(manifest)).at("layer").at("library_path").get<std::string>();
+  // The dynamic linker searches for a bare name.
+  if (library.find('/') == library.npos) return;
+  const fs::path path = path_beside(manifest, library);
+  if (fs::exists(path)) return;
+  throw DeviceError(
+      fmt::format("--{0} needs the {0} layer, but {1} is missing; build or install it", name,
+                  path.lexically_normal().string()));
+}
+
 void enable_own_layer(const std::string& name) {
+  const std::string manifest = installed_path(fmt::format("share/genvk/layers/{}.json", name));
+  require_library(manifest, name);
   // The loader ignores VK_ADD_LAYER_PATH while VK_LAYER_PATH is set.
-  prepend(std::getenv("VK_LAYER_PATH") ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH",
-          installed_path(fmt::format("share/genvk/layers/{}.json", name)));
+  prepend(std::getenv("VK_LAYER_PATH") ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", manifest);
   prepend("VK_INSTANCE_LAYERS", "VK_LAYER_GENVK_" + name);
 }
 
@@ -60,17 +81,79 @@ void enable_capture(const ExecArguments& arguments) {
   enable_own_layer("capture");
 }
 
+/// A program that finds no GPU may go on quietly on the CPU, so this looks before it starts.
+void require_device(const Target& target) {
+  const Instance instance(target.validate);
+  if (!instance.devices().empty() || !target.simulated_gpu.empty()) return;
+  if (!target.driver.empty()) throw DeviceError(target.driver + ": the driver finds no device");
+  std::string reasons = describe_devices(instance);
+  reasons.pop_back();
+  throw DeviceError("no usable GPU, so the program was not started.\n" + reasons);
+}
+
+/// Where a layer is to write, and how that stood before the program ran.
+class Output {
+ public:
+  Output(const char* option, std::string path)
+      : option_(option), path_(std::move(path)), before_(last_change()) {}
+
+  /// Says so if the layer wrote nothing. A pipe or a device leaves no trace to go by.
+  void check() const {
+    std::error_code missing;
+    if (path_.empty() || fs::is_other(path_, missing) || last_change() != before_) return;
+    fmt::print(
+        stderr,
+        "genvk: {} wrote nothing to {}: the layer was loaded, but had no dispatch to write\n",
+        option_, path_);
+  }
+
+ private:
+  fs::file_time_type last_change() const {
+    std::error_code missing;
+    return fs::last_write_time(path_, missing);
+  }
+
+  const char* option_;
+  std::string path_;
+  fs::file_time_type before_;
+};
+
+int run_under_layers(const ExecArguments& arguments) {
+  // ncnn bypasses the loader, and so the layers, if this variable is the path of a manifest. To the
+  // loader, a list with an empty last item means the same.
+  setenv("VK_ICD_FILENAMES", fmt::format("{}:", std::getenv("VK_DRIVER_FILES")).c_str(), 1);
+  const int mark = memfd_create("genvk layer mark", MFD_CLOEXEC);
+  if (mark < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
+  setenv(kLayerMarkVariable, fmt::format("/proc/{}/fd/{}", getpid(), mark).c_str(), 1);
+  const Output outputs[] = {{"--profile", arguments.profile_file},
+                            {"--capture", arguments.capture_folder}};
+
+  const int status = run_in_child([&] { replace_process(arguments.target, arguments.command); });
+  if (status != kExitSuccess) return status;
+  if (lseek(mark, 0, SEEK_END) == 0) {
+    throw DeviceError(fmt::format(
+        "{} never loaded the {} layer: it did not use Vulkan, or it opened the driver without the "
+        "Vulkan loader",
+        arguments.command[0], arguments.profile_file.empty() ? "capture" : "profile"));
+  }
+  for (const Output& output : outputs) output.check();
+  return kExitSuccess;
+}
+
 }  // namespace
 
-void exec_command(const ExecArguments& arguments) {
+int exec_command(const ExecArguments& arguments) {
   select_driver(arguments.target);
+  require_device(arguments.target);
   if (!arguments.capture_folder.empty()) create_folder(arguments.capture_folder);
   // Each layer goes above the last, so that validation sees our commands, and the profile's
   // timestamps leave out the capture's copies.
   if (arguments.target.validate) prepend("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
   if (!arguments.profile_file.empty()) enable_profile(arguments.profile_file);
   if (!arguments.capture_folder.empty()) enable_capture(arguments);
-  replace_process(arguments.target, arguments.command);
+  if (arguments.profile_file.empty() && arguments.capture_folder.empty())
+    replace_process(arguments.target, arguments.command);
+  return run_under_layers(arguments);
 }
 
 }  // namespace genvk::tools

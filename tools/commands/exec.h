@@ -19,6 +19,7 @@ struct ExecArguments {
   std::vector<std::string> command;
 };
 
-[[noreturn]] void exec_command(const ExecArguments& arguments);
+/// Becomes the command, unless it must stay to report on a layer. Then returns the exit status.
+int exec_command(const ExecArguments& arguments);
 
 }  // namespace genvk::tools

@@ -68,4 +68,13 @@ std::vector<SurveyedGpu> survey_gpus(const std::string& root) {
   return gpus;
 }
 
+const hw::Gpu* first_supported_gpu() {
+  for (const fs::path& node : entries_of("/sys/class/drm")) {
+    if (!node.filename().string().starts_with("renderD")) continue;
+    if (read_hex(node / "device/vendor") != kIntel) continue;
+    if (const hw::Gpu* gpu = hw::find_gpu(read_hex(node / "device/device"))) return gpu;
+  }
+  return nullptr;
+}
+
 }  // namespace genvk::tools

@@ -4,6 +4,10 @@
 #include <string>
 #include <vector>
 
+namespace genvk::hw {
+struct Gpu;
+}
+
 namespace genvk::tools {
 
 struct SurveyedGpu {
@@ -13,5 +17,9 @@ struct SurveyedGpu {
 
 /// `root` is the folder that holds sys/ and dev/.
 std::vector<SurveyedGpu> survey_gpus(const std::string& root = "/");
+
+/// The first of a supported generation that has a render node, with or without permission to open
+/// it. Under gensim that is the simulated one. Null if there is none.
+const hw::Gpu* first_supported_gpu();
 
 }  // namespace genvk::tools

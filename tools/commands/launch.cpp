@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "hardware/gpu.h"
+#include "hardware/gpu_names.h"
 #include "tools/support/errors.h"
 #include "tools/support/files.h"
 #include "tools/support/process.h"
@@ -50,12 +50,13 @@ std::string manifest_of(const std::string& driver) {
 }  // namespace
 
 const hw::Gpu& find_gpu(const std::string& name) {
-  if (const hw::Gpu* gpu = hw::find_gpu(name)) return *gpu;
+  if (const hw::Gpu* gpu = hw::find_gpu_as_written(name)) return *gpu;
   std::string choices;
   for (const hw::Gpu& gpu : hw::all_gpus()) {
     if (hw::find_gpu(gpu.name) == &gpu) choices += fmt::format("{}, ", gpu.name);
   }
-  throw InputError(fmt::format("unknown GPU '{}'; use {}or a PCI id", name, choices));
+  throw InputError(
+      fmt::format("unknown GPU '{}'; use {}a name such as haswell, or a PCI id", name, choices));
 }
 
 std::string installed_path(const std::string& relative) {

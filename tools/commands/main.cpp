@@ -18,7 +18,18 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
   return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
 }
 
+/// Takes an option that belongs to the other commands, to say what this one has in its place.
+void add_mistaken_option(CLI::App& command, const std::string& name, const std::string& advice) {
+  const std::string message = fmt::format("{} has no {}; {}", command.get_name(), name, advice);
+  command
+      .add_option_function<std::string>(
+          name, [message](const std::string&) { throw InputError(message); })
+      ->group("");
+}
+
 void add_target_options(CLI::App& command, Target& target) {
+  add_mistaken_option(command, "--gpu",
+                      "use --sim GPU to simulate one, or neither for this machine's");
   CLI::Option* const sim =
       command.add_option("--sim", target.simulated_gpu, "Run on a simulated GPU, such as skl")
           ->type_name("GPU");
@@ -30,7 +41,7 @@ void add_target_options(CLI::App& command, Target& target) {
 
 void add_shader_options(CLI::App& command, ShaderArguments& shader, BuildOptions& build) {
   add_list(command, "--spec", shader.specializations, "ID=VALUE", "Set a specialization constant");
-  add_list(command, "-D,--define", shader.defines, "NAME[=VALUE]", "Define a GLSL macro");
+  add_list(command, "-D,--define", shader.defines, "NAME[=VALUE]", "Define a GLSL or HLSL macro");
   command.add_option("--entry", shader.entry_point, "Choose the entry point")->type_name("NAME");
   command.add_option("--target-env", build.target_env, "Build for spv1.3, vulkan1.2 or the like")
       ->type_name("ENV");
@@ -40,7 +51,8 @@ void add_shader_options(CLI::App& command, ShaderArguments& shader, BuildOptions
 
 void add_run(CLI::App& app, RunArguments& run) {
   CLI::App& command = *app.add_subcommand("run", "Run AmberScript files, or a shader");
-  command.add_option("FILE", run.files, "An .amber script, or a .comp, .spv or .spvasm shader")
+  command
+      .add_option("FILE", run.files, "An .amber script, or a .comp, .hlsl, .spv or .spvasm shader")
       ->required();
   add_target_options(command, run.target);
   command.add_option("--device", run.device, "Choose among the driver's devices, from 0");
@@ -60,7 +72,8 @@ void add_run(CLI::App& app, RunArguments& run) {
   add_shader_options(command, run.shader, run.build);
   add_list(command, "--buffer", run.dispatch.buffers, "NAME[:TYPE]=DATA",
            "Fill a shader's buffer: 1,2,3 or zeros:N or range:N or @FILE");
-  command.add_option("--push", run.dispatch.push_constants, "Give push constants, such as 64,0.5")
+  command
+      .add_option("--push", run.dispatch.push_constants, "Give each push constant, as in 64,0.5")
       ->type_name("NUMBERS");
   command.add_option("--groups", run.dispatch.groups, "Count the workgroups; 1 by default")
       ->type_name("X[,Y[,Z]]")
@@ -77,11 +90,13 @@ void add_compile(CLI::App& app, CompileArguments& compile) {
   CLI::App& command = *app.add_subcommand("compile", "Compile shaders, with no GPU or driver");
   command
       .add_option("FILE", compile.files,
-                  "A .comp, .spv or .spvasm shader, a script or a .json table")
+                  "A .comp, .hlsl, .spv or .spvasm shader, a script or a .json table")
       ->required();
-  command.add_option("--gpu", compile.gpu, "ivb, byt, hsw, bdw, chv, skl, bxt or a PCI id")
-      ->type_name("GPU")
-      ->capture_default_str();
+  command
+      .add_option("--gpu", compile.gpu,
+                  "Such as hsw, skylake or a PCI id; by default this machine's, or skl")
+      ->type_name("GPU");
+  add_mistaken_option(command, "--sim", "it runs nothing, so use --gpu GPU to choose the target");
   CLI::Option* emit =
       command.add_option("--emit", compile.emit, "Write the kernel, and not its summary")
           ->check(CLI::IsMember({"ir", "asm", "bin"}));
@@ -178,7 +193,7 @@ int run_program(int argc, char** argv) {
     throw InputError(fmt::format("{}; see --help", error.what()));
   }
   if (app.got_subcommand("compile")) return compile_command(compile);
-  if (app.got_subcommand("exec")) exec_command(exec);
+  if (app.got_subcommand("exec")) return exec_command(exec);
   if (app.got_subcommand("devices")) return devices_command(devices);
   if (app.got_subcommand("selftest")) return selftest_command(selftest);
   if (app.got_subcommand("run")) return run_command(run);

@@ -70,6 +70,9 @@ int save_spirv(const RunArguments& arguments) {
     } catch (const InputError& error) {
       fmt::print(stderr, "{}\n", error.what());
       status = kExitBadInput;
+    } catch (const Unsupported& error) {
+      fmt::print(stderr, "{}: {}\n", path, error.what());
+      status = kExitBadInput;
     }
   }
   return status;

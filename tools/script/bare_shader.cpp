@@ -3,9 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
 
 #include "tools/script/descriptor_kinds.h"
-#include "tools/script/statements.h"
+#include "tools/script/reader.h"
+#include "tools/script/shader_data.h"
+#include "tools/shader/definitions.h"
+#include "tools/shader/spirv_tools.h"
 #include "tools/support/files.h"
 
 namespace genvk::tools {
@@ -17,41 +24,6 @@ std::pair<std::string, std::string> split(const std::string& text, char separato
   return {text.substr(0, at), at == text.npos ? "" : text.substr(at + 1)};
 }
 
-std::string without_commas(std::string text) {
-  std::ranges::replace(text, ',', ' ');
-  return text;
-}
-
-Specialization parse_specialization(const std::string& argument, const ShaderInterface& shader) {
-  const Location where{"--spec " + argument};
-  auto [id, text] = split(argument, '=');
-  std::string choices;
-  for (const SpecConstant& constant : shader.spec_constants) {
-    choices +=
-        fmt::format("{}{} ({})", choices.empty() ? "" : ", ", constant.id, constant.scalar_type);
-    if (id != std::to_string(constant.id)) continue;
-    const bool is_bool = constant.scalar_type == "bool";
-    if (is_bool && (text == "true" || text == "false")) text = std::to_string(int{text == "true"});
-    const Scalar scalar = parse_data_type(constant.scalar_type).value_or(DataType{}).scalar;
-    const std::optional<Number> value = scalar.parse(text);
-    if (!value) throw InputError(where, "expected ID=VALUE, of type " + constant.scalar_type);
-    return Specialization::of(constant.id, scalar, *value);
-  }
-  throw InputError(where, choices.empty() ? "the shader has no specialization constants"
-                                          : "expected ID=VALUE, with one of the IDs " + choices);
-}
-
-/// Spells the data of a --buffer as a script would.
-std::string initializer_for(const std::string& data) {
-  const auto [form, count] = split(data, ':');
-  if (data.starts_with('@')) {
-    return fmt::format("FILE {} \"{}\"", data.ends_with(".txt") ? "TEXT" : "BINARY", &data[1]);
-  }
-  if (form == "zeros") return fmt::format("SIZE {} FILL 0", count);
-  if (form == "range") return fmt::format("SIZE {} SERIES_FROM 0 INC_BY 1", count);
-  return fmt::format("DATA {} END", without_commas(data));
-}
-
 std::string slot_of(const ShaderResource& resource) {
   return fmt::format("{}.{}", resource.set, resource.binding);
 }
@@ -60,62 +32,118 @@ std::string name_of(const ShaderResource& resource) {
   return resource.name.empty() ? slot_of(resource) : resource.name;
 }
 
-/// Sets `buffer` from a --buffer argument, and returns the resource that it is for.
-const ShaderResource& parse_buffer_argument(const std::string& argument, const EntryPoint& entry,
-                                            Buffer& buffer) {
-  const auto [target, data] = split(argument, '=');
-  const auto [where, type_name] = split(target, ':');
-  const Location option{"--buffer " + target};
+/// A --buffer argument, taken apart.
+struct BufferArgument {
+  Location option;
+  const ShaderResource* resource = nullptr;
+  std::optional<uint32_t> element;
+  std::string type_name;
+  std::string data;
+};
+
+const ShaderResource& find_resource(const EntryPoint& entry, const std::string& where,
+                                    const Location& option) {
   std::string choices;
   for (const ShaderResource& resource : entry.resources) {
-    choices += fmt::format(" {} ({})", name_of(resource), slot_of(resource));
     const std::string slot = slot_of(resource);
-    if (where != resource.name && where != slot && "0." + where != slot) continue;
-
-    const auto type = parse_data_type(type_name.empty() ? resource.scalar_type : type_name);
-    if (!type) throw InputError(option, "unknown type; use one such as float, int32 or uint8");
-    buffer = {.name = name_of(resource), .type = *type};
-    const std::string initializer = initializer_for(data);
-    Reader reader(option, initializer);
-    parse_contents(reader, buffer);
-    reader.end_statement();
-    return resource;
+    choices += fmt::format(" {} ({})", name_of(resource), slot);
+    if (where == name_of(resource) || where == slot || "0." + where == slot) return resource;
   }
+  // Blocks of one type share its name, which then says nothing.
+  if (std::ranges::count(entry.resources, where, &ShaderResource::block_name) == 1 &&
+      !where.empty())
+    return *std::ranges::find(entry.resources, where, &ShaderResource::block_name);
   throw InputError(
       option, "the shader uses no such buffer; it has" + (choices.empty() ? " none" : choices));
 }
 
-Buffer parse_push_constants(const std::string& list) {
-  const std::string words = without_commas(list);
-  Reader reader({"--push"}, words);
-  Buffer buffer{.name = "push constants"};
-  do {
-    const bool is_float = reader.peek().find('.') != std::string_view::npos;
-    const Scalar scalar{is_float ? Scalar::Kind::Float : Scalar::Kind::Signed, 4};
-    buffer.bytes.resize(buffer.bytes.size() + scalar.bytes);
-    scalar.store(reader.number(scalar), &buffer.bytes[buffer.bytes.size() - scalar.bytes]);
-  } while (reader.skip_blank_lines());
-  return buffer;
+BufferArgument parse_buffer_argument(const std::string& argument, const EntryPoint& entry) {
+  const auto [target, data] = split(argument, '=');
+  const auto [place, type_name] = split(target, ':');
+  const auto [where, index] = split(place, '[');
+  BufferArgument result{.option = {"--buffer " + target}, .type_name = type_name, .data = data};
+  result.resource = &find_resource(entry, where, result.option);
+  if (where == place) return result;
+  if (!result.resource->is_array || !index.ends_with(']'))
+    throw InputError(result.option, "only an array of buffers takes an index, as in NAME[0]");
+  Reader reader(result.option, std::string_view(index).substr(0, index.size() - 1));
+  result.element = reader.count();
+  reader.end_statement();
+  return result;
 }
 
-void check_all_bound(const Script& script, const EntryPoint& entry) {
-  const Pipeline& pipeline = script.pipelines[0];
+void require_plain_buffers(const EntryPoint& entry, const Location& shader) {
   for (const ShaderResource& resource : entry.resources) {
-    if (kind_of(resource.type).format_feature || kind_of(resource.type).has_sampler() ||
-        resource.count != 1) {
-      throw InputError({script.path}, fmt::format("'{}' is not one plain buffer, so running the "
-                                                  "shader needs a script",
-                                                  name_of(resource)));
-    }
-    if (!pipeline.find_binding(resource.set, resource.binding)) {
-      throw InputError({script.path},
-                       fmt::format("'{0}' needs data, such as --buffer {0}=1,2,3 or --buffer "
-                                   "{0}=zeros:64",
-                                   name_of(resource)));
+    if (kind_of(resource.type).format_feature || kind_of(resource.type).has_sampler()) {
+      throw InputError(shader, fmt::format("'{}' is not a plain buffer, so running the shader "
+                                           "needs a script",
+                                           name_of(resource)));
     }
   }
-  if (entry.uses_push_constants && !pipeline.push_constants) {
-    throw InputError({script.path}, "the shader needs push constants, such as --push 64,0.5");
+}
+
+/// The arguments for a resource's binding, in the order of its elements. One that gives no index
+/// is for the element after the last.
+std::vector<const BufferArgument*> arguments_for(const ShaderResource& resource,
+                                                 const std::vector<BufferArgument>& arguments,
+                                                 const Location& shader) {
+  const std::string name = name_of(resource);
+  std::map<uint64_t, const BufferArgument*> elements;
+  uint64_t next = 0;
+  for (const BufferArgument& argument : arguments) {
+    if (slot_of(*argument.resource) != slot_of(resource)) continue;
+    const uint64_t element = resource.is_array ? (argument.element ? *argument.element : next) : 0;
+    if (!elements.emplace(element, &argument).second)
+      throw InputError(argument.option, "this buffer is given twice");
+    if (!resource.is_unsized && element >= resource.count)
+      throw InputError(argument.option, fmt::format("'{}' has {} elements", name, resource.count));
+    next = element + 1;
+  }
+  uint64_t count = std::max<uint64_t>(resource.count, resource.largest_index + uint64_t{1});
+  if (!elements.empty()) count = std::max(count, elements.rbegin()->first + 1);
+  std::vector<const BufferArgument*> ordered;
+  while (elements.contains(ordered.size())) ordered.push_back(elements[ordered.size()]);
+  if (ordered.size() == count) return ordered;
+  throw InputError(
+      shader, fmt::format("'{0}' needs data, such as --buffer {0}=1,2,3 or --buffer {0}=zeros:64",
+                          resource.is_array ? fmt::format("{}[{}]", name, ordered.size()) : name));
+}
+
+/// Adds and binds the buffers of one resource, and the names of those that may be written.
+void bind_buffers(Script& script, const ShaderResource& resource,
+                  const std::vector<BufferArgument>& arguments, std::vector<std::string>& written) {
+  Pipeline& pipeline = script.pipelines[0];
+  Binding binding{.set = resource.set, .binding = resource.binding, .type = resource.type};
+  const std::vector<const BufferArgument*> given =
+      arguments_for(resource, arguments, {script.path});
+  for (const BufferArgument* argument : given) {
+    Buffer buffer = parse_buffer_data(argument->data, argument->type_name, pipeline,
+                                      *argument->resource, argument->option);
+    buffer.name = name_of(*argument->resource);
+    if (argument->element || given.size() > 1)
+      buffer.name += fmt::format("[{}]", binding.descriptors.size());
+    binding.descriptors.push_back({.buffer = script.buffers.size(), .range = buffer.bytes.size()});
+    if (!argument->resource->is_read_only) written.push_back(buffer.name);
+    script.buffers.push_back(std::move(buffer));
+  }
+  pipeline.bind(std::move(binding));
+}
+
+/// HLSL counts its t, u, b and s registers apart, so t0 and u0 come out as one binding. With no
+/// program to say how they are shifted, each that comes later moves past all other bindings.
+void separate_registers(Spirv& module, const Location& where) {
+  const Definitions ids(module, where);
+  uint32_t next_free = 0;
+  for (const auto& [id, definition] : ids.all())
+    next_free = std::max(next_free, definition.value_of(spv::Decoration::Binding) + 1);
+  std::set<std::pair<uint32_t, uint32_t>> taken;
+  for (const SpirvInstruction each : ids.instructions()) {
+    if (each.op() != spv::Op::OpDecorate ||
+        static_cast<spv::Decoration>(each.word(2)) != spv::Decoration::Binding)
+      continue;
+    const uint32_t set = ids[each.word(1)].value_of(spv::Decoration::DescriptorSet);
+    if (!taken.emplace(set, each.word(3)).second)
+      module[&each.words[3] - module.data()] = next_free++;
   }
 }
 
@@ -139,11 +167,16 @@ std::vector<Pipeline> for_entry_points(Pipeline pipeline, const std::string& cho
 Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
                    const BuildOptions& options) {
   source.defines = arguments.defines;
+  source.entry_point = arguments.entry_point;
+  const bool is_source = source.format == ShaderFormat::Glsl || source.format == ShaderFormat::Hlsl;
+  if (!is_source && !source.defines.empty())
+    throw InputError(source.start, "-D is for GLSL and HLSL; SPIR-V has no macros");
   source.with_line_numbers = options.with_line_numbers;
   // A shader without a script is most often written for a current device, subgroups included.
   source.target_env = options.target_env.empty() ? "vulkan1.1" : options.target_env;
   const Location where = source.start;
   Pipeline pipeline{.name = stem_of(where.file), .shader = 0, .module = build_spirv(source)};
+  if (source.format == ShaderFormat::Hlsl) separate_registers(pipeline.module, where);
   if (options.validate) validate_spirv(pipeline.module, where);
   pipeline.interface = read_interface(pipeline.module, where);
   for (const std::string& argument : arguments.specializations) {
@@ -172,28 +205,29 @@ std::vector<std::string> add_dispatch(Script& script, const DispatchArguments& a
   // Among several, asking for none gives the error that lists them.
   const std::string chosen = script.pipelines.size() == 1 ? pipeline.entry_point : "";
   const EntryPoint& entry = pipeline.interface.entry_point(chosen, {script.path});
+  require_plain_buffers(entry, {script.path});
+  std::vector<BufferArgument> buffers;
+  buffers.reserve(arguments.buffers.size());
+  for (const std::string& argument : arguments.buffers)
+    buffers.push_back(parse_buffer_argument(argument, entry));
   std::vector<std::string> written;
-  for (const std::string& argument : arguments.buffers) {
-    Buffer& buffer = script.buffers.emplace_back();
-    const ShaderResource& resource = parse_buffer_argument(argument, entry, buffer);
-    if (pipeline.find_binding(resource.set, resource.binding)) {
-      throw InputError(fmt::format("--buffer is given twice for '{}'", buffer.name));
-    }
-    const Descriptor whole{.buffer = script.buffers.size() - 1, .range = buffer.bytes.size()};
-    pipeline.bind({.set = resource.set,
-                   .binding = resource.binding,
-                   .type = resource.type,
-                   .descriptors = {whole}});
-    if (!resource.is_read_only) written.push_back(buffer.name);
+  for (const ShaderResource& resource : entry.resources) {
+    // Several variables may be views of one binding.
+    if (!pipeline.find_binding(resource.set, resource.binding))
+      bind_buffers(script, resource, buffers, written);
   }
-  if (!arguments.push_constants.empty()) {
+  if (entry.push_constants) {
     pipeline.push_constants = script.buffers.size();
-    script.buffers.push_back(parse_push_constants(arguments.push_constants));
+    script.buffers.push_back(
+        parse_push_constants(arguments.push_constants, pipeline, entry, {script.path}));
+  } else if (!arguments.push_constants.empty()) {
+    throw InputError({script.path}, "--push is given, but the shader uses no push constants");
   }
-  check_all_bound(script, entry);
 
   Run run;
   if (arguments.groups.size() > run.groups.size()) throw InputError("--groups takes X[,Y[,Z]]");
+  if (std::ranges::count(arguments.groups, 0U) != 0)
+    throw InputError("--groups of 0 would run nothing");
   std::ranges::copy(arguments.groups, run.groups.begin());
   script.commands.push_back({.action = run});
   return written;

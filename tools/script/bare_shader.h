@@ -17,10 +17,10 @@ struct ShaderArguments {
 };
 
 struct DispatchArguments {
-  /// "WHERE[:TYPE]=DATA". WHERE is a name, BINDING or SET.BINDING. DATA is numbers between commas,
-  /// "@FILE", "zeros:N" or "range:N".
+  /// "WHERE[:TYPE]=DATA". WHERE is a name, BINDING or SET.BINDING, with "[INDEX]" for an element of
+  /// an array of descriptors. DATA is numbers between commas, "@FILE", "zeros:N" or "range:N".
   std::vector<std::string> buffers;
-  std::string push_constants;  ///< 32-bit numbers between commas; a float has a point.
+  std::string push_constants;  ///< Numbers between commas, or "@FILE".
   std::vector<uint32_t> groups;
 
   bool operator==(const DispatchArguments&) const = default;

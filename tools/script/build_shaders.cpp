@@ -3,11 +3,14 @@
 
 #include "tools/script/descriptor_kinds.h"
 #include "tools/script/script.h"
+#include "tools/shader/spirv_tools.h"
 
 namespace genvk::tools {
 namespace {
 
-Spirv build_module(ShaderSource source, const BuildOptions& options) {
+Spirv build_module(ShaderSource source, const std::string& entry_point,
+                   const BuildOptions& options) {
+  source.entry_point = entry_point;
   if (source.target_env.empty()) source.target_env = options.target_env;
   source.with_line_numbers = options.with_line_numbers;
   Spirv module = build_spirv(source);
@@ -48,7 +51,7 @@ void check_bindings(const Script& script, const Pipeline& pipeline) {
   const Location where{script.path, pipeline.line};
   const EntryPoint& entry = pipeline.interface.entry_point(pipeline.entry_point, where);
   for (const ShaderResource& wanted : entry.resources) check_resource(script, pipeline, wanted);
-  if (entry.uses_push_constants && !pipeline.push_constants) {
+  if (entry.push_constants && !pipeline.push_constants) {
     throw InputError(where, "the shader uses push constants, but no buffer is bound as them");
   }
 }
@@ -56,14 +59,20 @@ void check_bindings(const Script& script, const Pipeline& pipeline) {
 }  // namespace
 
 void build_shaders(Script& script, const BuildOptions& options) {
+  // HLSL gives a module for each entry point, and so is built only for the pipelines that use it.
+  const auto is_hlsl = [](const Shader& shader) {
+    return shader.source.format == ShaderFormat::Hlsl;
+  };
   std::vector<Spirv> modules;
   modules.reserve(script.shaders.size());
   for (const Shader& shader : script.shaders)
-    modules.push_back(build_module(shader.source, options));
+    modules.push_back(is_hlsl(shader) ? Spirv() : build_module(shader.source, "", options));
 
   for (Pipeline& pipeline : script.pipelines) {
     const Location where{script.path, pipeline.line};
-    pipeline.module = modules[*pipeline.shader];
+    const Shader& shader = script.shaders[*pipeline.shader];
+    pipeline.module = is_hlsl(shader) ? build_module(shader.source, pipeline.entry_point, options)
+                                      : modules[*pipeline.shader];
     if (!pipeline.optimizations.empty()) {
       pipeline.module = optimize_spirv(pipeline.module, pipeline.optimizations, where);
     }

@@ -171,6 +171,32 @@ std::string Scalar::name() const {
   return std::string(std::ranges::find(kScalars, *this, &NamedScalar::scalar)->name);
 }
 
+bool DataType::is_mixed() const {
+  return std::ranges::any_of(scalars, [&](Scalar each) { return each != scalar; });
+}
+
+bool DataType::has_floats() const {
+  return scalar.kind == Kind::Float || std::ranges::count(scalars, Kind::Float, &Scalar::kind) != 0;
+}
+
+size_t DataType::offset_of(size_t index) const {
+  if (index < leading_values) return offsets[index];
+  index -= leading_values;
+  return index / values_per_element() * stride +
+         offsets[leading_values + index % values_per_element()];
+}
+
+Scalar DataType::scalar_of(size_t index) const {
+  if (!is_structure()) return scalar;
+  if (index < leading_values) return scalars[index];
+  return scalars[leading_values + (index - leading_values) % values_per_element()];
+}
+
+size_t DataType::value_count(size_t bytes) const {
+  if (bytes < leading_bytes) return leading_values;
+  return leading_values + (bytes - leading_bytes) / stride * values_per_element();
+}
+
 std::optional<DataType> parse_data_type(std::string_view name, Layout layout) {
   if (const registry::Format* format = registry::find_named(registry::formats(), name)) {
     return texel_type(*format);

@@ -35,20 +35,29 @@ struct Scalar {
 
 enum class Layout { Std430, Std140 };
 
-/// One element of a buffer: a scalar, a vector, a column-major matrix or a texel.
+/// One element of a buffer: a scalar, a vector, a column-major matrix, a texel or a structure.
 struct DataType {
-  Scalar scalar;
+  Scalar scalar;                     ///< Of a structure, its first member's.
   std::vector<uint32_t> offsets{0};  ///< Of each value, in bytes.
   uint32_t stride = 4;
   VkFormat format = VK_FORMAT_UNDEFINED;  ///< When it is used as a texel.
   std::string_view channels;              ///< The format's, such as "BGRA". Empty if packed.
   std::string_view numeric;               ///< The format's, such as "UNORM".
+  std::vector<Scalar> scalars;            ///< Of each value of a structure. Empty for other types.
+  /// In a block that ends with an array, this many values and bytes come once, before the elements.
+  uint32_t leading_values = 0;
+  uint32_t leading_bytes = 0;
 
-  /// Where a buffer's value number `index` lies, counting over all elements.
-  size_t offset_of(size_t index) const {
-    return index / offsets.size() * stride + offsets[index % offsets.size()];
-  }
-  size_t value_count(size_t bytes) const { return bytes / stride * offsets.size(); }
+  bool is_structure() const { return !scalars.empty(); }
+  bool is_mixed() const;
+  bool has_floats() const;
+  size_t values_per_element() const { return offsets.size() - leading_values; }
+
+  /// These two take a buffer's value number `index`, counting over all elements.
+  size_t offset_of(size_t index) const;
+  Scalar scalar_of(size_t index) const;
+
+  size_t value_count(size_t bytes) const;
 };
 
 /// Takes "float", "vec3<int8>", "mat2x4<float>[]", "R8G8B8A8_UNORM" and so on.

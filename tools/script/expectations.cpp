@@ -64,25 +64,28 @@ bool holds(Comparison comparison, Number actual, Number expected, Tolerance tole
   return false;
 }
 
-std::string describe(const Buffer& buffer, size_t offset, const std::string& expected,
+/// `index` counts values from the byte `start`.
+std::string describe(const Buffer& buffer, size_t start, size_t index, const std::string& expected,
                      Number actual) {
-  const Scalar scalar = buffer.type.scalar;
-  return fmt::format("{}[{}] (IDX {}): expected {}, actual {}", buffer.name, offset / scalar.bytes,
-                     offset, expected, scalar.text(actual));
+  const DataType& type = buffer.type;
+  const size_t offset = start + type.offset_of(index);
+  return fmt::format("{}[{}] (IDX {}): expected {}, actual {}", buffer.name,
+                     type.is_structure() ? index : offset / type.scalar.bytes, offset, expected,
+                     type.scalar_of(index).text(actual));
 }
 
 Verdict check_bytes(const Buffer& buffer, Bytes contents, Bytes reference,
                     std::span<const Tolerance> leeway) {
-  const Scalar scalar = buffer.type.scalar;
   Tally tally;
   for (size_t i = 0; i < buffer.type.value_count(contents.size()); ++i) {
+    const Scalar scalar = buffer.type.scalar_of(i);
     const size_t offset = buffer.type.offset_of(i);
     const uint8_t* actual = &contents[offset];
     const uint8_t* expected = &reference[offset];
     tally.add(std::memcmp(actual, expected, scalar.bytes) == 0 ||
                   is_in_leeway(scalar, scalar.load(actual), scalar.load(expected), leeway),
               [&] {
-                return describe(buffer, offset, scalar.text(scalar.load(expected)),
+                return describe(buffer, 0, i, scalar.text(scalar.load(expected)),
                                 scalar.load(actual));
               });
   }
@@ -94,7 +97,8 @@ double root_mean_square_error(const DataType& type, Bytes a, Bytes b) {
   Number sum = 0;
   for (size_t i = 0; i < count; ++i) {
     const size_t offset = type.offset_of(i);
-    const Number difference = type.scalar.load(&a[offset]) - type.scalar.load(&b[offset]);
+    const Number difference =
+        type.scalar_of(i).load(&a[offset]) - type.scalar_of(i).load(&b[offset]);
     sum += difference * difference;
   }
   return static_cast<double>(std::sqrt(sum / count));
@@ -146,12 +150,13 @@ std::optional<Tolerance> parse_tolerance(std::string_view text) {
 Verdict check(const ExpectValues& expect, const Buffer& buffer, Bytes contents,
               std::span<const Tolerance> leeway) {
   constexpr std::array kRelations{"", "not ", "below ", "at most ", "above ", "at least "};
-  const Scalar scalar = buffer.type.scalar;
-  const bool is_float = scalar.kind == Scalar::Kind::Float;
   const bool is_equality = expect.comparison == Comparison::Equal;
   Tally tally;
   for (size_t i = 0; i < expect.values.size(); ++i) {
-    const size_t offset = expect.offset + buffer.type.offset_of(i);
+    const size_t index = expect.first_value + i;
+    const Scalar scalar = buffer.type.scalar_of(index);
+    const bool is_float = scalar.kind == Scalar::Kind::Float;
+    const size_t offset = expect.offset + buffer.type.offset_of(index);
     const Number actual = scalar.load(&contents[offset]);
     const Number written = expect.values[i];
     const Number expected = is_float && scalar.bytes < 8 ? static_cast<float>(written) : written;
@@ -164,7 +169,7 @@ Verdict check(const ExpectValues& expect, const Buffer& buffer, Bytes contents,
       if (!expect.tolerances.empty()) {
         wanted += fmt::format(" within {}{}", tolerance.amount, tolerance.is_percent ? "%" : "");
       }
-      return describe(buffer, offset, wanted, actual);
+      return describe(buffer, expect.offset, index, wanted, actual);
     });
   }
   return tally.verdict();

@@ -1,6 +1,9 @@
 // RUN, COPY, EXPECT and REPEAT.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "tools/script/expectations.h"
 #include "tools/script/statements.h"
 
@@ -17,7 +20,8 @@ Run parse_run(Reader& reader, const Script& script) {
 }
 
 void require_alike(Reader& reader, const Buffer& a, const Buffer& b) {
-  if (a.type.scalar != b.type.scalar || a.type.offsets != b.type.offsets) {
+  if (a.type.scalar != b.type.scalar || a.type.offsets != b.type.offsets ||
+      (a.type.scalars != b.type.scalars && (a.type.is_mixed() || b.type.is_mixed()))) {
     reader.fail(fmt::format("'{}' and '{}' have different data types", a.name, b.name));
   }
   if (a.size() != b.size()) {
@@ -50,7 +54,20 @@ std::vector<Tolerance> parse_tolerances(Reader& reader) {
   return tolerances;
 }
 
+/// Members differ in type and in spacing, so the comparison must start at one of them.
+size_t index_of_member(Reader& reader, const DataType& type, size_t offset) {
+  // The start of an element stands for its first member, even where padding comes before that.
+  const size_t within = offset % type.stride;
+  const auto member = within == 0 ? type.offsets.begin() : std::ranges::find(type.offsets, within);
+  if (member == type.offsets.end())
+    reader.fail(fmt::format("no member of the structure starts at byte {}", offset));
+  return offset / type.stride * type.offsets.size() + (member - type.offsets.begin());
+}
+
 ExpectValues parse_expect_values(Reader& reader, const Buffer& buffer, ExpectValues expect) {
+  const DataType& type = buffer.type;
+  if (type.is_structure())
+    expect.first_value = index_of_member(reader, type, std::exchange(expect.offset, 0));
   expect.tolerances = parse_tolerances(reader);
   expect.comparison = reader.choice<Comparison>({
       {"EQ", Comparison::Equal},
@@ -64,11 +81,12 @@ ExpectValues parse_expect_values(Reader& reader, const Buffer& buffer, ExpectVal
     reader.fail("TOLERANCE goes only with EQ");
   }
   do {
-    expect.values.push_back(reader.number(buffer.type.scalar));
+    expect.values.push_back(
+        reader.number(type.scalar_of(expect.first_value + expect.values.size())));
   } while (!reader.peek().empty());
 
-  const size_t end =
-      expect.offset + buffer.type.offset_of(expect.values.size() - 1) + buffer.type.scalar.bytes;
+  const size_t last = expect.first_value + expect.values.size() - 1;
+  const size_t end = expect.offset + type.offset_of(last) + type.scalar_of(last).bytes;
   if (end > buffer.size()) {
     reader.fail(fmt::format("the values end at byte {}, but '{}' has {} (IDX counts bytes)", end,
                             buffer.name, buffer.size()));
@@ -108,7 +126,7 @@ ExpectBuffer parse_expect_buffer(Reader& reader, const Script& script, size_t in
   const Buffer& buffer = script.buffers[index];
   require_alike(reader, buffer, script.buffers[expect.reference]);
   if (expect.measure == Measure::HistogramDistance &&
-      buffer.type.scalar != Scalar{Scalar::Kind::Unsigned, 1}) {
+      (buffer.type.is_mixed() || buffer.type.scalar != Scalar{Scalar::Kind::Unsigned, 1})) {
     reader.fail("a histogram needs unsigned 8-bit channels");
   }
   if (expect.measure != Measure::Bytes) {

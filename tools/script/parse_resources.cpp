@@ -9,6 +9,8 @@
 #include <span>
 #include <utility>
 
+#include "tools/registry/tables.h"
+#include "tools/script/number_list.h"
 #include "tools/script/sampler_words.h"
 #include "tools/script/statements.h"
 #include "tools/support/files.h"
@@ -16,15 +18,20 @@
 namespace genvk::tools {
 namespace {
 
-DataType parse_type(Reader& reader) {
+DataType parse_type(Reader& reader, const Script& script) {
   const std::string_view name = reader.word("a data type");
   Layout layout = Layout::Std430;
   if (!reader.accept("STD430") && reader.accept("STD140")) layout = Layout::Std140;
+  if (const Structure* structure = registry::find_named(script.structures, name)) {
+    const StructLayout& laid_out = structure->layout(layout);
+    if (laid_out.obstacle.empty()) return laid_out.type;
+    reader.fail(fmt::format("cannot lay out '{}': {}", name, laid_out.obstacle));
+  }
   const std::optional<DataType> type = parse_data_type(name, layout);
   if (!type) {
     reader.fail(fmt::format(
         "unknown data type '{}'; use int8 to int64, uint8 to uint64, float16, float, double, "
-        "vecN<T>, matCxR<T> or a format such as R8G8B8A8_UNORM",
+        "vecN<T>, matCxR<T>, a STRUCT or a format such as R8G8B8A8_UNORM",
         name));
   }
   return *type;
@@ -44,7 +51,8 @@ void parse_value(Reader& reader, Buffer& buffer, size_t index) {
     const size_t elements = buffer.bytes.size() / buffer.type.stride + 1;
     buffer.bytes.resize(bytes_of(reader, buffer, elements));
   }
-  buffer.type.scalar.store(reader.number(buffer.type.scalar), &buffer.bytes[offset]);
+  const Scalar scalar = buffer.type.scalar_of(index);
+  scalar.store(reader.number(scalar), &buffer.bytes[offset]);
 }
 
 void parse_data(Reader& reader, Buffer& buffer) {
@@ -52,14 +60,23 @@ void parse_data(Reader& reader, Buffer& buffer) {
   for (size_t i = 0; reader.continue_block("DATA", first_line); ++i) parse_value(reader, buffer, i);
 }
 
-Pattern parse_pattern(Reader& reader, Scalar scalar, size_t bytes) {
-  if (reader.accept("FILL")) return {bytes, reader.number(scalar)};
+/// Takes a number that suits each of the type's values.
+Number parse_common_number(Reader& reader, const DataType& type) {
+  for (const Scalar scalar : type.scalars) {
+    if (!scalar.parse(reader.peek())) reader.number(scalar);
+  }
+  return reader.number(type.is_mixed() ? Scalar{Scalar::Kind::Float, 8} : type.scalar);
+}
+
+Pattern parse_pattern(Reader& reader, const DataType& type, size_t bytes) {
+  if (reader.accept("FILL")) return {bytes, parse_common_number(reader, type)};
   if (reader.accept("SERIES_FROM")) {
-    const Number first = reader.number(scalar);
+    const Number first = parse_common_number(reader, type);
     reader.expect("INC_BY");
     // A signed step keeps the sums of a falling unsigned series small enough to be exact.
-    const bool is_float = scalar.kind == Scalar::Kind::Float;
-    return {bytes, first, reader.number({is_float ? scalar.kind : Scalar::Kind::Signed, 8})};
+    const bool is_float = type.scalar.kind == Scalar::Kind::Float && !type.is_mixed();
+    return {bytes, first,
+            reader.number({is_float ? Scalar::Kind::Float : Scalar::Kind::Signed, 8})};
   }
   if (!reader.peek().empty()) reader.fail_expecting("DATA, FILE, FILL or SERIES_FROM");
   return {bytes};
@@ -68,7 +85,8 @@ Pattern parse_pattern(Reader& reader, Scalar scalar, size_t bytes) {
 void fill(Buffer& buffer, Number value) {
   const DataType& type = buffer.type;
   std::vector<uint8_t> element(type.stride);
-  for (const uint32_t offset : type.offsets) type.scalar.store(value, &element[offset]);
+  for (size_t i = 0; i < type.offsets.size(); ++i)
+    type.scalar_of(i).store(value, &element[type.offsets[i]]);
   for (size_t at = 0; at < buffer.bytes.size(); at += type.stride) {
     std::memcpy(&buffer.bytes[at], element.data(), type.stride);
   }
@@ -76,11 +94,12 @@ void fill(Buffer& buffer, Number value) {
 
 void fill_series(Buffer& buffer, Number value, Number step) {
   const DataType& type = buffer.type;
-  const bool is_float = type.scalar.kind == Scalar::Kind::Float;
+  const bool has_floats = type.has_floats();
   for (size_t i = 0; i < type.value_count(buffer.bytes.size()); ++i) {
     uint8_t* memory = &buffer.bytes[type.offset_of(i)];
-    type.scalar.store(value, memory);
-    value = is_float ? static_cast<double>(value + step) : type.scalar.load(memory) + step;
+    const Scalar scalar = type.scalar_of(i);
+    scalar.store(value, memory);
+    value = has_floats ? static_cast<double>(value + step) : scalar.load(memory) + step;
   }
 }
 
@@ -108,9 +127,14 @@ void parse_file(Reader& reader, Buffer& buffer) {
   const std::string path = path_beside(reader.where().file, reader.file_name());
   try {
     if (is_text) {
-      const std::string text = read_text(path);
-      Reader numbers({path, 1}, text);
-      for (size_t i = 0; numbers.skip_blank_lines(); ++i) parse_value(numbers, buffer, i);
+      size_t count = 0;
+      read_number_table(path, read_text(path), buffer.type.has_floats(),
+                        [&](const std::string& cell, const Location& where) {
+                          Reader number(where, cell);
+                          if (cell.find_first_of(" #") != cell.npos)
+                            number.fail(fmt::format("expected a number, found '{}'", cell));
+                          parse_value(number, buffer, count++);
+                        });
     } else if (is_binary) {
       const std::string bytes = read_file(path);
       if (bytes.size() % buffer.type.stride != 0) {
@@ -224,7 +248,7 @@ void parse_initializer(Reader& reader, Buffer& buffer) {
   } else if (bytes == 0) {
     reader.fail_expecting("DATA, FILE, or a SIZE or WIDTH above 0");
   } else {
-    buffer.pattern = parse_pattern(reader, buffer.type.scalar, bytes);
+    buffer.pattern = parse_pattern(reader, buffer.type, bytes);
   }
   if (buffer.size() == 0) reader.fail(fmt::format("buffer '{}' has no data", buffer.name));
 }
@@ -252,7 +276,7 @@ Buffer parse_buffer(Reader& reader, const Script& script) {
   if (!reader.accept("DATA_TYPE") && !reader.accept("FORMAT")) {
     reader.fail_expecting("DATA_TYPE or FORMAT");
   }
-  buffer.type = parse_type(reader);
+  buffer.type = parse_type(reader, script);
   while (parse_shape_option(reader, buffer)) {
   }
   parse_initializer(reader, buffer);

@@ -1,6 +1,9 @@
 // The top level of a script: requirements, shaders, and the choice of statement.
 #include <fmt/format.h>
 
+#include <memory>
+
+#include "tools/registry/tables.h"
 #include "tools/script/requirement_names.h"
 #include "tools/script/statements.h"
 #include "tools/shader/target_env.h"
@@ -8,12 +11,6 @@
 
 namespace genvk::tools {
 namespace {
-
-struct VirtualFile {
-  std::string name;
-  std::string_view text;
-  Location start;
-};
 
 class Parser {
  public:
@@ -40,7 +37,8 @@ class Parser {
 
   Reader reader_;
   Script script_;
-  std::vector<VirtualFile> virtual_files_;
+  std::shared_ptr<std::vector<VirtualFile>> virtual_files_ =
+      std::make_shared<std::vector<VirtualFile>>();
   size_t max_buffer_bytes_;
   size_t buffer_bytes_ = 0;
 };
@@ -50,6 +48,8 @@ void Parser::parse_statement() {
     script_.commands.push_back(std::move(*command));
   } else if (reader_.accept("SHADER")) {
     parse_shader();
+  } else if (reader_.accept("STRUCT")) {
+    script_.structures.push_back(parse_struct(reader_, script_));
   } else if (reader_.accept("BUFFER")) {
     add_buffer(parse_buffer(reader_, script_));
   } else if (reader_.accept("IMAGE")) {
@@ -92,9 +92,13 @@ void Parser::parse_requirement() {
 }
 
 void Parser::parse_virtual_file() {
-  VirtualFile file{.name = reader_.new_name(virtual_files_, "virtual file"), .start = next_line()};
+  VirtualFile file{.name = reader_.file_name(), .start = next_line()};
+  if (virtual_files_->size() == kMaxNames)
+    reader_.fail(fmt::format("the limit on virtual files in a script is {}", kMaxNames));
+  if (registry::find_named(*virtual_files_, file.name))
+    reader_.fail(fmt::format("there is already a virtual file named '{}'", file.name));
   file.text = reader_.raw_block("VIRTUAL_FILE");
-  virtual_files_.push_back(std::move(file));
+  virtual_files_->push_back(std::move(file));
 }
 
 void Parser::parse_shader() {
@@ -102,12 +106,18 @@ void Parser::parse_shader() {
     reader_.fail_expecting("'compute', the one shader stage here");
   }
   Shader shader{.name = reader_.new_name(script_.shaders, "shader")};
+  if (reader_.peek() == "OPENCL-C")
+    reader_.fail("compile OpenCL C with clspv first, and give the module as SPIRV-BIN FILE");
+  shader.source.virtual_files = virtual_files_;
   shader.source.format = reader_.choice<ShaderFormat>({
       {"GLSL", ShaderFormat::Glsl},
+      {"HLSL", ShaderFormat::Hlsl},
       {"SPIRV-ASM", ShaderFormat::Assembly},
       {"SPIRV-HEX", ShaderFormat::Hex},
       {"SPIRV-BIN", ShaderFormat::Binary},
   });
+  // Google's Amber compiles HLSL with 16-bit types enabled.
+  shader.source.half_has_16_bits = shader.source.format == ShaderFormat::Hlsl;
   if (reader_.accept("TARGET_ENV")) {
     const std::string_view name = reader_.word("a target environment");
     shader.source.target_env = find_target_env(name, reader_.where()).name;
@@ -127,9 +137,12 @@ void Parser::parse_shader_text(ShaderSource& source) {
   } else if (source.format == ShaderFormat::Binary) {
     reader_.fail_expecting("FILE");
   } else if (reader_.accept("VIRTUAL_FILE")) {
-    const VirtualFile& file = virtual_files_[reader_.reference(virtual_files_, "virtual file")];
-    source.start = file.start;
-    source.text = file.text;
+    const std::string name = reader_.file_name();
+    const VirtualFile* file = registry::find_named(*virtual_files_, name);
+    if (!file) reader_.fail(fmt::format("unknown virtual file '{}'", name));
+    source.start = file->start;
+    source.text = file->text;
+    source.virtual_path = name;
   } else {
     source.start = next_line();
     source.text = reader_.raw_block("SHADER");
@@ -152,9 +165,10 @@ Script parse_script(const std::string& path, std::string_view text, size_t max_b
   const size_t first = text.find_first_not_of(" \t\n");
   if (first == text.npos) throw InputError({path}, "the file is empty");
   if (!text.substr(first).starts_with("#!amber")) {
-    throw InputError({path, 1},
-                     "expected a script that starts with '#!amber', or a shader in a "
-                     ".comp, .glsl, .spv or .spvasm file");
+    throw InputError(
+        {path, 1},
+        fmt::format("expected a script that starts with '#!amber', or a shader in a {} file",
+                    kShaderExtensions));
   }
   check_capture_format(path, text);
   return Parser(path, text, max_buffer_bytes).parse();

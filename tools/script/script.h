@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tools/script/data_type.h"
+#include "tools/script/structure.h"
 #include "tools/shader/build.h"
 #include "tools/shader/interface.h"
 
@@ -123,6 +124,8 @@ enum class Comparison { Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEq
 struct ExpectValues {
   size_t buffer = 0;
   size_t offset = 0;  ///< In bytes.
+  /// In a buffer of structures, `offset` is 0 and this is the index of the first value instead.
+  size_t first_value = 0;
   Comparison comparison = Comparison::Equal;
   std::vector<Tolerance> tolerances;  ///< One for all values, or one for each component.
   std::vector<Number> values;
@@ -163,6 +166,7 @@ struct Script {
   std::vector<std::string> instance_extensions;
   uint32_t fence_timeout_ms = 0;
   std::vector<Shader> shaders;
+  std::vector<Structure> structures;
   std::vector<Buffer> buffers;
   std::vector<Sampler> samplers;
   std::vector<Pipeline> pipelines;

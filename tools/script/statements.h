@@ -6,6 +6,7 @@
 
 namespace genvk::tools {
 
+Structure parse_struct(Reader& reader, const Script& script);
 Buffer parse_buffer(Reader& reader, const Script& script);
 Buffer parse_image(Reader& reader, const Script& script);
 Sampler parse_sampler(Reader& reader, const Script& script);

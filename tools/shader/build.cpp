@@ -6,60 +6,48 @@
 #include <charconv>
 #include <cstring>
 #include <optional>
-#include <spirv-tools/libspirv.hpp>
-#include <spirv-tools/optimizer.hpp>
-#include <spirv/unified1/spirv.hpp11>
+#include <span>
 #include <sstream>
+#include <utility>
 
 #include "spirv_frontend/limits.h"
 #include "tools/shader/glsl.h"
-#include "tools/shader/target_env.h"
+#include "tools/shader/instructions.h"
+#include "tools/shader/spirv_tools.h"
 #include "tools/support/files.h"
 
 namespace genvk::tools {
 namespace {
 
-constexpr size_t kHeaderWords = 5;
-
-/// The first error that SPIRV-Tools reports, on one line.
-struct FirstError {
-  std::string message;
-  size_t line = 0;
-
-  spvtools::MessageConsumer consumer() {
-    return [this](spv_message_level_t level, const char*, const spv_position_t& position,
-                  const char* text) {
-      if (level > SPV_MSG_ERROR || !message.empty()) return;
-      std::istringstream words(text);
-      for (std::string word; words >> word;) message += (message.empty() ? "" : " ") + word;
-      line = position.line;
-    };
-  }
+constexpr std::pair<std::string_view, ShaderFormat> kFormats[] = {
+    {".comp", ShaderFormat::Glsl},       {".glsl", ShaderFormat::Glsl},
+    {".hlsl", ShaderFormat::Hlsl},       {".spv", ShaderFormat::Binary},
+    {".spvasm", ShaderFormat::Assembly},
 };
 
-spv_target_env tools_env(const std::string& name) {
-  spv_target_env env = SPV_ENV_UNIVERSAL_1_0;
-  spvParseTargetEnv(name.c_str(), &env);
-  return env;
-}
+constexpr std::string_view kOnlyCompute = "genvk takes compute shaders only";
 
-spv_target_env vulkan_env_of(const Spirv& module, const Location& where) {
-  const TargetEnv& env = target_env_of_version(module[1], where);
-  if (env.spirv_minor == 4) return SPV_ENV_VULKAN_1_1_SPIRV_1_4;
-  return tools_env(fmt::format("vulkan1.{}", env.vulkan_minor));
-}
+/// What to do with the languages and stages that genvk does not read. "{0}" is the file's path.
+constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
+    {".cl", "compile OpenCL C to SPIR-V first, with `clspv {0} -o kernel.spv`, and give that file"},
+    {".slang",
+     "compile Slang to SPIR-V first, with `slangc {0} -target spirv -o shader.spv`, and give that "
+     "file"},
+    {".wgsl", "compile WGSL to SPIR-V first, with `naga {0} shader.spv`, and give that file"},
+    {".vert", kOnlyCompute},
+    {".frag", kOnlyCompute},
+    {".geom", kOnlyCompute},
+    {".tesc", kOnlyCompute},
+    {".tese", kOnlyCompute},
+};
 
-Spirv assemble(const ShaderSource& source) {
-  const TargetEnv& env = find_target_env(source.target_env, source.start);
-  spvtools::SpirvTools assembler(tools_env(fmt::format("spv1.{}", env.spirv_minor)));
-  FirstError error;
-  assembler.SetMessageConsumer(error.consumer());
-  Spirv module;
-  if (!assembler.Assemble(source.text, &module)) {
-    const int line = std::max(source.start.line, 1) + static_cast<int>(error.line);
-    throw InputError({source.start.file, line}, error.message);
+template <typename T>
+std::optional<T> look_up_extension(std::span<const std::pair<std::string_view, T>> table,
+                                   const std::string& path) {
+  for (const auto& [extension, value] : table) {
+    if (extension == extension_of(path)) return value;
   }
-  return module;
+  return std::nullopt;
 }
 
 Spirv words_of(const std::string& bytes, const Location& where) {
@@ -68,7 +56,7 @@ Spirv words_of(const std::string& bytes, const Location& where) {
   if (module.empty() || module[0] != spv::MagicNumber) {
     throw InputError(where, "not a SPIR-V module: it does not start with 0x07230203");
   }
-  if (module.size() < kHeaderWords || bytes.size() % sizeof(uint32_t) != 0) {
+  if (module.size() < kSpirvHeaderWords || bytes.size() % sizeof(uint32_t) != 0) {
     throw InputError(where, fmt::format("the SPIR-V is cut short at {} bytes", bytes.size()));
   }
   return module;
@@ -90,17 +78,23 @@ std::string decode_hex(const ShaderSource& source) {
   return bytes;
 }
 
-std::optional<ShaderFormat> format_of(const std::string& path) {
-  if (path.ends_with(".comp") || path.ends_with(".glsl")) return ShaderFormat::Glsl;
-  if (path.ends_with(".spvasm")) return ShaderFormat::Assembly;
-  if (path.ends_with(".spv")) return ShaderFormat::Binary;
-  return std::nullopt;
+/// Code that was pasted from a web page has no-break spaces, which no compiler takes.
+std::string with_plain_spaces(std::string_view code) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  std::string plain;
+  for (size_t at = 0; (at = code.find(kNoBreakSpace)) != code.npos;) {
+    plain.append(code.substr(0, at)) += ' ';
+    code.remove_prefix(at + kNoBreakSpace.size());
+  }
+  return plain.append(code);
 }
 
-Spirv words_of_source(const ShaderSource& source) {
+Spirv words_of_source(ShaderSource source) {
+  if (source.format != ShaderFormat::Binary) source.text = with_plain_spaces(source.text);
   switch (source.format) {
     case ShaderFormat::Glsl: return compile_glsl(source);
-    case ShaderFormat::Assembly: return assemble(source);
+    case ShaderFormat::Hlsl: return compile_hlsl(source);
+    case ShaderFormat::Assembly: return assemble_spirv(source);
     case ShaderFormat::Hex: return words_of(decode_hex(source), source.start);
     case ShaderFormat::Binary: break;
   }
@@ -111,7 +105,8 @@ Spirv words_of_source(const ShaderSource& source) {
 bool has_kernel_capability(const Spirv& module) {
   constexpr uint32_t kCapability =
       2 << spv::WordCountShift | static_cast<uint32_t>(spv::Op::OpCapability);
-  for (size_t at = kHeaderWords; at + 1 < module.size() && module[at] == kCapability; at += 2) {
+  for (size_t at = kSpirvHeaderWords; at + 1 < module.size() && module[at] == kCapability;
+       at += 2) {
     if (static_cast<spv::Capability>(module[at + 1]) == spv::Capability::Kernel) return true;
   }
   return false;
@@ -125,7 +120,7 @@ void check_size(const Spirv& module, const Location& where) {
                      fmt::format("the limit on a module is {} MiB", limit::kModuleBytes >> 20));
   }
   size_t instructions = 0;
-  for (size_t at = kHeaderWords; at < module.size(); ++instructions)
+  for (size_t at = kSpirvHeaderWords; at < module.size(); ++instructions)
     at += std::max(1U, module[at] >> spv::WordCountShift);
   if (instructions > limit::kInstructions) {
     throw InputError(where,
@@ -140,12 +135,17 @@ std::string read_source(const std::string& path, ShaderFormat format) {
                                         : read_text(path);
 }
 
-bool has_shader_extension(const std::string& path) { return format_of(path).has_value(); }
+bool has_shader_extension(const std::string& path) {
+  return look_up_extension<ShaderFormat>(kFormats, path) ||
+         look_up_extension<std::string_view>(kAdvice, path);
+}
 
 ShaderSource read_shader(const std::string& path) {
-  const std::optional<ShaderFormat> format = format_of(path);
+  if (const auto advice = look_up_extension<std::string_view>(kAdvice, path))
+    throw InputError({path}, fmt::format(fmt::runtime(*advice), path));
+  const std::optional<ShaderFormat> format = look_up_extension<ShaderFormat>(kFormats, path);
   if (!format)
-    throw InputError({path}, "unknown kind of shader; use .comp, .glsl, .spv or .spvasm");
+    throw InputError({path}, fmt::format("unknown kind of shader; use {}", kShaderExtensions));
   std::string text = read_source(path, *format);
   if (text.empty()) throw InputError({path}, "the file is empty");
   return {.format = *format, .text = std::move(text), .start = {path}};
@@ -160,34 +160,6 @@ Spirv build_spirv(const ShaderSource& source) {
                      "compile OpenCL C with clspv instead");
   }
   return module;
-}
-
-Spirv optimize_spirv(const Spirv& module, const std::vector<std::string>& flags,
-                     const Location& where) {
-  spvtools::Optimizer optimizer(vulkan_env_of(module, where));
-  FirstError error;
-  optimizer.SetMessageConsumer(error.consumer());
-  spvtools::OptimizerOptions options;
-  options.set_run_validator(false);
-  Spirv optimized;
-  if (!optimizer.RegisterPassesFromFlags(flags) ||
-      !optimizer.Run(module.data(), module.size(), &optimized, options)) {
-    throw InputError(where, "cannot optimize the shader: " + error.message);
-  }
-  return optimized;
-}
-
-void validate_spirv(const Spirv& module, const Location& where) {
-  spvtools::SpirvTools validator(vulkan_env_of(module, where));
-  FirstError error;
-  validator.SetMessageConsumer(error.consumer());
-  spvtools::ValidatorOptions options;  // Allow whatever some device feature allows.
-  options.SetScalarBlockLayout(true);
-  options.SetWorkgroupScalarBlockLayout(true);
-  options.SetAllowLocalSizeId(true);
-  if (!validator.Validate(module.data(), module.size(), options)) {
-    throw InputError(where, "invalid SPIR-V: " + error.message);
-  }
 }
 
 }  // namespace genvk::tools

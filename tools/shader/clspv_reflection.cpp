@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <map>
 #include <span>
-#include <spirv/unified1/spirv.hpp11>
+
+#include "tools/shader/instructions.h"
 
 namespace genvk::tools {
 namespace {
@@ -45,24 +46,18 @@ constexpr ArgumentForm kArgumentForms[] = {
     {NonSemanticClspvReflectionArgumentWorkgroup, "local memory", 2, kSizedByConstant},
 };
 
-std::string string_in(Words words) {
-  const std::string_view text(reinterpret_cast<const char*>(words.data()), words.size_bytes());
-  return std::string(text.substr(0, text.find('\0')));
-}
-
 class ArgumentReader {
  public:
   explicit ArgumentReader(std::string kernel) : kernel_(std::move(kernel)) {}
 
-  /// Takes two operands or more.
-  void add(spv::Op op, Words operands) {
-    if (op == spv::Op::OpString || op == spv::Op::OpExtInstImport) {
-      names_[operands[0]] = string_in(operands.subspan(1));
-    } else if (op == spv::Op::OpConstant) {
-      numbers_[operands[1]] = operands.back();
-    } else if (op == spv::Op::OpExtInst && operands.size() > 4 &&
-               names_[operands[2]].starts_with("NonSemantic.ClspvReflection.")) {
-      add_note(operands[1], operands[3], operands.subspan(4));
+  void add(SpirvInstruction each) {
+    if (each.op() == spv::Op::OpString || each.op() == spv::Op::OpExtInstImport) {
+      names_[each.word(1)] = each.string(2);
+    } else if (each.op() == spv::Op::OpConstant) {
+      numbers_[each.word(2)] = each.words.back();
+    } else if (each.op() == spv::Op::OpExtInst && !each.from(5).empty() &&
+               names_[each.word(3)].starts_with(kClspvNotes)) {
+      add_note(each.word(2), each.word(4), each.from(5));
     }
   }
 
@@ -95,6 +90,7 @@ class ArgumentReader {
                                                                  : fmt::format("arg{}", ordinal),
                           .passing = fmt::format("{}, {}", form.what, layout)};
     if (form.layout == kInDescriptor) result.slot = {n[0], n[1]};
+    if (form.layout == kPushed) result.pushed_end = n[0] + n[1];
     return result;
   }
 
@@ -107,16 +103,8 @@ class ArgumentReader {
 }  // namespace
 
 std::vector<KernelArgument> read_kernel_arguments(const Spirv& module, const std::string& kernel) {
-  constexpr size_t kHeaderWords = 5;
   ArgumentReader reader(kernel);
-  for (size_t at = kHeaderWords; at < module.size();) {
-    const size_t length = module[at] >> spv::WordCountShift;
-    if (length == 0 || length > module.size() - at) break;
-    if (length > 2) {
-      reader.add(static_cast<spv::Op>(module[at] & spv::OpCodeMask), {&module[at + 1], length - 1});
-    }
-    at += length;
-  }
+  for (const SpirvInstruction each : instructions_of(module, {kernel})) reader.add(each);
   return std::move(reader).finish();
 }
 

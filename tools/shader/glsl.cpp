@@ -1,6 +1,7 @@
 #include "tools/shader/glsl.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <glslang/Public/ResourceLimits.h>
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
@@ -8,7 +9,11 @@
 #include <algorithm>
 #include <charconv>
 #include <deque>
+#include <filesystem>
+#include <optional>
+#include <sstream>
 
+#include "tools/shader/spirv_tools.h"
 #include "tools/shader/target_env.h"
 #include "tools/support/files.h"
 
@@ -17,8 +22,12 @@ namespace {
 
 class Includer : public glslang::TShader::Includer {
  public:
+  explicit Includer(const ShaderSource& source) : source_(source) {}
+
   IncludeResult* includeLocal(const char* name, const char* includer, size_t depth) override {
     if (depth > kMaxDepth) return nullptr;
+    if (const VirtualFile* file = find_virtual(depth == 1 ? source_.virtual_path : includer, name))
+      return &results_.emplace_back(file->name, file->text.data(), file->text.size(), nullptr);
     const std::string path = path_beside(includer, name);
     try {
       const std::string& text = texts_.emplace_back(read_text(path));
@@ -30,7 +39,17 @@ class Includer : public glslang::TShader::Includer {
   void releaseInclude(IncludeResult* /*result*/) override {}
 
  private:
+  const VirtualFile* find_virtual(const std::string& includer, const std::string& name) const {
+    if (!source_.virtual_files) return nullptr;
+    const auto wanted = std::filesystem::path(path_beside(includer, name)).lexically_normal();
+    for (const VirtualFile& file : *source_.virtual_files) {
+      if (std::filesystem::path(file.name).lexically_normal() == wanted) return &file;
+    }
+    return nullptr;
+  }
+
   static constexpr size_t kMaxDepth = 64;
+  const ShaderSource& source_;
   std::deque<std::string> texts_;
   std::deque<IncludeResult> results_;
 };
@@ -52,7 +71,7 @@ class Includer : public glslang::TShader::Includer {
 
 std::string preamble_of(const ShaderSource& source) {
   std::string preamble;
-  if (source.text.find("#include") != std::string::npos) {
+  if (source.format == ShaderFormat::Glsl && source.text.find("#include") != std::string::npos) {
     preamble = "#extension GL_GOOGLE_include_directive : enable\n";
   }
   for (std::string define : source.defines) {
@@ -63,23 +82,29 @@ std::string preamble_of(const ShaderSource& source) {
   return preamble;
 }
 
-void set_target(glslang::TShader& shader, const TargetEnv& env) {
+void set_target(glslang::TShader& shader, glslang::EShSource language, const TargetEnv& env) {
   constexpr int kVulkanDialect = 100;
   const uint32_t vulkan = glslang::EShTargetVulkan_1_0 | env.vulkan_minor << 12;
   const uint32_t spirv = glslang::EShTargetSpv_1_0 | env.spirv_minor << 8;
-  shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan,
-                     kVulkanDialect);
+  shader.setEnvInput(language, EShLangCompute, glslang::EShClientVulkan, kVulkanDialect);
   shader.setEnvClient(glslang::EShClientVulkan,
                       static_cast<glslang::EShTargetClientVersion>(vulkan));
   shader.setEnvTarget(glslang::EShTargetSpv, static_cast<glslang::EShTargetLanguageVersion>(spirv));
 }
 
-}  // namespace
+EShMessages rules_for(const ShaderSource& source) {
+  int rules = EShMsgSpvRules | EShMsgVulkanRules;
+  if (source.format == ShaderFormat::Hlsl) rules |= EShMsgReadHlsl | EShMsgHlslOffsets;
+  if (source.half_has_16_bits) rules |= EShMsgHlslEnable16BitTypes;
+  return static_cast<EShMessages>(rules);
+}
 
-Spirv compile_glsl(const ShaderSource& source) {
+/// Returns nothing if HLSL has no function named `entry_point`. GLSL always starts at "main".
+std::optional<Spirv> compile(const ShaderSource& source, const std::string& entry_point) {
   [[maybe_unused]] static const bool initialized = glslang::InitializeProcess();
   constexpr int kDefaultVersion = 450;
-  constexpr auto kRules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
+  const EShMessages rules = rules_for(source);
+  const bool is_hlsl = source.format == ShaderFormat::Hlsl;
 
   const char* text = source.text.c_str();
   const char* name = source.start.file.c_str();
@@ -87,15 +112,25 @@ Spirv compile_glsl(const ShaderSource& source) {
   glslang::TShader shader(EShLangCompute);
   shader.setStringsWithLengthsAndNames(&text, nullptr, &name, 1);
   shader.setPreamble(preamble.c_str());
-  set_target(shader, find_target_env(source.target_env, source.start));
+  set_target(shader, is_hlsl ? glslang::EShSourceHlsl : glslang::EShSourceGlsl,
+             find_target_env(source.target_env, source.start));
+  if (is_hlsl) {
+    shader.setEntryPoint(entry_point.c_str());
+    shader.setAutoMapBindings(true);
+  }
 
-  Includer includer;
-  if (!shader.parse(GetDefaultResources(), kDefaultVersion, false, kRules, includer)) {
+  Includer includer(source);
+  if (!shader.parse(GetDefaultResources(), kDefaultVersion, false, rules, includer)) {
     throw_first_error(shader.getInfoLog(), source.start);
   }
   glslang::TProgram program;
   program.addShader(&shader);
-  if (!program.link(kRules)) throw_first_error(program.getInfoLog(), source.start);
+  if (!program.link(rules)) throw_first_error(program.getInfoLog(), source.start);
+  // For HLSL, glslang only warns of a missing entry point, and then writes an empty one.
+  if (std::string_view(program.getInfoLog()).find("Entry point not found") !=
+      std::string_view::npos)
+    return std::nullopt;
+  if (is_hlsl && !program.mapIO()) throw_first_error(program.getInfoLog(), source.start);
 
   glslang::SpvOptions options;
   options.generateDebugInfo = source.with_line_numbers;
@@ -103,6 +138,44 @@ Spirv compile_glsl(const ShaderSource& source) {
   Spirv module;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), module, &options);
   return module;
+}
+
+/// The names of the functions that follow a [numthreads(...)] attribute.
+std::vector<std::string> hlsl_kernels(std::string_view text) {
+  std::vector<std::string> names;
+  for (size_t at = text.find("numthreads"); at != text.npos; at = text.find("numthreads", at)) {
+    at = text.find("void", at);
+    if (at == text.npos) break;
+    const size_t open = std::min(text.find('(', at), text.size());
+    std::istringstream declaration(std::string(text.substr(at, open - at)));
+    declaration >> names.emplace_back() >> names.back();
+    at = open;
+  }
+  return names;
+}
+
+}  // namespace
+
+Spirv compile_glsl(const ShaderSource& source) {
+  const std::optional<Spirv> module = compile(source, "main");
+  if (!module) throw InputError(source.start, "the shader has no function 'main'");
+  return *module;
+}
+
+Spirv compile_hlsl(const ShaderSource& source) {
+  const std::string wanted = source.entry_point.empty() ? "main" : source.entry_point;
+  std::optional<Spirv> module = compile(source, wanted);
+  const std::vector<std::string> kernels = hlsl_kernels(source.text);
+  if (!module && source.entry_point.empty() && kernels.size() == 1)
+    module = compile(source, kernels[0]);
+  if (!module) {
+    const std::string choices = fmt::format("; the shader has {}", fmt::join(kernels, ", "));
+    throw InputError(source.start,
+                     fmt::format("no entry point '{}'{}", wanted, kernels.empty() ? "" : choices));
+  }
+  // HLSL lets resources be copied and kept in structures. Only optimization makes that legal
+  // SPIR-V.
+  return optimize_spirv(*module, {"--legalize-hlsl"}, source.start);
 }
 
 }  // namespace genvk::tools

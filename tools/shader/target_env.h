@@ -17,7 +17,8 @@ struct TargetEnv {
 /// An empty name is "spv1.0". Throws an InputError that lists the choices.
 const TargetEnv& find_target_env(std::string_view name, const Location& where);
 
-/// The oldest environment that takes a module whose header has this version word.
-const TargetEnv& target_env_of_version(uint32_t version, const Location& where);
+/// The oldest environment that takes a module whose header has this version word. Throws
+/// Unsupported.
+const TargetEnv& target_env_of_version(uint32_t version);
 
 }  // namespace genvk::tools

@@ -1,16 +1,20 @@
 #include "tools/support/files.h"
 
 #include <fmt/format.h>
+#include <iconv.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 #include "tools/support/errors.h"
+#include "tools/support/text.h"
 
 namespace genvk::tools {
 namespace {
@@ -32,6 +36,26 @@ int write_and_rename(const std::string& path, std::string_view contents) {
   if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
   if (error != 0) std::remove(partial.c_str());
   return error;
+}
+
+bool has_wide_mark(std::string_view bytes, std::string_view little_endian_mark) {
+  const std::string big_endian_mark(little_endian_mark.rbegin(), little_endian_mark.rend());
+  return bytes.starts_with(little_endian_mark) || bytes.starts_with(big_endian_mark);
+}
+
+std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(bytes.size() * 3 / 2, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left != 0) return std::nullopt;
+  text.resize(text.size() - out_left);
+  return text;
 }
 
 }  // namespace
@@ -62,12 +86,14 @@ std::string read_file(const std::string& path, size_t max_bytes) {
   return contents;
 }
 
-std::string read_text(const std::string& path) {
+std::optional<std::string> decode_text(std::string bytes) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  const std::string raw = read_file(path);
-  if (raw.find('\0') != std::string::npos) {
-    throw InputError({path}, "expected UTF-8 text, but the file is binary or UTF-16");
-  }
+  const char* encoding = has_wide_mark(bytes, "\xFF\xFE") ? "UTF-16" : nullptr;
+  if (has_wide_mark(bytes, {"\xFF\xFE\0\0", 4})) encoding = "UTF-32";
+  const std::optional<std::string> utf8 =
+      encoding ? to_utf8(std::move(bytes), encoding) : std::move(bytes);
+  if (!utf8 || utf8->find('\0') != std::string::npos) return std::nullopt;
+  const std::string& raw = *utf8;
   std::string text;
   text.reserve(raw.size());
   for (size_t i = raw.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; i < raw.size();
@@ -79,6 +105,12 @@ std::string read_text(const std::string& path) {
     }
   }
   return text;
+}
+
+std::string read_text(const std::string& path) {
+  if (std::optional<std::string> text = decode_text(read_file(path))) return std::move(*text);
+  throw InputError({path},
+                   "expected text, but the file is binary, or UTF-16 without a byte order mark");
 }
 
 void write_file(const std::string& path, std::string_view contents) {
@@ -108,5 +140,9 @@ std::string path_beside(const std::string& file, const std::string& path) {
 }
 
 std::string stem_of(const std::string& path) { return fs::path(path).stem(); }
+
+std::string extension_of(const std::string& path) {
+  return lower_case(fs::path(path).extension().string());
+}
 
 }  // namespace genvk::tools

@@ -9,7 +9,9 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
+#include <system_error>
 
 #include "tools/support/errors.h"
 
@@ -32,12 +34,36 @@ bool read_until(int file, Clock::time_point deadline, std::string& output) {
   return false;
 }
 
+int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 }  // namespace
 
 std::vector<char*> argument_pointers(std::vector<std::string>& command) {
   std::vector<char*> pointers(command.size() + 1);
   for (size_t i = 0; i < command.size(); ++i) pointers[i] = command[i].data();
   return pointers;
+}
+
+int run_in_child(const std::function<void()>& become) {
+  static pid_t child = 0;
+  std::fflush(nullptr);
+  child = fork();
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot fork");
+  if (child == 0) become();
+  struct sigaction pass_on{};
+  pass_on.sa_flags = SA_SIGINFO;
+  // A terminal signals the whole group, so the child has had that one already.
+  pass_on.sa_sigaction = [](int number, siginfo_t* info, void*) {
+    if (info->si_code != SI_KERNEL) kill(child, number);
+  };
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
+    sigaction(number, &pass_on, nullptr);
+  return wait_for(child);
 }
 
 ProcessResult run_process(std::vector<std::string> command, std::chrono::milliseconds timeout) {
@@ -61,9 +87,7 @@ ProcessResult run_process(std::vector<std::string> command, std::chrono::millise
   close(from_child);
   if (error != 0) throw InputError({command[0]}, std::strerror(error));
   if (result.timed_out) kill(child, SIGKILL);
-  int status = 0;
-  waitpid(child, &status, 0);
-  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  result.status = wait_for(child);
   result.seconds = std::chrono::duration<double>(Clock::now() - start).count();
   return result;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@ struct ProcessResult {
 
 /// Runs a program to its end, or kills it at the timeout. Throws an InputError if it cannot start.
 ProcessResult run_process(std::vector<std::string> command, std::chrono::milliseconds timeout);
+
+/// Forks, and calls `become`, which must not return, in the child. Passes on the signals that end a
+/// program, and returns the child's status as a shell gives it.
+int run_in_child(const std::function<void()>& become);
 
 /// The command as execvp takes it. The pointers are into `command`.
 std::vector<char*> argument_pointers(std::vector<std::string>& command);

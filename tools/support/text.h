@@ -13,6 +13,8 @@ std::string printable(std::string_view text);
 /// Keeps letters, digits, '-' and '_', so that the name is safe in a path or a script.
 std::string plain_name(std::string_view text);
 
+std::string lower_case(std::string_view text);
+
 using TableRow = std::vector<std::string>;
 
 /// Aligns the first column to the left and the others to the right.
