@@ -161,8 +161,8 @@ PFN_vkVoidFunction Link::find_device_function(const std::string& name) const {
 
 }  // namespace genvk::layers
 
-extern "C" VK_LAYER_EXPORT VkResult
-vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* interface) {
+extern "C" [[gnu::visibility("default")]] VkResult vkNegotiateLoaderLayerInterfaceVersion(
+    VkNegotiateLayerInterface* interface) {
   constexpr uint32_t kVersion = 2;
   if (interface->loaderLayerInterfaceVersion < kVersion) return VK_ERROR_INITIALIZATION_FAILED;
   interface->loaderLayerInterfaceVersion = kVersion;

@@ -5,7 +5,7 @@ import struct
 
 from command_test import LAVAPIPE, PRIMES, SAXPY, SKYLAKE, SOURCE, CommandTest
 
-NEEDS_RAY_TRACING = "#!amber\nDEVICE_FEATURE RayTracingPipelineFeaturesKHR.rayTracingPipeline\n"
+NEEDS_PROTECTED_MEMORY = "#!amber\nDEVICE_FEATURE ProtectedMemoryFeatures.protectedMemory\n"
 
 
 class Run(CommandTest):
@@ -20,10 +20,10 @@ class Run(CommandTest):
         self.assertTrue(output.endswith("1 passed, 1 failed, 0 skipped\n"))
 
     def test_skipping_everything_has_its_own_status(self):
-        self.write("skip.amber", NEEDS_RAY_TRACING)
-        self.assertIn("lacks RayTracing", self.run_files("skip.amber", status=77))
+        self.write("skip.amber", NEEDS_PROTECTED_MEMORY)
+        self.assertIn("lacks ProtectedMemory", self.run_files("skip.amber", status=77))
         self.assertIn("1 passed, 0 failed, 1 skipped", self.run_files("skip.amber", PRIMES))
-        self.run_files("--feature", "rayQuery", PRIMES, status=77)
+        self.run_files("--feature", "protectedMemory", PRIMES, status=77)
         self.assertIn("subgroups of 128", self.run_files("--subgroup-size=128", PRIMES, status=77))
 
     def test_unreadable_files_do_not_stop_the_others(self):
@@ -97,9 +97,11 @@ class RunOnOurDriver(CommandTest):
                                 env={"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"})
             self.assertRegex(output, r"deviceName .*Skylake")
             complaints = re.findall(r"^(?:ERROR|VUID|genvk:|gensim:).*", output, re.M)
-            # The loader prints two lines when it refuses the extension.
-            self.assertEqual(len(complaints), 2 * probes, complaints)
-            self.assertEqual(sum("VK_KHR_swapchain" in line for line in complaints), probes)
+            # The loader prints two lines when it refuses the extension. Debian 13's vulkaninfo
+            # does not ask for it.
+            refusals = sum("VK_KHR_swapchain" in line for line in complaints)
+            self.assertLessEqual(refusals, probes)
+            self.assertEqual(len(complaints), 2 * refusals, complaints)
 
     def test_selftest_reports_every_step(self):
         summary = self.genvk("selftest", *SKYLAKE).splitlines()[-1]
