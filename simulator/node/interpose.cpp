@@ -1,6 +1,9 @@
 // The libc functions that the library replaces, so that the simulated /dev and /sys files appear
 // and the render node answers. Each takes its libc name through an assembler label, which avoids
 // the headers' own declarations; on x86-64 the "64" functions are the same as the others.
+// Distributions fortify their builds, and the C library's headers then define these functions too.
+#undef _FORTIFY_SOURCE
+
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
