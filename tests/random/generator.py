@@ -134,7 +134,7 @@ class Generator(Expressions):
                 else:
                     body.insert(rng.randint(len(self.variables), len(body)), make(self))
         if rng.random() < 0.25:
-            body += returns.ending(self, may_skip_barriers=False)
+            body += returns.ending(self, may_skip_barriers=self.is_for_genvk)
         self.random = main_stream
 
     def shader(self):
