@@ -4,14 +4,29 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "icd/device.h"
 
 namespace genvk::icd {
 namespace {
 
+/// Its bytes are its value. A type with padding is not, since padding holds what was there before.
 template <typename T>
-concept Plain = std::is_trivially_copyable_v<T>;
+concept Plain = std::has_unique_object_representations_v<T> || std::is_same_v<T, float> ||
+                std::is_same_v<T, double>;
+
+template <typename T>
+concept Sequence = requires(T items) { items.resize(0); };
+
+/// Any other type needs an overload such as this, which names its fields. Without one, or when it
+/// gains a field, the build stops.
+template <typename Archive, typename Surface>
+  requires std::is_same_v<std::remove_const_t<Surface>, ir::Surface>
+auto transfer_fields(Archive& archive, Surface& surface) {
+  auto& [kind, set, binding, element, as_raw_bits] = surface;
+  return archive(kind, set, binding, element, as_raw_bits);
+}
 
 class Writer {
  public:
@@ -22,14 +37,20 @@ class Writer {
   const std::vector<std::byte>& bytes() const { return bytes_; }
 
  private:
-  template <Plain T>
+  template <typename T>
   void put(const T& value) {
-    append(std::as_bytes(std::span(&value, 1)));
-  }
-  template <typename Sequence>
-  void put(const Sequence& items) {
-    put(uint64_t{items.size()});
-    append(std::as_bytes(std::span(items)));
+    if constexpr (Plain<T>) {
+      append(std::as_bytes(std::span(&value, 1)));
+    } else if constexpr (!Sequence<T>) {
+      transfer_fields(*this, value);
+    } else {
+      put(uint64_t{value.size()});
+      if constexpr (Plain<typename T::value_type>) {
+        append(std::as_bytes(std::span(value)));
+      } else {
+        for (const auto& item : value) put(item);
+      }
+    }
   }
   void append(std::span<const std::byte> bytes) {
     bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
@@ -49,16 +70,23 @@ class Reader {
   }
 
  private:
-  template <Plain T>
+  template <typename T>
   bool get(T& value) {
-    return take(std::as_writable_bytes(std::span(&value, 1)));
-  }
-  template <typename Sequence>
-  bool get(Sequence& items) {
-    uint64_t count = 0;
-    if (!get(count) || count > rest_.size() / sizeof(items[0])) return false;
-    items.resize(count);
-    return take(std::as_writable_bytes(std::span(items)));
+    if constexpr (Plain<T>) {
+      return take(std::as_writable_bytes(std::span(&value, 1)));
+    } else if constexpr (!Sequence<T>) {
+      return transfer_fields(*this, value);
+    } else {
+      uint64_t count = 0;
+      // Each item takes at least a byte.
+      if (!get(count) || count > rest_.size()) return false;
+      value.resize(count);
+      if constexpr (Plain<typename T::value_type>) {
+        return take(std::as_writable_bytes(std::span(value)));
+      } else {
+        return std::ranges::all_of(value, [this](auto& item) { return get(item); });
+      }
+    }
   }
   bool take(std::span<std::byte> out) {
     if (out.size() > rest_.size()) return false;
