@@ -11,6 +11,7 @@
 #include "icd/align.h"
 #include "icd/api/structures.h"
 #include "icd/capabilities.h"
+#include "icd/device_uuid.h"
 #include "icd/gpu/program.h"
 #include "icd/hash.h"
 #include "icd/limits.h"
@@ -57,7 +58,7 @@ void set_identity(Properties& p, const drm::Node& node) {
   copy_text(fmt::format("Intel {} (genvk)", gpu.description), p.core.deviceName);
   set_uuid(p.core.pipelineCacheUUID, build_hash());
   set_uuid(p.driverUUID, build_hash());
-  set_uuid(p.deviceUUID, Hasher().add(gpu.pci_id).add(node.pci_address).finish());
+  std::ranges::copy(device_uuid_of(node), p.deviceUUID);
   // Khronos has given us neither a driver id nor a conformance version, so both stay 0.
   copy_text("genvk", p.driverName);
   copy_text(fmt::format("genvk {}.{}.{}", GENVK_MAJOR, GENVK_MINOR, GENVK_PATCH), p.driverInfo);
@@ -109,9 +110,10 @@ void set_float_controls(Properties& p, const Features& features, const hw::Trait
   p.shaderRoundingModeRTEFloat64 = p.shaderRoundingModeRTZFloat64 = features.shaderFloat64;
 }
 
-void set_memory_limits(Properties& p, uint64_t heap_bytes) {
+void set_memory_limits(Properties& p, uint64_t largest_allocation) {
   VkPhysicalDeviceLimits& limits = p.core.limits;
-  p.maxMemoryAllocationSize = p.maxBufferSize = std::max<uint64_t>(heap_bytes, kMaxBufferRange);
+  p.maxMemoryAllocationSize = p.maxBufferSize =
+      std::max<uint64_t>(largest_allocation, kMaxBufferRange);
   limits.maxMemoryAllocationCount = kMaxAllocations;
   limits.bufferImageGranularity = 1;
   limits.minMemoryMapAlignment = p.minImportedHostPointerAlignment = kPageBytes;
@@ -253,13 +255,14 @@ void set_graphics_floors(Properties& p) {
 
 }  // namespace
 
-Properties properties_of(const drm::Node& node, const Features& features, uint64_t heap_bytes) {
+Properties properties_of(const drm::Node& node, const Features& features,
+                         uint64_t largest_allocation) {
   Properties properties;
   properties.core.apiVersion = VK_MAKE_API_VERSION(0, 1, 3, VK_HEADER_VERSION);
   set_identity(properties, node);
   set_compute_limits(properties, node.gpu);
   set_float_controls(properties, features, node.gpu.traits);
-  set_memory_limits(properties, heap_bytes);
+  set_memory_limits(properties, largest_allocation);
   set_descriptor_limits(properties, node.gpu.traits.gen);
   if (features.descriptorIndexing) set_bindless_limits(properties);
   set_image_limits(properties.core.limits);

@@ -69,3 +69,12 @@ endfunction()
 
 mesa_dependencies(${hasvk} hsw bdw)
 mesa_dependencies(${anv} skl)
+
+# Programs that find both drivers must see that they are for one GPU.
+set(ours ${PROJECT_BINARY_DIR}/share/genvk/genvk_icd.json)
+foreach(gpu hsw skl)
+  add_test(NAME mesa.${gpu}.uuid
+           COMMAND gensim --gpu ${gpu} -- $<TARGET_FILE:icd_test> --gtest_filter=BesideMesa.*)
+  set_tests_properties(mesa.${gpu}.uuid PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED
+                       ENVIRONMENT VK_ICD_FILENAMES=${ours}:${anv}:${hasvk})
+endforeach()
