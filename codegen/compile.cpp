@@ -6,11 +6,13 @@
 #include <stdexcept>
 
 #include "codegen/far_branches.h"
+#include "codegen/image_gradients.h"
 #include "codegen/image_reads.h"
 #include "codegen/image_swizzles.h"
 #include "codegen/listing.h"
 #include "codegen/machine/text.h"
 #include "codegen/passes.h"
+#include "codegen/sampler_borders.h"
 #include "codegen/select/select.h"
 #include "codegen/simd_width.h"
 #include "gen_ir/analysis/work.h"
@@ -43,7 +45,9 @@ struct Compilation {
 };
 
 void lower_images(Compilation& c) {
+  lower_shadow_gradients(c.shader, c.gpu.traits);
   lower_image_swizzles(c.shader, c.gpu.traits);
+  lower_sampler_borders(c.shader, c.gpu.traits);
   lower_image_reads(c.shader, c.gpu.traits);
 }
 

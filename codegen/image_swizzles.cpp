@@ -1,10 +1,14 @@
 #include "codegen/image_swizzles.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
+#include "codegen/image_word.h"
+#include "gen_ir/bindless.h"
 #include "gen_ir/builder.h"
 #include "gen_ir/image.h"
+#include "gen_ir/lowering/driver_buffers.h"
 
 namespace genvk::codegen {
 
@@ -16,15 +20,12 @@ using ir::Value;
 using Channel = hw::ImageSurface::Channel;
 using Texel = std::array<Value, 4>;
 
-/// The word has the hardware's channel select for each of red, green, blue and alpha.
-constexpr uint32_t kSelectBits = 3;
-constexpr uint32_t kIsIntegerBit = 1U << 30;
-/// A texel buffer's dword is its count of texels, which never has this bit.
-constexpr uint32_t kIsSwizzledBit = 1U << 31;
+using namespace image_word;
 
 class SwizzleLowering {
  public:
-  explicit SwizzleLowering(ir::Function& function) : function_(function), b_(function) {}
+  SwizzleLowering(ir::Function& function, bool has_selects)
+      : function_(function), b_(function), has_selects_(has_selects) {}
 
   void lower(Value sample) {
     std::vector<Value> extracts;
@@ -88,46 +89,97 @@ class SwizzleLowering {
     for (uint32_t channel = 0; channel < by_channel.size(); ++channel) {
       mode.gather_component = channel;
       other.immediate = mode.immediate();
-      by_channel[channel] = channel == wanted ? plain : channels_of(b_.emit(other, operands));
+      // With channel selects, only an R32G32 surface comes here, and it has red and blue alone.
+      const bool is_unused = has_selects_ && channel % 2 != 0;
+      by_channel[channel] =
+          channel == wanted || is_unused ? plain : channels_of(b_.emit(other, operands));
     }
     const auto& [red, green, blue, alpha] = by_channel;
+    const Value has_moved = b_(Op::INe, b_(Op::And, word_, b_.u32(kGreenAsBlueBit)), b_.u32(0));
     Texel corners;
     for (uint32_t i = 0; i < corners.size(); ++i) {
-      corners[i] = choose(wanted, {red[i], green[i], blue[i], alpha[i]});
+      const Value true_green = b_(Op::Select, has_moved, blue[i], green[i]);
+      corners[i] = choose(wanted, {red[i], true_green, blue[i], alpha[i]});
     }
     return corners;
   }
 
   ir::Function& function_;
   ir::Builder b_;
+  bool has_selects_;
   Value word_;
 };
 
-bool gives_colors(const ir::Instruction& instruction) {
-  if (instruction.op != Op::Sample) return false;
-  const auto mode = ir::SampleMode::from(instruction.immediate);
-  return mode.kind != ir::SampleKind::Size && !mode.compares;
+/// An upper bound on the binding table's entries, without any for gathers.
+uint64_t most_table_entries(const ir::Shader& shader) {
+  uint64_t entries = 1 + ir::kDriverBuffers;
+  for (const ir::Resource& resource : shader.resources) {
+    if (resource.kind != ir::ResourceKind::Sampler) entries += resource.count;
+    if (resource.kind == ir::ResourceKind::StorageImage) entries += resource.count;
+  }
+  return entries;
+}
+
+/// An image that is also fetched or filtered keeps its ordinary surface for that, while the table
+/// has room for both. Otherwise the surface for gathers serves all its reads.
+void use_gather_surfaces(ir::Shader& shader, std::span<const Value> samples) {
+  struct Reads {
+    uint32_t elements = 0;
+    bool gathers = false;
+    bool keeps_ordinary = false;
+  };
+  ir::Function& function = shader.function;
+  const auto kind_of = [&](Value sample) {
+    return ir::SampleMode::from(function[sample].immediate).kind;
+  };
+  std::map<uint64_t, Reads> by_binding;
+  for (const Value sample : samples) {
+    const Value image = function.operand(sample, 0);
+    Reads& reads = by_binding[function[image].immediate];
+    if (kind_of(sample) >= ir::SampleKind::Gather) {
+      reads.gathers = true;
+      reads.elements = ir::resource_of(shader, image).count;
+    } else if (kind_of(sample) != ir::SampleKind::Size) {
+      reads.keeps_ordinary = true;
+    }
+  }
+  uint64_t entries = most_table_entries(shader);
+  for (auto& [binding, reads] : by_binding) {
+    reads.keeps_ordinary &= entries + reads.elements <= ir::kMaxSurfaces;
+    if (reads.keeps_ordinary) entries += reads.elements;
+  }
+  ir::Builder b(function);
+  for (const Value sample : samples) {
+    const Value image = function.operand(sample, 0);
+    const uint64_t binding = function[image].immediate;
+    const Reads& reads = by_binding[binding];
+    if (!reads.gathers || (reads.keeps_ordinary && kind_of(sample) < ir::SampleKind::Gather))
+      continue;
+    b.stand_in_for(sample);
+    function.set_operand(
+        sample, 0, b.emit(Op::RawDescriptor, Type::B32, {function.operand(image, 0)}, binding));
+  }
 }
 
 }  // namespace
 
-uint32_t swizzle_word_of(const hw::ImageSurface& view) {
-  if (view.swizzle == hw::ImageSurface().swizzle) return 0;
-  uint32_t word = kIsSwizzledBit | (hw::info(view.format).is_integer() ? kIsIntegerBit : 0);
-  for (uint32_t i = 0; i < view.swizzle.size(); ++i) {
-    word |= static_cast<uint32_t>(view.swizzle[i]) << (i * kSelectBits);
-  }
-  return word;
-}
-
 void lower_image_swizzles(ir::Shader& shader, const hw::Traits& traits) {
-  if (hw::cmd::surface_state::kRed.exists(traits.gen)) return;
+  const bool has_selects = hw::cmd::surface_state::kRed.exists(traits.gen);
+  if (has_selects && !traits.gather_misreads_rg32) return;
+  ir::Function& function = shader.function;
   std::vector<Value> samples;
-  for (const Value value : shader.function) {
-    if (gives_colors(shader.function[value])) samples.push_back(value);
+  for (const Value value : function) {
+    if (function.op(value) == Op::Sample) samples.push_back(value);
   }
-  SwizzleLowering lowering(shader.function);
-  for (const Value sample : samples) lowering.lower(sample);
+  if (traits.gather_misreads_rg32) use_gather_surfaces(shader, samples);
+  SwizzleLowering lowering(function, has_selects);
+  for (const Value sample : samples) {
+    const auto mode = ir::SampleMode::from(function[sample].immediate);
+    if (mode.kind == ir::SampleKind::Size || mode.compares) continue;
+    if (!has_selects || function.op(function.operand(sample, 0)) == Op::RawDescriptor) {
+      lowering.lower(sample);
+    }
+  }
 }
 
 }  // namespace genvk::codegen

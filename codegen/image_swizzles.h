@@ -1,17 +1,17 @@
 // Ivy Bridge's surfaces have no channel selects, so its kernels swizzle what they sample. A view's
-// swizzle reaches them as its dword of kSurfaceSizes, and an identity costs one uniform branch.
+// swizzle reaches them in its image word, and an identity costs one uniform branch.
+//
+// Gen7 and 7.5 gather from an R32G32 format only through a surface of R32G32_FLOAT_LD, so gathers
+// use the image's RawDescriptor. That surface moves green to blue and knows no integer 1, and the
+// same branch puts both right. For every other format it is the ordinary surface.
 #pragma once
 
 #include "gen_ir/shader.h"
-#include "hardware/image/image_surface.h"
+#include "hardware/gpu.h"
 
 namespace genvk::codegen {
 
-/// Zero for the identity.
-uint32_t swizzle_word_of(const hw::ImageSurface& view);
-
-/// Does nothing where surfaces have channel selects. It needs each Sample's descriptor to be a
-/// Descriptor instruction.
+/// It needs each Sample's descriptor to be a Descriptor instruction.
 void lower_image_swizzles(ir::Shader& shader, const hw::Traits& traits);
 
 }  // namespace genvk::codegen

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "codegen/border_weights.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "hardware/image/image_surface.h"
 
@@ -96,7 +97,7 @@ class Locator {
  private:
   Value field(size_t offset) {
     return ir::read_driver_buffer(shader_, b_, ir::DriverBuffer::TexelPlacements,
-                                  b_(Op::IAdd, entry_, b_.u32(offset)));
+                                  b_(Op::IAdd, entry_, b_.u32(sizeof(SamplerFilters) + offset)));
   }
   Value add_product(Value sum, Value x, Value y) { return b_(Op::IAdd, sum, b_(Op::IMul, x, y)); }
   Value low_bits(Value x, Value count) {

@@ -16,7 +16,7 @@
 namespace genvk::codegen {
 
 /// Where the texel (u, v, r) of a view lies on its image's plane.
-struct alignas(64) TexelPlacement {
+struct TexelPlacement {
   std::array<uint32_t, 3> extent{};
   /// The first texel, in bytes and rows.
   uint32_t x = 0;
@@ -29,6 +29,8 @@ struct alignas(64) TexelPlacement {
   uint32_t row_pitch = 0;
   /// Memory holds columns of 16 bytes by 2^column_log2 rows: 32 rows in Y tiles, and otherwise one.
   uint32_t column_log2 = 0;
+  /// It fills a cache line, with no byte left uninitialized.
+  std::array<uint32_t, 5> unused{};
 };
 
 struct TexelWindow {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codegen/border_weights.h"
+#include "codegen/sampler_borders.h"
+#include "codegen/texel_window.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "hardware/commands/state.h"
 
@@ -14,7 +17,7 @@ void Bindings::bind_pipeline(const Pipeline& pipeline) {
   changes_ = kAllNew;
   surfaces_.resize(pipeline.surfaces().size());
   samplers_.resize(pipeline.samplers().size());
-  derived_.reserve(surfaces_.size());
+  derived_.reserve(surfaces_.size() + samplers_.size());
 }
 
 void Bindings::bind_sets(uint32_t first, std::span<const VkDescriptorSet> sets,
@@ -91,21 +94,33 @@ const Descriptor& Bindings::resolve(const TableSource& source) {
   if (source.kind == Kind::RawBits) {
     return derived_.emplace_back(as_raw_bits(resources_.gpu().traits, descriptor));
   }
+  if (source.kind == Kind::Gathered) {
+    return derived_.emplace_back(as_gathered(resources_.gpu().traits, descriptor));
+  }
   const drm::Target moved = descriptor.address + bound.dynamic_offsets[source.dynamic_index];
   return derived_.emplace_back(
       buffer_descriptor(resources_, moved, descriptor.size, source.granule));
 }
 
+/// The samplers must be resolved.
 const Descriptor& Bindings::place_texels() {
+  const hw::Traits& traits = resources_.gpu().traits;
   placements_.clear();
+  const auto append = [this](const auto& value) {
+    const auto bytes = std::as_bytes(std::span(&value, 1));
+    placements_.insert(placements_.end(), bytes.begin(), bytes.end());
+  };
+  for (size_t i = 0; i < ir::kMaxSamplers; ++i) {
+    append(i < samplers_.size() ? filter_of(traits, samplers_[i]->sampler)
+                                : codegen::SamplerFilter());
+  }
   for (const TableSource& source : pipeline_->surfaces()) {
     const DescriptorSet* set =
         source.kind == TableSource::Kind::RawBits ? sets_[source.set].set : nullptr;
-    placements_.push_back(set != nullptr
-                              ? texel_placement_of(resources_.gpu().traits, (*set)[source.index])
-                              : codegen::TexelPlacement());
+    append(set != nullptr ? texel_placement_of(traits, (*set)[source.index])
+                          : codegen::TexelPlacement());
   }
-  const auto bytes = static_cast<uint32_t>(std::span(placements_).size_bytes());
+  const auto bytes = static_cast<uint32_t>(placements_.size());
   return derived_.emplace_back(Descriptor{.size = bytes, .inline_data = placements_.data()});
 }
 
@@ -118,11 +133,24 @@ const Descriptor& Bindings::place_surface_arguments() {
   return derived_.emplace_back(Descriptor{.size = bytes, .inline_data = loaded_arguments_.data()});
 }
 
+/// The table may be repeated for each layout of a border: see codegen/sampler_borders.h.
+void Bindings::resolve_samplers() {
+  for (size_t i = 0; i < samplers_.size(); ++i) samplers_[i] = &resolve(pipeline_->samplers()[i]);
+  const std::vector<ir::Surface>& table = pipeline_->kernel().interface.sampler_table;
+  if (table.empty() || !table.back().as_raw_bits) return;
+  const size_t distinct = std::ranges::count(table, false, &ir::Surface::as_raw_bits);
+  for (size_t i = 0; i < samplers_.size(); ++i) {
+    const auto layout = static_cast<codegen::BorderLayout>(i / distinct);
+    samplers_[i] = &derived_.emplace_back(
+        with_border_layout(resources_.gpu().traits, samplers_[i]->sampler, layout));
+  }
+}
+
 void Bindings::resolve_tables() {
   loaded_arguments_.clear();
   derived_.clear();
+  resolve_samplers();
   for (size_t i = 0; i < surfaces_.size(); ++i) surfaces_[i] = &resolve(pipeline_->surfaces()[i]);
-  for (size_t i = 0; i < samplers_.size(); ++i) samplers_[i] = &resolve(pipeline_->samplers()[i]);
   if (pipeline_->program().reads_surface_arguments() || !loaded_arguments_.empty())
     set_surface_arguments();
 }

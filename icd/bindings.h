@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/texel_window.h"
 #include "icd/descriptor_set.h"
 #include "icd/gpu/encoder.h"
 #include "icd/limits.h"
@@ -41,6 +40,7 @@ class Bindings {
   const Descriptor& resolve(const TableSource& source);
   const Descriptor& place_texels();
   const Descriptor& place_surface_arguments();
+  void resolve_samplers();
   void resolve_tables();
   void set_surface_arguments();
 
@@ -52,9 +52,10 @@ class Bindings {
   Arguments arguments_{};
   std::vector<const Descriptor*> surfaces_;
   std::vector<const Descriptor*> samplers_;
-  /// Those of `surfaces_` that no set holds as they are.
+  /// Those of `surfaces_` and `samplers_` that no set holds as they are.
   std::vector<Descriptor> derived_;
-  std::vector<codegen::TexelPlacement> placements_;
+  /// The contents of ir::DriverBuffer::TexelPlacements.
+  std::vector<std::byte> placements_;
   /// The contents of ir::DriverBuffer::SurfaceArguments, if the kernel has it.
   std::vector<uint8_t> loaded_arguments_;
 };

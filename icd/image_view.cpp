@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/image_swizzles.h"
+#include "codegen/image_word.h"
 #include "hardware/image/image_surface.h"
 #include "icd/device.h"
 #include "icd/image.h"
@@ -57,7 +57,7 @@ ImageView::ImageView(const GpuResources& resources, const VkImageViewCreateInfo&
     surface.layout.shape.type = hw::SurfaceType::Cube;
   }
   sampled_ = describe(surface, image);
-  sampled_.size = codegen::swizzle_word_of(surface);
+  sampled_.size = codegen::image_word_of(surface, resources.gpu().traits);
 }
 
 BufferView::BufferView(const GpuResources& resources, const VkBufferViewCreateInfo& info)

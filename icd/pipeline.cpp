@@ -8,6 +8,7 @@
 #include <system_error>
 #include <thread>
 
+#include "codegen/border_weights.h"
 #include "codegen/texel_window.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "icd/align.h"
@@ -125,7 +126,8 @@ TableSource Pipeline::resolve_driver_buffer(const ir::Surface& surface, GpuResou
     return {TableSource::Kind::SurfaceArguments};
   }
   if (buffer == ir::DriverBuffer::TexelPlacements) {
-    inline_bytes_ += kernel_->interface.binding_table.size() * sizeof(codegen::TexelPlacement);
+    inline_bytes_ += sizeof(codegen::SamplerFilters) +
+                     kernel_->interface.binding_table.size() * sizeof(codegen::TexelPlacement);
     return {TableSource::Kind::TexelPlacements};
   }
   driver_buffers_.push_back(resources.driver_buffer(surface, shared_buffers_));
@@ -146,7 +148,9 @@ TableSource Pipeline::resolve(const ir::Surface& surface, const PipelineLayout& 
   }
   if (surface.element >= (binding->is_inline() ? 1 : binding->count)) return {Kind::Null};
   if (binding->is_inline()) inline_bytes_ += align_up(binding->count, kUniformBlockBytes);
-  const Kind fixed = surface.as_raw_bits ? Kind::RawBits : Kind::Plain;
+  Kind fixed = Kind::Plain;
+  if (surface.as_raw_bits && surface.kind == ir::ResourceKind::StorageImage) fixed = Kind::RawBits;
+  if (surface.as_raw_bits && surface.kind == ir::ResourceKind::SampledImage) fixed = Kind::Gathered;
   return {.kind = binding->is_dynamic() ? Kind::Dynamic : fixed,
           .set = static_cast<uint8_t>(surface.set),
           .granule = static_cast<uint8_t>(granule_of(binding->type)),

@@ -17,6 +17,8 @@ struct TableSource {
     Dynamic,
     /// The same, as the integer format of its texel size.
     RawBits,
+    /// The same, as the surface that gathers use.
+    Gathered,
     ConstantData,
     /// The pipeline's own descriptor `index`, of a buffer that the driver supplies.
     DriverBuffer,

@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kMaxWideSamplerParameters = 5;
 constexpr unsigned kSamplerIndexShift = 8;
 constexpr unsigned kSamplerPointerDword = 3;
+constexpr unsigned kSamplerStateBytesLog2 = 4;
 
 /// A sampler message's type and its values, in the order that it takes them.
 struct SamplerCall {
@@ -87,6 +88,12 @@ SamplerCall arrange(const ir::SampleMode& mode, std::span<const Operand> operand
   return call;
 }
 
+/// Whether it may lie past the 16 entries that a message can name.
+bool is_far_sampler(const ir::Function& function, ir::Value sampler,
+                    const ir::Interface& interface) {
+  return !function.is_constant(sampler) && interface.sampler_table.size() > ir::kMaxSamplers;
+}
+
 /// Dword 2 of a sampler message's header.
 uint32_t sampler_controls(const ir::SampleMode& mode) {
   const auto offset = [&](size_t axis) { return static_cast<uint32_t>(mode.offsets[axis]) & 0xf; };
@@ -127,7 +134,8 @@ void Selector::select_sample(ir::Value value) {
   // The thread's header brings the pointer to the samplers. Gathers are only known to work with it,
   // and so is preemption (the Broxton manual, volume 6, "GPGPU Context Switch").
   if (traits_.preemption || sampler_controls(mode) != 0 || mode.kind >= SampleKind::Gather ||
-      (function_[value].flags & ir::kBindlessSampler) != 0) {
+      (function_[value].flags & ir::kBindlessSampler) != 0 ||
+      is_far_sampler(function_, function_.operand(value, 1), shader_.interface)) {
     request.header = changed_header(header_, 2, sampler_controls(mode));
   }
   name_sampler(value, request);
@@ -143,7 +151,19 @@ void Selector::name_sampler(ir::Value sample, Request& request) {
   } else if (sampler.is_immediate()) {
     request.message.sampler = sampler.bits;
   } else {
-    const Operand field = build_.compute(Opcode::Shl, kScalarLane, Type::UD, sampler,
+    Operand index = sampler;
+    if (is_far_sampler(function_, function_.operand(sample, 1), shader_.interface)) {
+      // The header's pointer moves on by whole tables of 16, as Mesa's does from Haswell on.
+      const auto compute = [&](Opcode opcode, const Operand& x, uint32_t y) {
+        return build_.compute(opcode, kScalarLane, Type::UD, x, literal(Type::UD, y));
+      };
+      const Operand table = compute(Opcode::And, sampler, ~(ir::kMaxSamplers - 1));
+      build_.emit(Opcode::Add, kScalarLane, request.header.lane(kSamplerPointerDword),
+                  header_.lane(kSamplerPointerDword),
+                  compute(Opcode::Shl, table, kSamplerStateBytesLog2));
+      index = compute(Opcode::And, sampler, ir::kMaxSamplers - 1);
+    }
+    const Operand field = build_.compute(Opcode::Shl, kScalarLane, Type::UD, index,
                                          literal(Type::UD, kSamplerIndexShift));
     request.surface = build_.compute(Opcode::Or, kScalarLane, Type::UD, field, request.surface);
   }

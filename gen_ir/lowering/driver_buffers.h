@@ -16,7 +16,8 @@ enum class DriverBuffer : uint8_t {
   AddressSpace,
   /// Element n has 2^n bytes for each thread slot.
   PrivateMemory,
-  /// A TexelPlacement for each entry of the binding table: see codegen/texel_window.h.
+  /// The SamplerFilters of codegen/border_weights.h, and then a TexelPlacement for each entry of
+  /// the binding table: see codegen/texel_window.h.
   TexelPlacements,
   /// The shader's constant data, whose entry it takes, and then the surfaces' sizes and addresses.
   SurfaceArguments,

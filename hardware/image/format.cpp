@@ -49,6 +49,7 @@ constexpr FormatInfo kFormats[] = {
     row(R32G32Uint, "R32G32", Uint, kGen7, kGen7, kGen9),
     row(R16G16B16X16Unorm, "R16G16B16X16", Unorm, kGen7, kNever, kNever),
     row(R16G16B16X16Float, "R16G16B16X16", Float, kGen7, kNever, kNever),
+    row(R32G32FloatLd, "R32G32", Float, kGen7, kNever, kNever),
     row(B8G8R8A8Unorm, "B8G8R8A8", Unorm, kGen7, kGen7, kNever),
     row(B8G8R8A8Srgb, "B8G8R8A8", Srgb, kGen7, kNever, kNever),
     row(R10G10B10A2Unorm, "R10G10B10A2", Unorm, kGen7, kGen7, kNever),

@@ -31,6 +31,8 @@ enum class Format : uint16_t {
   R32G32Uint = 0x087,
   R16G16B16X16Unorm = 0x08e,
   R16G16B16X16Float = 0x08f,
+  /// What Gen7 and 7.5 gather R32G32 texels through.
+  R32G32FloatLd = 0x097,
   B8G8R8A8Unorm = 0x0c0,
   B8G8R8A8Srgb = 0x0c1,
   R10G10B10A2Unorm = 0x0c2,
@@ -113,6 +115,7 @@ struct FormatInfo {
   Gen read_since;
 
   constexpr bool is_integer() const { return numeric == Numeric::Uint || numeric == Numeric::Sint; }
+  constexpr bool is_two_dwords() const { return bytes == 8 && channels[0].bits == 32; }
   constexpr bool can_sample(Gen gen) const { return gen >= sampled_since; }
   constexpr bool can_filter(Gen gen) const { return can_sample(gen) && !is_integer(); }
   constexpr bool can_typed_write(Gen gen) const { return gen >= written_since; }

@@ -2,7 +2,10 @@
 
 #include <cstring>
 
+#include "codegen/border_weights.h"
 #include "codegen/image_reads.h"
+#include "codegen/image_word.h"
+#include "codegen/sampler_borders.h"
 #include "codegen/texel_window.h"
 #include "hardware/commands/state.h"
 #include "hardware/image/format.h"
@@ -63,6 +66,54 @@ codegen::TexelPlacement texel_placement_of(const hw::Traits& traits, const Descr
   const std::optional<codegen::RawView> view = view_of(traits, descriptor);
   if (!view || !view->is_window()) return {};
   return window_of(traits, descriptor).placement;
+}
+
+Descriptor as_gathered(const hw::Traits& traits, const Descriptor& descriptor) {
+  namespace ss = cmd::surface_state;
+  const hw::FormatInfo* format = format_of(traits, descriptor);
+  if (format == nullptr || !format->is_two_dwords()) return descriptor;
+  Descriptor gathered = descriptor;
+  const auto set = [&](const cmd::Field& field, auto value) {
+    cmd::set_field(gathered.surface, traits.gen, field, static_cast<uint32_t>(value));
+  };
+  set(ss::kFormat, hw::Format::R32G32FloatLd);
+  set(ss::kIsInteger, false);
+  set(ss::kRed, ss::Channel::Red);
+  set(ss::kGreen, ss::Channel::Green);
+  set(ss::kBlue, ss::Channel::Blue);
+  set(ss::kAlpha, ss::Channel::Alpha);
+  gathered.size = codegen::gather_word_of(descriptor.size);
+  return gathered;
+}
+
+Descriptor with_border_layout(const hw::Traits& traits, const SamplerState& sampler,
+                              codegen::BorderLayout layout) {
+  Descriptor descriptor{.sampler = sampler};
+  cmd::set_field(descriptor.surface, traits.gen, cmd::surface_state::kFormat,
+                 static_cast<uint32_t>(codegen::format_with(layout)));
+  return descriptor;
+}
+
+codegen::SamplerFilter filter_of(const hw::Traits& traits, const SamplerState& sampler) {
+  namespace ss = cmd::sampler_state;
+  using Filter = codegen::SamplerFilter;
+  const cmd::View state(traits.gen, sampler.dwords);
+  const auto flag = [&](const cmd::Field& field, auto value, uint32_t bit) {
+    return state.get<decltype(value)>(field) == value ? bit : 0;
+  };
+  uint32_t flags = flag(ss::kMinFilter, ss::Filter::Linear, Filter::kLinearMin) |
+                   flag(ss::kMagFilter, ss::Filter::Linear, Filter::kLinearMag) |
+                   flag(ss::kMipFilter, ss::MipFilter::Linear, Filter::kLinearMip) |
+                   flag(ss::kUnnormalized, true, Filter::kUnnormalized);
+  if (sampler.border_color == BorderColor{0, 0, 0, kFloatOne}) {
+    flags |= flag(ss::kWrapX, ss::Wrap::ClampToBorder, 1) |
+             flag(ss::kWrapY, ss::Wrap::ClampToBorder, 2) |
+             flag(ss::kWrapZ, ss::Wrap::ClampToBorder, 4);
+  }
+  // Levels have eight bits of fraction, and the bias is a signed number of 13 bits.
+  const auto level = [&](const cmd::Field& field) { return state.get<float>(field) / 256; };
+  const float bias = level(ss::kLodBias);
+  return {flags, bias < 16 ? bias : bias - 32, level(ss::kMinLod), level(ss::kMaxLod)};
 }
 
 BorderState border_state_of(const hw::Traits& traits, const Descriptor& descriptor) {

@@ -10,8 +10,10 @@
 #include "icd/drm/bo.h"
 
 namespace genvk::codegen {
+enum class BorderLayout : uint8_t;
+struct SamplerFilter;
 struct TexelPlacement;
-}
+}  // namespace genvk::codegen
 
 namespace genvk::icd {
 
@@ -64,6 +66,14 @@ Descriptor make_null_descriptor(hw::Gen gen);
 Descriptor as_raw_bits(const hw::Traits& traits, const Descriptor& descriptor);
 /// Where as_raw_bits gives a window, how a kernel finds the texels in it.
 codegen::TexelPlacement texel_placement_of(const hw::Traits& traits, const Descriptor& descriptor);
+
+/// A sampled image's surface for gathers: see codegen/image_swizzles.h.
+Descriptor as_gathered(const hw::Traits& traits, const Descriptor& descriptor);
+
+/// The sampler alone, such that border_state_of gives this layout.
+Descriptor with_border_layout(const hw::Traits& traits, const SamplerState& sampler,
+                              codegen::BorderLayout layout);
+codegen::SamplerFilter filter_of(const hw::Traits& traits, const SamplerState& sampler);
 
 /// Haswell reads the colour of an integer format from a second cache line.
 using BorderState = std::array<std::byte, 2 * size_t{kCacheLineBytes}>;

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "simulator/eu/fault.h"
 #include "simulator/eu/float_mode.h"
+#include "simulator/eu/garbage.h"
 #include "simulator/shared_functions/filter.h"
 
 namespace genvk::sim::eu {
@@ -113,6 +115,7 @@ class Sampler {
     }
     if (form_.action == Action::Load) return respond([&](unsigned lane) { return fetch(lane); });
     if (!surface_.is_image()) fail("a buffer can be loaded from, but not sampled");
+    if (form_.action == Action::Gather && dispatch.options.pedantic) check_gather_format();
     const SamplerState state = read_state(dispatch);
     const TextureFilter filter(surface_, state, memory_);
     respond([&](unsigned lane) { return filtered(filter, lookup(lane)); });
@@ -176,9 +179,21 @@ class Sampler {
 
   // The state.
 
+  /// Mesa's OpenGL driver keeps this rule (crocus_create_sampler_view), but hasvk does not.
+  void check_gather_format() const {
+    if (traits_.gather_misreads_rg32 && surface_.format->is_two_dwords() &&
+        surface_.format->format != hw::Format::R32G32FloatLd) {
+      fail("a gather from an R32G32 format needs a surface of R32G32_FLOAT_LD (pedantic)");
+    }
+  }
+
   SamplerState read_state(const Dispatch& dispatch) const {
     const uint32_t table = transfer_.header != nullptr ? transfer_.header_dword(3) & ~0x1fU
                                                        : dispatch.kernel.sampler_state_offset;
+    // Mesa moves the pointer only from Haswell on (is_high_sampler).
+    if (traits_.gen == hw::Gen::Gen7 && table != dispatch.kernel.sampler_state_offset) {
+      fail("this GPU is not known to take another sampler table from a message's header");
+    }
     using Dwords = std::array<uint32_t, 4>;
     const uint64_t address =
         dispatch.bases.dynamic + table + sizeof(Dwords) * transfer_.message.sampler;
@@ -259,8 +274,16 @@ class Sampler {
     if (form_.action == Action::Sample) return swizzled(filter.sample(lookup));
     Texel result{};
     std::ranges::transform(filter.gather(lookup), result.begin(),
-                           [&](const Texel& texel) { return swizzled(texel)[gathered_channel()]; });
+                           [&](const Texel& texel) { return gathered(texel); });
     return result;
+  }
+
+  uint32_t gathered(Texel texel) const {
+    if (traits_.gather_misreads_rg32 && surface_.format->format == hw::Format::R32G32FloatLd) {
+      // Green comes only to a gather of blue.
+      texel[2] = std::exchange(texel[1], garbage(texel[1]));
+    }
+    return swizzled(texel)[gathered_channel()];
   }
 
   /// The sizes of a level, the layers or cubes of an array, and the number of levels.
