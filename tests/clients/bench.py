@@ -93,8 +93,8 @@ class Bench:
                 "--channel", "conda-forge", package)
         return prefix / "bin"
 
-    def compile(self, target):
-        run("cmake", self.build)
+    def compile(self, target, *settings):
+        run("cmake", *settings, self.build)
         run("cmake", "--build", self.build, "--target", target)
         return self.build / "bin" / target
 

@@ -15,7 +15,7 @@ TOLERANCES = ["--tolerance", "0.02", "--tolerance", "1%"]
 
 def completion(bench):
     return [install_llama(bench) / "llama-completion", "-m", model(bench, "Q4_K_M"), "-p", "hello",
-            *"-t 1 -c 128 -n 3 --temp 0 -no-cnv --no-warmup --ignore-eos -fit off -ngl 99".split()]
+            *"-n 3 --temp 0 -no-cnv --ignore-eos".split()]
 
 
 def profile(bench):

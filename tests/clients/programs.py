@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from bench import MESA, ROOT, Failure, expect, run
+from bench import MESA, ROOT, Failure, Skip, expect, run
 from tiny_model import write_model
 
 MAX_DIVERGENCE = 0.002
+# By default ncnn computes in half floats, which have three decimal digits.
+MAX_NCNN_ERROR = 0.005
 GEN7 = ("ivb", "byt", "hsw")
 
 
@@ -23,14 +25,14 @@ def model(bench, quantization):
 
 
 def llama(bench, quantization):
-    """Every layer on the GPU, against the predictions of the CPU."""
+    """With the placement that llama.cpp chooses, against the predictions of the CPU."""
     text, base = bench.folder / "text.txt", bench.folder / "cpu.kld"
     text.write_text((ROOT / "LICENSE").read_text()[:700])
     command = [install_llama(bench) / "llama-perplexity", "-m", model(bench, quantization),
-               "-f", text, *"-c 64 -b 64 --chunks 3 -t 1 --no-warmup -fit off".split(),
+               "-f", text, *"-c 64 -b 64 --chunks 3".split(),
                "--kl-divergence-base", base]
     run(*command, "-dev", "none", "-ngl", "0")
-    output = "".join(bench.on_device(*command, "-ngl", "99", "--kl-divergence"))
+    output = "".join(bench.on_device(*command, "--kl-divergence"))
     # A row is the chunk's number, then means and their errors: perplexity, its log ratio, KL.
     rows = re.findall(r"^ +\d+ +(?:\S+ +± +\S+ +){2}(\S+) +±", output, re.MULTILINE)
     # Its logging thread may drop the last row at exit, so the third chunk only gives it time.
@@ -45,7 +47,7 @@ def llama(bench, quantization):
 def expect_refusal_of_mesa(bench, command):
     mesa = replace(bench, driver=MESA / "intel_hasvk_icd.x86_64.json", options=[], messages=set())
     try:
-        mesa.on_device(*command, "-ngl", "99", "--kl-divergence")
+        mesa.on_device(*command, "--kl-divergence")
     except Failure as failure:
         expect("does not support 16-bit storage" in str(failure), f"on Mesa: {failure}")
     else:
@@ -74,8 +76,18 @@ def vkfft(bench):
     return last_count(bench.on_device(vkfft_program(bench))[0])
 
 
+def ncnn(bench, prefix):
+    if not prefix:
+        raise Skip("ncnn has no package; give --ncnn the prefix of a build with NCNN_VULKAN=ON")
+    expect((prefix / "include/ncnn/gpu.h").exists(), f"no build of ncnn is installed in {prefix}")
+    program = bench.compile("ncnn_network", f"-DGENVK_NCNN={prefix.resolve()}")
+    finding = bench.on_device(program, ROOT / "tests/clients/upscaler.param")[0].strip()
+    expect(float(finding.split()[-1]) < MAX_NCNN_ERROR, finding)
+    return finding
+
+
 SOURCE = "-f lavfi -i testsrc2=s=128x96:r=5:d=0.6".split()
-VULKAN = "-init_hw_device vulkan=vk:0,disable_multiplane=1 -filter_hw_device vk".split()
+VULKAN = "-init_hw_device vulkan".split()
 
 
 def ffmpeg(bench):

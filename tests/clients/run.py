@@ -14,6 +14,7 @@ PROGRAMS = {
        for kind in ("Q4_K_M", "Q8_0", "F16")},
     "ggml": programs.ggml,
     "vkfft": programs.vkfft,
+    "ncnn": programs.ncnn,
     **{f"ffv1-{way}-{coder}": partial(function, coder=coder) for coder in ("rice", "range_tab")
        for way, function in (("encode", programs.ffv1_encode), ("decode", programs.ffv1_decode))},
     "scale_vulkan": programs.scale,
@@ -26,9 +27,10 @@ def check(name, options):
                   ["--validate"] if options.validate else [])
     if options.trace:
         bench = Tracer(**vars(bench), trace=options.trace / f"{name}.json")
-    finding = CHECKS[name](bench)
+    function = partial(CHECKS[name], prefix=options.ncnn) if name == "ncnn" else CHECKS[name]
+    finding = function(bench)
     if bench.messages:
-        ours_alone = bench.messages_of_ours_alone(CHECKS[name])
+        ours_alone = bench.messages_of_ours_alone(function)
         expect(not ours_alone, f"validation messages that lavapipe does not get: {ours_alone}")
     return finding
 
@@ -39,6 +41,8 @@ def main():
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--gpu", default="skl")
     parser.add_argument("--driver", type=Path, help="another driver's manifest")
+    parser.add_argument("--ncnn", type=Path, metavar="PREFIX",
+                        help="where a build of ncnn is installed")
     parser.add_argument("--validate", action="store_true", help="under the validation layer")
     parser.add_argument("--trace", type=Path, metavar="FOLDER",
                         help="only write each program's compile times and peak memory there")
