@@ -25,8 +25,7 @@ struct Execution {
   uint32_t start = 0;
   uint32_t bytes = 0;
   std::span<Bo* const> objects;
-  /// A guess at the time that the GPU needs for it.
-  std::chrono::nanoseconds duration{};
+};
 };
 
 /// Safe to use from many threads.

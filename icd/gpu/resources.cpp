@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "codegen/debug_flags.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/state.h"
@@ -14,20 +13,11 @@ namespace {
 constexpr uint64_t kKernelChunkBytes = 4 << 20;
 constexpr uint64_t kStatusChunkBytes = 64 << 10;
 
-std::chrono::nanoseconds longest_batch(const drm::Node& node) {
-  // A few batches are in flight at once, and each may take many times its estimate.
-  constexpr int kBatchesInHeartbeat = 32;
-  constexpr std::chrono::years kEndless{1};
-  if (codegen::debug_flags().unbroken) return kEndless;
-  return std::chrono::nanoseconds(node.heartbeat) / kBatchesInHeartbeat;
-}
-
 }  // namespace
 
 GpuResources::GpuResources(const drm::Node& node)
     : gpu_(node.gpu),
       mocs_(hw::cmd::cached_mocs(gpu_.traits)),
-      batch_duration_(longest_batch(node)),
       null_descriptor_(make_null_descriptor(gen())),
       connection_(node),
       descriptor_heap_(gpu_.traits.bindless_surfaces ? std::make_unique<DescriptorHeap>(*this)

@@ -31,8 +31,6 @@ class GpuResources {
   const hw::Gpu& gpu() const { return gpu_; }
   hw::Gen gen() const { return gpu_.traits.gen; }
   uint32_t mocs() const { return mocs_; }
-  /// The estimated time of the longest batch that we make. See docs/driver.md, "Long jobs".
-  std::chrono::nanoseconds batch_duration() const { return batch_duration_; }
   const Descriptor& null_descriptor() const { return null_descriptor_; }
   drm::Connection& connection() { return connection_; }
   Heap& kernel_heap() { return kernel_heap_; }
@@ -56,7 +54,6 @@ class GpuResources {
 
   hw::Gpu gpu_;
   uint32_t mocs_;
-  std::chrono::nanoseconds batch_duration_;
   Descriptor null_descriptor_;
   drm::Connection connection_;
   std::unique_ptr<DescriptorHeap> descriptor_heap_;

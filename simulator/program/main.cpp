@@ -121,6 +121,10 @@ int run(int argc, char** argv) {
       ->type_name("N")
       ->check(CLI::Range(1, static_cast<int>(kHeartbeatMilliseconds)))
       ->needs(timing);
+  app.add_option("--suspend-at", settings.suspend_at,
+                 "Cancel each process's Nth batch and those queued behind it, as a suspend does")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber);
   app.add_flag("--null", settings.null, "Accept batches and run nothing, to time a driver");
   app.add_flag("--exact-math", settings.exact_math,
                "Leave out the error that the manuals allow the math unit");

@@ -38,6 +38,8 @@ endforeach()
 # gensim fails when its GPU hangs, which here is the point.
 set_tests_properties(icd.hang icd.long_workgroup.hsw icd.long_workgroup.skl PROPERTIES
                      PASS_REGULAR_EXPRESSION "PASSED  . 1 test" FAIL_REGULAR_EXPRESSION "FAILED")
+icd_suite(suspend "Suspend.Loses*" ${gensim} --gpu hsw --suspend-at 2 --)
+icd_suite(suspend.hidden "Suspend.IsNotHidden*" ${gensim} --gpu skl --suspend-at 2 --)
 
 set(short_limits --timing --divide-time-limits 1000 --)
 foreach(gpu ivb hsw chv bxt)
