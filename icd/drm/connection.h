@@ -26,7 +26,6 @@ struct Execution {
   uint32_t bytes = 0;
   std::span<Bo* const> objects;
 };
-};
 
 /// Safe to use from many threads.
 class Connection {
