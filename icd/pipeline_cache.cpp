@@ -84,7 +84,7 @@ class Reader {
       if constexpr (Plain<typename T::value_type>) {
         return take(std::as_writable_bytes(std::span(value)));
       } else {
-        return std::ranges::all_of(value, [this](auto& item) { return get(item); });
+        return std::ranges::all_of(value, [this](auto& item) { return this->get(item); });
       }
     }
   }
