@@ -91,7 +91,7 @@ class Driver:
                 [self.build / "bin/genvk", "run", "--driver", self.manifest, *run_options, script],
                 variables)
             lines = Path(stats.name).read_text().splitlines()
-        return finished, [json.loads(line) for line in lines]
+        return finished, join_pieces([json.loads(line) for line in lines])
 
     def run_timer(self, program: str, *arguments: str | Path) -> list[dict[str, Any]]:
         """The JSON lines of one of benchmarks/bin, on a GPU that executes nothing."""
@@ -101,6 +101,18 @@ class Driver:
             raise BenchmarkError(f"timing {self.name} ended with status {finished.status}: "
                                  f"{finished.errors.strip()}")
         return [json.loads(line) for line in finished.output.splitlines()]
+
+
+def join_pieces(walkers: list[Dispatch]) -> list[Dispatch]:
+    """A dispatch that the driver has cut costs the sum of its pieces."""
+    dispatches: list[Dispatch] = []
+    for walker in walkers:
+        if not walker.get("resumes"):
+            dispatches.append(walker)
+            continue
+        for key in walker.keys() & {"threads", "instructions", "sends", "cycles", "seconds"}:
+            dispatches[-1][key] += walker[key]
+    return dispatches
 
 
 def time_compiles(drivers: list[Driver], scripts: list[Path], rounds: int, repeats: int,

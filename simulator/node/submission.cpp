@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstring>
 #include <ctime>
@@ -90,6 +91,7 @@ DispatchResult run_and_record(const Settings& settings, timing::Timeline* timeli
       R"("shared_bytes":{},"cached_unsnooped_mappings":{},"cpu_seconds":{:.6f})",
       counts.simd, counts.threads, counts.instructions, counts.sends, counts.scratch_bytes,
       dispatch.kernel.shared_memory_bytes, submission.cached_unsnooped_mappings, seconds);
+  if (dispatch.walker.first_group != std::array<uint32_t, 3>{}) line += R"(,"resumes":true)";
   if (!kernel.empty()) line += fmt::format(R"(,"kernel":"{}")", kernel);
   if (timeline != nullptr) line += "," + to_json_members(report, timeline->parameters());
   write_file(settings.stats_path, O_APPEND, line + "}\n");
