@@ -109,17 +109,17 @@ Overlap overlap_of(const Context& context, const Object& target, const Object& s
     return has_one_layout ? Overlap::Ordered : Overlap::Unknown;
   }
   if (!is_in_buffer(to) || !is_in_buffer(from)) return Overlap::NoneOrExact;
-  if (to.space != from.space) return Overlap::Unknown;
+  // Programs bind one buffer twice without saying Aliased, which GLSL has no word for.
+  const bool is_guarded =
+      !context.shader.has_distinct_bindings || to.pointee->size[kPacked] <= kMostGuardedBytes;
+  if (to.space != from.space) return is_guarded ? Overlap::Unknown : Overlap::NoneOrExact;
   if (to.space == Space::Global) return has_one_layout ? Overlap::Ordered : Overlap::Unknown;
   if (to.number == 0 || from.number == 0) return Overlap::Unknown;
   const bool is_one_buffer = to.number == from.number && target[0] == source[0];
   if (is_one_buffer || (to.number != from.number && (to.is_restrict || from.is_restrict))) {
     return Overlap::NoneOrExact;
   }
-  // Programs bind one buffer twice without saying Aliased, which GLSL has no word for.
-  if (!context.shader.has_distinct_bindings || to.pointee->size[kPacked] <= kMostGuardedBytes) {
-    return Overlap::Unknown;
-  }
+  if (is_guarded) return Overlap::Unknown;
   return has_one_layout ? Overlap::Ordered : Overlap::NoneOrExact;
 }
 

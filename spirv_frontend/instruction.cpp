@@ -4,9 +4,7 @@
 
 namespace genvk::spirv {
 
-void throw_compile_error(const std::string& message) {
-  throw ir::CompileError(message);
-}
+void throw_compile_error(const std::string& message) { throw ir::CompileError(message); }
 
 std::string_view Instruction::string(uint32_t index) const {
   const std::span<const uint32_t> words = from(index);

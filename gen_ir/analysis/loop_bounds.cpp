@@ -25,11 +25,16 @@ constexpr uint32_t kMostConditionDepth = 4;
 /// A dword that is shifted, multiplied or divided by a constant loses or gains a bit each time.
 constexpr uint32_t kGeometricIterations = 32;
 
-bool scales(const Function& function, Value next, Value phi) {
+/// Whether it is the next value of a phi that is shifted, multiplied or divided by a constant.
+bool scales(const Function& function, Value next) {
   const Op op = function.op(next);
-  return (op == Op::Shl || op == Op::UShr || op == Op::SShr || op == Op::IMul || op == Op::UDiv ||
-          op == Op::SDiv) &&
-         function.operand(next, 0) == phi && function.is_constant(function.operand(next, 1));
+  if (op != Op::Shl && op != Op::UShr && op != Op::SShr && op != Op::IMul && op != Op::UDiv &&
+      op != Op::SDiv) {
+    return false;
+  }
+  const Value phi = function.operand(next, 0);
+  return function.is_constant(function.operand(next, 1)) && function.op(phi) == Op::Phi &&
+         function.operands(phi).size() == 2 && function.operand(phi, 1) == next;
 }
 
 }  // namespace
@@ -69,10 +74,15 @@ void LoopBounds::add_exit(Value loop, Value condition, bool is_negated, uint32_t
     return;
   }
   Exits& exits = exits_[exits_index_.get(loop)];
-  for (uint32_t side = 0; side < 2 && op >= Op::IEq && op <= Op::UGe; ++side) {
+  const bool is_equality = op == (is_negated ? Op::INe : Op::IEq);
+  const bool is_at_least = (op == Op::SGe || op == Op::UGe) != is_negated;
+  for (uint32_t side = 0; side < 2 && (is_equality || (op >= Op::SLt && op <= Op::UGe)); ++side) {
     CountedExit exit{.limit = function_.operand(condition, 1 - side),
-                     .is_unsigned = op == Op::ULt || op == Op::UGe};
+                     .is_unsigned = op == Op::ULt || op == Op::UGe,
+                     .is_equality = is_equality,
+                     .is_upper = is_at_least == (side == 0)};
     exit.phi = strip_invariants(loop, function_.operand(condition, side), exit.offsets);
+    if (scales(function_, exit.phi)) exit.phi = function_.operand(exit.phi, 0);
     if (is_loop_phi_.get(exit.phi) != 0 && structure_.loop_of(exit.phi) == loop &&
         (function_.is_literal(exit.limit) || !is_loop_phi_.get(exit.limit) ||
          structure_.loop_of(exit.limit) != loop)) {
@@ -116,7 +126,7 @@ Term LoopBounds::end_of(const CountedExit& exit) {
 Term LoopBounds::count_of(const CountedExit& exit, Value loop) {
   const Value start = function_.operand(exit.phi, 0);
   const Value next = function_.operand(exit.phi, 1);
-  if (scales(function_, next, exit.phi)) {
+  if (scales(function_, next)) {
     const Term range = term_of(exit.phi);
     return range ? combine(Kind::BitWidth, range, range) : constant(kGeometricIterations);
   }
@@ -126,6 +136,12 @@ Term LoopBounds::count_of(const CountedExit& exit, Value loop) {
     step = combine(Kind::Subtract, constant(0), term_of(function_.operand(next, 1)));
   } else if (strip_invariants(loop, next, addends) == exit.phi) {
     step = sum_of(addends);
+  }
+  // An unsigned counter that falls, to an exit above it, gets there by wrapping at zero.
+  if (step && terms_[*step].kind == Kind::Constant && !exit.is_equality &&
+      (static_cast<int32_t>(terms_[*step].a) > 0) != exit.is_upper) {
+    if (!exit.is_unsigned || !exit.is_upper) return std::nullopt;
+    return combine(Kind::TripCount, combine(Kind::Subtract, step, unsigned_of(start)), step);
   }
   // From `x` to `x + n` is `n` wherever `x` lies, which the difference of intervals cannot see.
   for (uint32_t side = 0; side < 2 && function_.op(exit.limit) == Op::IAdd; ++side) {
@@ -142,11 +158,17 @@ Term LoopBounds::count_of(const CountedExit& exit, Value loop) {
 LoopBounds::Bound LoopBounds::bound_of(Value loop) {
   const Exits& exits = exits_[exits_index_.get(loop)];
   Bound bound{.has_other_exit = exits.has_other};
+  // An equality may never hold. So it counts only if no other exit does, and then the last one
+  // must.
+  Term last_equality;
   for (const CountedExit& exit : exits.counted) {
     const Term count = count_of(exit, loop);
     bound.has_other_exit |= !count;
-    if (count) bound.count = bound.count ? combine(Kind::Min, bound.count, count) : count;
+    Term& so_far = exit.is_equality ? last_equality : bound.count;
+    if (count)
+      so_far = so_far ? combine(exit.is_equality ? Kind::Max : Kind::Min, so_far, count) : count;
   }
+  if (!bound.count && !bound.has_other_exit) bound.count = last_equality;
   bound.is_variable = bound.count && is_variable_[*bound.count];
   return bound;
 }
@@ -285,7 +307,8 @@ Term LoopBounds::translate_phi(Value phi) {
   }
   const std::vector<CountedExit>& exits = exits_[exits_index_.get(structure_.loop_of(phi))].counted;
   for (size_t i = 0; i < exits.size() && i < kMostDepth; ++i) {
-    if (exits[i].phi == phi) return combine(Kind::Hull, hull, end_of(exits[i]));
+    if (exits[i].phi == phi && (!exits[i].is_equality || exits.size() == 1))
+      return combine(Kind::Hull, hull, end_of(exits[i]));
   }
   return std::nullopt;
 }

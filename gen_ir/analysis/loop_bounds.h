@@ -42,6 +42,9 @@ class LoopBounds {
     Value limit;
     std::vector<Value> offsets;
     bool is_unsigned = false;
+    /// The exit is taken at the limit alone, or else above it if `is_upper`, or else below it.
+    bool is_equality = false;
+    bool is_upper = false;
   };
   struct Exits {
     std::vector<CountedExit> counted;

@@ -11,11 +11,14 @@ bool varies_in_thread(const Instruction& instruction) {
   return has(instruction.op, kVarying) || clustered;
 }
 
-/// Threads read one place at different times, but only a volatile read may race with a write.
+/// Threads read one place at different times. Only a volatile read may race with a write, but
+/// programs also poll a plain flag in a buffer, to leave early once any invocation has set it.
 bool varies_in_workgroup(const Instruction& instruction) {
   const Op op = instruction.op;
   if (op == Op::SubgroupId || op == Op::ThreadSlot || (instruction.flags & kVolatile) != 0)
     return true;
+  if (op == Op::LoadBuffer || op == Op::LoadGlobal)
+    return (instruction.flags & (kReadOnly | kNonWritable | kUnwritten)) == 0;
   return has(op, kVarying | kConvergent) && op != Op::LoadImage && op != Op::Sample;
 }
 

@@ -84,7 +84,7 @@ class MeetingPoint {
   /// With shared memory full, the dwords lie in a buffer, at the slot of the workgroup's first
   /// thread. That thread tells the others through shared memory, which holds nothing yet.
   void borrow_memory_of_first_thread(Shader& shader) {
-    surface_ = b_.u32(add_thread_memory(shader, kBytesLog2));
+    surface_ = b_.u32(add_thread_memory(shader, kBytes));
     open_if(b_(Op::IEq, b_.emit(Op::SubgroupId, Type::B32), b_.u32(0)));
     const Value own = b_(Op::Shl, b_.emit(Op::ThreadSlot, Type::B32), b_.u32(kBytesLog2));
     b_.emit(Op::StoreShared, Type::Void, {b_.u32(0), own});

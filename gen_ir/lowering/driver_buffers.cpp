@@ -25,14 +25,14 @@ Value read_driver_buffer(Shader& shader, Builder& builder, DriverBuffer buffer, 
                       std::array{driver_descriptor(shader, builder, buffer), offset});
 }
 
-uint32_t add_thread_memory(Shader& shader, uint32_t size_log2) {
+uint32_t add_thread_memory(Shader& shader, uint32_t bytes) {
   std::vector<Surface>& table = shader.interface.binding_table;
   if (table.size() == kMaxSurfaces) {
     throw CompileError(fmt::format(
         "the shader uses {} descriptors, which leaves none for its threads' memory", kMaxSurfaces));
   }
   table.push_back({ResourceKind::StorageBuffer, kDriverSet,
-                   static_cast<uint32_t>(DriverBuffer::PrivateMemory), size_log2});
+                   static_cast<uint32_t>(DriverBuffer::PrivateMemory), bytes});
   return table.size() - 1;
 }
 

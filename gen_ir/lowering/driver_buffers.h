@@ -14,7 +14,7 @@ enum class DriverBuffer : uint8_t {
   AllocationTable,
   /// All that the GPU can reach, so that an offset is a GPU address.
   AddressSpace,
-  /// Element n has 2^n bytes for each thread slot.
+  /// Element n has n bytes for each thread slot.
   PrivateMemory,
   /// The SamplerFilters of codegen/border_weights.h, and then a TexelPlacement for each entry of
   /// the binding table: see codegen/texel_window.h.
@@ -31,9 +31,9 @@ Value driver_descriptor(Shader& shader, Builder& builder, DriverBuffer buffer);
 /// Reads a dword of a buffer that no dispatch writes.
 Value read_driver_buffer(Shader& shader, Builder& builder, DriverBuffer buffer, Value offset);
 
-/// Adds a binding table entry with 2^size_log2 bytes for each ThreadSlot, and gives its index. The
+/// Adds a binding table entry with that many bytes for each ThreadSlot, and gives its index. The
 /// resources must be lowered.
-uint32_t add_thread_memory(Shader& shader, uint32_t size_log2);
+uint32_t add_thread_memory(Shader& shader, uint32_t bytes);
 
 /// The same for the SurfaceArguments buffer.
 uint32_t add_surface_arguments(Shader& shader);

@@ -1,6 +1,7 @@
 // Each thread that is running has a slot that no other has, and so a part of the buffer. Within it
 // the lanes' dwords are interleaved, so that lanes at one offset share a cache line.
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -11,12 +12,16 @@ namespace genvk::ir {
 void lower_private_memory(Shader& shader, uint32_t simd_width) {
   const uint32_t lane_bytes = std::exchange(shader.scratch_bytes, 0);
   if (lane_bytes == 0) return;
-  const uint32_t size_log2 = std::bit_width(lane_bytes * simd_width - 1);
-  const uint32_t surface = add_thread_memory(shader, size_log2);
+  // Few sizes let pipelines share a buffer, but a large one must not be rounded up by much.
+  constexpr uint32_t kLargestStep = 64 << 10;
+  const uint32_t needed = lane_bytes * simd_width;
+  const uint32_t step = std::min(std::bit_ceil(needed), kLargestStep);
+  const uint32_t stride = (needed + step - 1) / step * step;
+  const uint32_t surface = add_thread_memory(shader, stride);
 
   Function& function = shader.function;
   Builder b(function, function.first());
-  const Value thread = b(Op::Shl, b.emit(Op::ThreadSlot, Type::B32), b.u32(size_log2));
+  const Value thread = b(Op::IMul, b.emit(Op::ThreadSlot, Type::B32), b.u32(stride));
   const Value lane = b(Op::IAdd, b(Op::Shl, b.emit(Op::LaneId, Type::B32), b.u32(2)), thread);
   for (const Value access : function) {
     const Op op = function.op(access);

@@ -232,7 +232,6 @@ void Connection::submit(const Execution& execution, const SyncObject& done) {
   const drm_i915_gem_exec_fence fence{.handle = done.handle_, .flags = I915_EXEC_FENCE_SIGNAL};
   drm_i915_gem_execbuffer2 request{.buffers_ptr = reinterpret_cast<uintptr_t>(exec_list_.data()),
                                    .buffer_count = static_cast<uint32_t>(exec_list_.size()),
-                                   .batch_start_offset = execution.start,
                                    .batch_len = execution.bytes,
                                    .num_cliprects = 1,
                                    .cliprects_ptr = reinterpret_cast<uintptr_t>(&fence),

@@ -22,7 +22,6 @@ namespace genvk::icd::drm {
 /// A batch, and what it needs beyond the resident objects.
 struct Execution {
   Bo* batch = nullptr;
-  uint32_t start = 0;
   uint32_t bytes = 0;
   std::span<Bo* const> objects;
 };

@@ -8,14 +8,14 @@
 #include <cerrno>
 
 #include "icd/drm/connection.h"
+#include "icd/error.h"
 
 namespace genvk::icd::drm {
 
 SyncObject::SyncObject(const Connection& connection) : connection_(connection) {
   drm_syncobj_create create{};
-  if (const int error = connection.call(DRM_IOCTL_SYNCOBJ_CREATE, &create)) {
-    fail("making a fence", error);
-  }
+  if (connection.call(DRM_IOCTL_SYNCOBJ_CREATE, &create) != 0)
+    throw Error(VK_ERROR_OUT_OF_HOST_MEMORY);
   handle_ = create.handle;
 }
 
@@ -39,9 +39,8 @@ bool SyncObject::wait(Deadline deadline, const SyncObject* interruption) const {
 
 void SyncObject::signal() const {
   drm_syncobj_array objects{.handles = reinterpret_cast<uintptr_t>(&handle_), .count_handles = 1};
-  if (const int error = connection_.call(DRM_IOCTL_SYNCOBJ_SIGNAL, &objects)) {
-    fail("signalling a fence", error);
-  }
+  if (connection_.call(DRM_IOCTL_SYNCOBJ_SIGNAL, &objects) != 0)
+    throw Error(VK_ERROR_OUT_OF_HOST_MEMORY);
 }
 
 /// A wait succeeds whatever the fence's error, which only a sync file shows.

@@ -8,8 +8,9 @@
 namespace genvk::icd {
 namespace {
 
-/// How many times slower than it was last measured a kernel is planned to be, at most.
-constexpr double kDistrust = 128;
+/// How many times slower than it was last measured a kernel is planned to be, at most. With the 32
+/// budgets of a heartbeat, that survives a loop whose count goes from 1 to 100,000.
+constexpr double kDistrust = 4096;
 /// The nominal time of a kernel whose loops all have known bounds errs upwards, so part of it is
 /// enough to plan for, once the kernel has been seen to be that fast.
 constexpr double kBoundedShare = 1.0 / 8;
@@ -47,7 +48,7 @@ Duration Pace::nominal_time(double work, uint64_t groups) const {
 
 Duration Pace::cautious(Duration nominal, double margin) const {
   if (!is_measured_) return nominal * margin;
-  const double most = is_data_dependent() ? margin : margin * kBoundedShare;
+  const double most = work_.is_data_dependent ? margin : margin * kBoundedShare;
   return nominal * std::max(scale_, std::min(most, kDistrust * scale_));
 }
 

@@ -27,8 +27,6 @@ class Pace {
     return argument_words_ == 0 ? fixed_work_ : ir::evaluate_work(work_.terms, arguments, values);
   }
   uint32_t argument_words() const { return argument_words_; }
-  /// Whether a loop's count depends on memory, so that workgroups may differ without limit.
-  bool is_data_dependent() const { return work_.is_data_dependent; }
 
   uint64_t wave() const { return wave_; }
   /// The fewest workgroups that are worth sending alone.

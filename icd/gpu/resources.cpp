@@ -61,11 +61,12 @@ Descriptor GpuResources::driver_buffer(const ir::Surface& surface, SharedBuffers
 }
 
 /// Dispatches overlap, so only those that divide a buffer alike can share it.
-Descriptor GpuResources::private_memory(uint32_t size_log2, SharedBuffers& held) {
-  const uint64_t size = uint64_t{gpu_.scratch_slots} << size_log2;
+Descriptor GpuResources::private_memory(uint32_t bytes_per_thread, SharedBuffers& held) {
+  const uint64_t size = uint64_t{gpu_.scratch_slots} * bytes_per_thread;
   const drm::BoOptions options{.resident = true};
   const std::scoped_lock lock(scratch_mutex_);
-  const drm::Bo& bo = find_or_allocate(private_memory_by_size_[size_log2], size, options, held);
+  const drm::Bo& bo =
+      find_or_allocate(private_memory_by_size_[bytes_per_thread], size, options, held);
   return buffer_descriptor(*this, drm::Address{&bo}, size);
 }
 

@@ -48,7 +48,7 @@ class GpuResources {
   Descriptor driver_buffer(const ir::Surface& surface, SharedBuffers& held);
 
  private:
-  Descriptor private_memory(uint32_t size_log2, SharedBuffers& held);
+  Descriptor private_memory(uint32_t bytes_per_thread, SharedBuffers& held);
   const drm::Bo& find_or_allocate(std::weak_ptr<const drm::Bo>& shared, uint64_t size,
                                   const drm::BoOptions& options, SharedBuffers& held);
 

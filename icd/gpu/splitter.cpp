@@ -16,10 +16,13 @@ constexpr double kUntimedShare = 1.0 / 256;
 constexpr double kWaveMargin = 8;
 /// A piece has at most this many times the workgroups of its dispatch that have been timed.
 constexpr double kGrowth = 4;
-/// Where the workgroups to come may be far slower than those timed, a piece aims at this share of
-/// the budget. But it keeps some waves if they fit the budget, as its last one leaves EUs idle.
-constexpr double kDataDependentShare = 1.0 / 16;
-constexpr double kFewestWaves = 8;
+/// The workgroups to come may take their whole nominal time, though those timed left early. So a
+/// piece holds at most this many budgets of nominal time...
+constexpr double kNominalBudgets = 8;
+/// ...unless it would then be so short that starting and draining it cost much: under this share of
+/// the budget, or under this many waves.
+constexpr double kShortestShare = 1.0 / 16;
+constexpr double kFewestWaves = 2;
 
 Duration heartbeat_of(const drm::Node& node) {
   return codegen::debug_flags().unbroken ? Duration(1e30) : Duration(node.heartbeat);
@@ -89,13 +92,15 @@ uint64_t Splitter::first_groups(const SizedDispatch& dispatch) const {
   return static_cast<uint64_t>(std::min(waves * static_cast<double>(pace.wave()), 0x1p62));
 }
 
-uint64_t Splitter::groups_after(const Sample& sample, const Pace& pace) const {
+uint64_t Splitter::groups_after(const Sample& sample, const SizedDispatch& dispatch) const {
+  const Pace& pace = pace_of(dispatch);
   const auto timed = static_cast<double>(sample.groups);
   const auto wave = static_cast<double>(pace.wave());
   const auto groups_in = [&](Duration time) { return timed * (time / sample.time); };
-  double groups = groups_in(budget_);
-  if (pace.is_data_dependent())
-    groups = std::max(groups * kDataDependentShare, std::min(groups, kFewestWaves * wave));
+  const double safe_waves = kNominalBudgets * budget_ / pace.nominal_time(dispatch.work, 1);
+  const double safe =
+      std::max(std::max(safe_waves, kFewestWaves) * wave, groups_in(budget_ * kShortestShare));
+  double groups = std::min(groups_in(budget_), safe);
   // Less than a wave leaves the GPU partly idle, so only the kernel's limit justifies it.
   groups = std::max(groups, std::min(wave, groups_in(wave_limit_)));
   return to_groups(std::min(groups, static_cast<double>(sample.groups_so_far) * kGrowth), pace);
@@ -162,9 +167,11 @@ std::optional<Piece> Splitter::plan_part(const Recording& recording,
     piece.groups = to_groups(static_cast<double>(first_groups(dispatch)), pace);
     piece.estimate = estimate_of(dispatch, piece.groups);
   } else if (sample_) {
-    piece.groups = std::min(groups_after(*sample_, pace), dispatch.groups - next_group_);
+    piece.groups = std::min(groups_after(*sample_, dispatch), dispatch.groups - next_group_);
     const auto waves = [&](uint64_t groups) { return pace.nominal_time(0, groups); };
-    piece.estimate = sample_->time * (waves(piece.groups) / waves(sample_->groups));
+    // A piece that could take far longer than the last leaves no room for another beside it.
+    piece.estimate = std::max(sample_->time * (waves(piece.groups) / waves(sample_->groups)),
+                              pace.nominal_time(dispatch.work, piece.groups) / kNominalBudgets);
   } else {
     return std::nullopt;
   }

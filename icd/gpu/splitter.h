@@ -68,7 +68,7 @@ class Splitter {
 
   bool has_room_for(Duration estimate) const;
   uint64_t first_groups(const SizedDispatch& dispatch) const;
-  uint64_t groups_after(const Sample& sample, const Pace& pace) const;
+  uint64_t groups_after(const Sample& sample, const SizedDispatch& dispatch) const;
   SizedDispatch size_of(const Recording& recording, size_t index);
 
   std::optional<Piece> plan_whole_dispatches(const Recording& recording, Duration estimate);

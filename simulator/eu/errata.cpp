@@ -12,10 +12,10 @@ namespace {
 void check_low_lanes(Convoy convoy, const Step& step) {
   for (const Thread* thread : convoy) {
     const uint32_t enabled = step.mask.enabled(*thread);
-    if (enabled == 0 || (enabled & 0xff) != 0) continue;
+    if (!thread->pedantic || enabled == 0 || (enabled & 0xff) != 0) continue;
     fail(
         "with the low eight lanes off, packed words in the second source do not step on to the "
-        "high lanes' (rule word-source-low-lanes), in {}",
+        "high lanes' (rule word-source-low-lanes, pedantic), in {}",
         describe(*thread));
   }
 }

@@ -50,6 +50,17 @@ TEST(EstimateWork, CountsByLiteralsAndPushConstants) {
   EXPECT_EQ(count_of("", "%n", "ushr %i, 1", "%done = ieq %next, 0", 700), 10);
 }
 
+TEST(EstimateWork, DoesNotCountOnAnExitThatTheCounterMovesAwayFrom) {
+  EXPECT_EQ(
+      count_of("", "0", "iadd %i, 1",
+               "%skips = ieq %i, -1 \n %last = uge %next, %n \n %done = or.bool %skips, %last",
+               4000),
+      4000);
+  EXPECT_EQ(count_of("%top = iadd %n, -1", "%top", "iadd %i, -1", "%done = uge %next, %n", 4000),
+            4000);
+  EXPECT_EQ(count_of("", "5", "iadd %i, 1", "%done = slt %next, %n", 0), kAssumedIterations);
+}
+
 TEST(EstimateWork, TakesTheLongestInvocationOfTheGrid) {
   EXPECT_EQ(count_of("", "0", "iadd %i, 1", "%done = uge %next, %id", 0, 10), 639);
   const std::string stride = "%groups = num_workgroups [0] \n %all = imul %groups, 64";

@@ -86,7 +86,7 @@ TEST_P(LongLoop, EndsThoughTheSamePipelineWasQuickBefore) {
   VkDescriptorSet set = make_set(layout, {data});
   VkPipeline pipeline = VK_NULL_HANDLE;
   double milliseconds = 0;
-  for (const uint32_t count : {1, 1, 30, 1000}) {
+  for (const uint32_t count : {1, 1, 30, 1, 1000}) {
     if (pipeline == VK_NULL_HANDLE || source == "literal") pipeline = make_loop(layout, count);
     std::ranges::copy(Words{kMostGroups, 1, 1, count}, data.data());
     milliseconds = run_timed([&, is_indirect = is_indirect] {
@@ -105,6 +105,29 @@ TEST_P(LongLoop, EndsThoughTheSamePipelineWasQuickBefore) {
 INSTANTIATE_TEST_SUITE_P(LongJob, LongLoop,
                          testing::Combine(testing::Values("literal", "pushed", "loaded"),
                                           testing::Bool()));
+
+/// The first half of the grid leaves its loop at once.
+TEST_F(LongJob, EndsThoughItsFirstWorkgroupsWereQuick) {
+  constexpr uint32_t kGroups = 2048;
+  const TestBuffer counts = make_buffer(Words(size_t{16} * kGroups));
+  std::ranges::fill(std::span(counts.data(), size_t{16} * kGroups).last(8 * kGroups), 3000);
+  run_timed([&] {
+    const TestLayout layout = bind_shader(R"(
+      layout(local_size_x = 16) in;
+      layout(binding = 0) buffer Counts { uint counts[]; };
+      layout(push_constant) uniform Arguments { uint most, divisor; };
+      void main() {
+        const uint count = counts[gl_GlobalInvocationID.x];
+        uint x = 0;
+        for (uint i = 0; i < most && x < count; ++i) x += 1 / (divisor + (x >> 31));
+        counts[gl_GlobalInvocationID.x] = x - count + 1;
+      })",
+                                          {counts});
+    push(layout, {3000, 1});
+    vkCmdDispatch(commands, kGroups, 1, 1);
+  });
+  EXPECT_THAT(counts.words(), Each(1));
+}
 
 /// Runs under the same limits, in a process of its own, since gensim reports the reset.
 class LongWorkgroup : public DeviceTest {

@@ -79,12 +79,9 @@ class Waking : public DeviceTest {
   /// Waits for any of the semaphores to reach 5, while the host signals the last with 4, then 5.
   void expect_wake_while_the_gpu_runs(const std::vector<VkSemaphore>& semaphores) {
     const std::vector<uint64_t> values(semaphores.size(), 5);
-    const VkSemaphoreWaitInfo wait{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                                   nullptr,
-                                   VK_SEMAPHORE_WAIT_ANY_BIT,
-                                   static_cast<uint32_t>(semaphores.size()),
-                                   semaphores.data(),
-                                   values.data()};
+    const VkSemaphoreWaitInfo wait{
+        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,    nullptr,           VK_SEMAPHORE_WAIT_ANY_BIT,
+        static_cast<uint32_t>(semaphores.size()), semaphores.data(), values.data()};
     auto result =
         std::async(std::launch::async, [&] { return vkWaitSemaphores(device, &wait, UINT64_MAX); });
     for (const uint64_t value : {4, 5}) {

@@ -29,7 +29,8 @@ ROOT = HERE.parents[1]
 LIBRARY = "lib/libgenvk_icd.so"
 RANDOM_SHADERS = 1080
 # By GENVK_DEBUG.
-DRIVER_TESTS = {"": "-Host*:Batch*:Hang.*:Long*:ShortJob.*:Suspend.*:Isolation.*", "batch": "Batch*"}
+DRIVER_TESTS = {"": "-Host*:Batch*:Hang.*:Long*:ShortJob.*:Suspend.*:Isolation.*",
+                "batch": "Batch*"}
 
 
 def planted(fault):

@@ -60,7 +60,8 @@ TEST(Errata, PackedWordsInTheSecondSourceNeedALowLane) {
     Instruction sum = predicated(inst(Add, dst(10), a, b));
     sum.exec_size = 16;
     sum.no_mask = true;
-    return TestGpu(name).run({{once(inst(Mov, flag(0, hw::stride(1)), ud(enabled))), sum}});
+    return pedantic_fault(
+        name, {once(inst(Mov, flag(0, hw::stride(1)), ud(enabled))), sum, read_flag(0)});
   };
   const Operand dwords = src(20);
   const Operand words = src(30, Type::UW);
