@@ -238,10 +238,10 @@ class Splitter {
   uint8_t lanes_at_once() const { return std::min(program_.simd_width, kMostLanes); }
 
   void set_state(uint16_t state, Predicate where) {
-    for (uint8_t lane = 0; lane < program_.simd_width; lane += kMostLanes) {
+    for (uint32_t lane = 0; lane < program_.simd_width; lane += kMostLanes) {
       add({.opcode = Opcode::Mov,
            .exec_size = lanes_at_once(),
-           .channel_offset = lane,
+           .channel_offset = static_cast<uint8_t>(lane),
            .predicate = where.kind,
            .invert_predicate = where.invert,
            .flag = where.flag,
@@ -253,10 +253,10 @@ class Splitter {
   /// Sets f0. The type of the destination and the thread switch are those that Gen7 needs.
   void compare_states(hw::Condition condition, uint16_t state) {
     const hw::Region words = hw::source_region(Type::UW, 1, lanes_at_once());
-    for (uint8_t lane = 0; lane < program_.simd_width; lane += kMostLanes) {
+    for (uint32_t lane = 0; lane < program_.simd_width; lane += kMostLanes) {
       add({.opcode = Opcode::Cmp,
            .exec_size = lanes_at_once(),
-           .channel_offset = lane,
+           .channel_offset = static_cast<uint8_t>(lane),
            .condition = condition,
            .thread_control = hw::ThreadControl::Switch,
            .dst = hw::null_destination(Type::D),

@@ -137,8 +137,8 @@ const Descriptor& Bindings::place_surface_arguments() {
 void Bindings::resolve_samplers() {
   for (size_t i = 0; i < samplers_.size(); ++i) samplers_[i] = &resolve(pipeline_->samplers()[i]);
   const std::vector<ir::Surface>& table = pipeline_->kernel().interface.sampler_table;
-  if (table.empty() || !table.back().as_raw_bits) return;
   const size_t distinct = std::ranges::count(table, false, &ir::Surface::as_raw_bits);
+  if (distinct == 0 || distinct == table.size()) return;
   for (size_t i = 0; i < samplers_.size(); ++i) {
     const auto layout = static_cast<codegen::BorderLayout>(i / distinct);
     samplers_[i] = &derived_.emplace_back(
