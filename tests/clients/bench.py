@@ -6,12 +6,15 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-MESA = Path("/usr/share/vulkan/icd.d")
+sys.path.append(str(ROOT / "benchmarks"))
+from manifests import system_manifest  # noqa: E402
+
 MESSAGE = re.compile(r"Validation \w+: \[ (\S+) \]")
 # ggml passes over a device that is a CPU unless it is named.
 ON_A_CPU = {"GGML_VK_VISIBLE_DEVICES": "0"}
@@ -50,7 +53,7 @@ class Bench:
     options: list = field(default_factory=list)
     # What the validation layer has reported.
     messages: set = field(default_factory=set)
-    lavapipe: Path = MESA / "lvp_icd.x86_64.json"
+    lavapipe: Path = system_manifest("lvp")
     environment: dict = field(default_factory=dict)
 
     @property

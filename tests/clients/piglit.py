@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench import MESA, ROOT
+from bench import ROOT, system_manifest
 
 FOLDERS = ("tests/cl/program/execute", "generated_tests/cl")
 
@@ -103,7 +103,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--only", default="", metavar="TEXT", help="files with this in their path")
     parser.add_argument("--quick", action="store_true", help="give lavapipe only what fails here")
     parser.add_argument("--piglit", type=path, default="/usr/lib/x86_64-linux-gnu/piglit")
-    parser.add_argument("--lavapipe", type=path, default=MESA / "lvp_icd.x86_64.json")
+    parser.add_argument("--lavapipe", type=path, default=system_manifest("lvp"))
     parser.add_argument("--build", type=path, default=ROOT / "build")
     parser.add_argument("--gpu", default="skl")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())

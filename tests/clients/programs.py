@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from bench import MESA, ROOT, Failure, Skip, expect, run
+from bench import ROOT, Failure, Skip, expect, run, system_manifest
 from tiny_model import write_model
 
 MAX_DIVERGENCE = 0.002
@@ -45,7 +45,7 @@ def llama(bench, quantization):
 
 
 def expect_refusal_of_mesa(bench, command):
-    mesa = replace(bench, driver=MESA / "intel_hasvk_icd.x86_64.json", options=[], messages=set())
+    mesa = replace(bench, driver=system_manifest("intel_hasvk"), options=[], messages=set())
     try:
         mesa.on_device(*command, "--kl-divergence")
     except Failure as failure:
