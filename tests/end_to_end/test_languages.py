@@ -53,8 +53,9 @@ ACCEPTED = {
                         "%late = OpExtInst %void %debug DebugOperation %zero"},
 }
 LACKING = {
-    "CooperativeMatrixKHR": {"top": "OpCapability !6022"},
-    "FloatControls2": {"top": "OpCapability FloatControls2"},
+    "CooperativeMatrixKHR": {
+        "top": 'OpCapability !6022\nOpExtension "SPV_KHR_cooperative_matrix"'},
+    "FloatControls2": {"top": 'OpCapability FloatControls2\nOpExtension "SPV_KHR_float_controls2"'},
     "BFloat16TypeKHR": {"top": "OpCapability BFloat16TypeKHR",
                         "declarations": "%brain = OpTypeFloat 16 BFloat16KHR"},
     "MaximallyReconvergesKHR": {"top": 'OpExtension "SPV_KHR_maximal_reconvergence"',

@@ -32,7 +32,7 @@ const std::string kLoop = "loop\nbreak_if %c\ncontrol_barrier\nend_loop";
 
 TEST(BalanceBarriers, LeavesControlFlowThatIsUniformInTheWorkgroup) {
   for (const char* definition : {"%x = pushed [0]", "%x = workgroup_id [0]",
-                                 "%x = load_buffer 0, 4", "%x = load_shared 4"}) {
+                                 "%x = load_buffer.read_only 0, 4", "%x = load_shared 4"}) {
     for (const std::string& body : {kBranch, kLoop}) {
       const Shader shader = shader_with(definition, body);
       EXPECT_EQ(to_text(balanced(shader)), to_text(shader));
@@ -49,8 +49,8 @@ TEST(BalanceBarriers, LeavesAReturnThatNoBarrierFollows) {
 }
 
 TEST(BalanceBarriers, PadsAFixedNumberWithoutMemory) {
-  for (const char* definition :
-       {"%x = lane_id", "%x = subgroup_id", "%x = load_buffer.volatile 0, 4"}) {
+  for (const char* definition : {"%x = lane_id", "%x = subgroup_id",
+                                 "%x = load_buffer.volatile 0, 4", "%x = load_buffer 0, 4"}) {
     const Shader shader = balanced(shader_with(definition, kBranch));
     EXPECT_EQ(count(shader, Op::ControlBarrier), 2) << definition;
     EXPECT_EQ(shader.interface.shared_bytes, 0);

@@ -96,7 +96,7 @@ class Memory(CommandTest):
 
 
 class PciIds(CommandTest):
-    def test_the_six_ids_that_libdrm_refuses_are_named_and_all_others_work(self):
+    def test_the_ids_that_libdrm_refuses_are_named_and_all_others_work(self):
         ids = re.findall(r"0x(\w{4})\b", (SOURCE / "hardware/gpu.cpp").read_text())
         self.assertEqual(len(ids), 191)
         refused = set()
@@ -106,7 +106,8 @@ class PciIds(CommandTest):
                 refused.add(pci_id)
             else:
                 self.assertIn(f"[8086:{pci_id}], Vulkan 1.3", output)
-        self.assertEqual(refused, {"0155", "0157", "9ba0", "9bab", "9bc0", "9bcb"})
+        # Debian 12's libdrm refuses these six, and Debian 13's none.
+        self.assertIn(refused, ({"0155", "0157", "9ba0", "9bab", "9bc0", "9bcb"}, set()))
 
     def test_the_smallest_and_the_largest_parts_run_barriers_and_scratch(self):
         cases = [CASES / f"traps/{name}.amber"

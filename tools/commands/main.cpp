@@ -21,10 +21,8 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
 /// Takes an option that belongs to the other commands, to say what this one has in its place.
 void add_mistaken_option(CLI::App& command, const std::string& name, const std::string& advice) {
   const std::string message = fmt::format("{} has no {}; {}", command.get_name(), name, advice);
-  command
-      .add_option_function<std::string>(
-          name, [message](const std::string&) { throw InputError(message); })
-      ->group("");
+  command.add_option(name)->group("")->each(
+      [message](const std::string&) { throw InputError(message); });
 }
 
 void add_target_options(CLI::App& command, Target& target) {
