@@ -27,10 +27,14 @@ constexpr uint32_t kWidestSubgroup = 32;
 constexpr uint32_t kMaxInvocations = 1024;
 /// One entry of the binding table is kept for the shader's constant data.
 constexpr uint32_t kMaxResources = 200;
+/// Each takes an entry too, and Vulkan does not count them among the resources.
+constexpr uint32_t kMaxInlineBlocks = 4;
 /// A storage image may take a second entry, to be read as integers.
-constexpr uint32_t kMaxStorageImages = ir::kMaxSurfaces - 1 - kMaxResources;
-constexpr hw::cmd::ByGen<uint32_t> kDriverEntries{ir::kDriverBuffers, ir::kDriverBuffers,
-                                                  ir::kDriverBuffers, 0};
+constexpr uint32_t kMaxStorageImages = ir::kMaxSurfaces - 1 - kMaxResources - kMaxInlineBlocks;
+/// Gen9 needs only the private memory of the driver's buffers. Any GPU may need one more entry, for
+/// the threads that return before a barrier.
+constexpr hw::cmd::ByGen<uint32_t> kDriverEntries{ir::kDriverBuffers + 1, ir::kDriverBuffers + 1,
+                                                  ir::kDriverBuffers + 1, 2};
 constexpr uint32_t kMaxLayoutDescriptors = 8 * kMaxResources;
 
 /// Hashes the library's notes, which hold the linker's digest of all its code.
@@ -142,6 +146,8 @@ void set_descriptor_limits(Properties& p, hw::Gen gen) {
   p.maxPushDescriptors = kMaxPushDescriptors;
   p.maxInlineUniformBlockSize = kMaxInlineUniformBytes;
   p.maxInlineUniformTotalSize = kMaxResources * kMaxInlineUniformBytes;
+  p.maxPerStageDescriptorInlineUniformBlocks =
+      p.maxPerStageDescriptorUpdateAfterBindInlineUniformBlocks = kMaxInlineBlocks;
   l.maxPerStageDescriptorSamplers = p.maxPerStageDescriptorUpdateAfterBindSamplers =
       ir::kMaxSamplers;
   l.maxPerStageDescriptorStorageImages = p.maxPerStageDescriptorUpdateAfterBindStorageImages =
@@ -152,13 +158,11 @@ void set_descriptor_limits(Properties& p, hw::Gen gen) {
            &l.maxPerStageDescriptorStorageBuffers,
            &l.maxPerStageDescriptorSampledImages,
            &l.maxPerStageDescriptorInputAttachments,
-           &p.maxPerStageDescriptorInlineUniformBlocks,
            &p.maxPerStageUpdateAfterBindResources,
            &p.maxPerStageDescriptorUpdateAfterBindUniformBuffers,
            &p.maxPerStageDescriptorUpdateAfterBindStorageBuffers,
            &p.maxPerStageDescriptorUpdateAfterBindSampledImages,
            &p.maxPerStageDescriptorUpdateAfterBindInputAttachments,
-           &p.maxPerStageDescriptorUpdateAfterBindInlineUniformBlocks,
        }) {
     *limit = kMaxResources;
   }
