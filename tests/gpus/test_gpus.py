@@ -10,6 +10,8 @@ from feature_table import GEN9, GPUS
 
 CASES = SOURCE / "tests/cases"
 GENSIM = BUILD / "bin/gensim"
+# Newer validation layers refuse its memory order, which older compilers write.
+SEQUENTIAL = CASES / "clspv/atomics_2024.amber"
 CHECKED = {"GENVK_DEBUG": "check"}
 OTHER_GPUS = [gpu for gpu in GPUS if gpu != "skl"]
 
@@ -21,8 +23,17 @@ class Cases(CommandTest):
             self.assertGreaterEqual(len(files), count)
             for gpu in OTHER_GPUS:
                 with self.subTest(gpu=gpu, folder=folder):
-                    output = self.genvk("run", "--validate", "--sim", gpu, *files, env=CHECKED)
-                    self.assertIn(f"\n{len(files)} passed, 0 failed, 0 skipped\n", output)
+                    self.expect_passes(gpu, [file for file in files if file != SEQUENTIAL],
+                                       "--validate")
+
+    def test_sequentially_consistent_atomics_run_on_every_gpu(self):
+        for gpu in GPUS:
+            with self.subTest(gpu=gpu):
+                self.expect_passes(gpu, [SEQUENTIAL])
+
+    def expect_passes(self, gpu, files, *options):
+        output = self.genvk("run", *options, "--sim", gpu, *files, env=CHECKED)
+        self.assertIn(f"\n{len(files)} passed, 0 failed, 0 skipped\n", output)
 
 
 class Regressions(CommandTest):

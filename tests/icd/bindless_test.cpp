@@ -226,7 +226,9 @@ TEST_F(Bindless, APointerChoosesBetweenTheHeapAndTheTableInEachLane) {
     %i = OpLoad %uint %index
     %is_low = OpULessThan %bool %i %two
     %chosen = OpSelect %to_block %is_low %plain %late
-    %length = OpArrayLength %uint %chosen 0
+    %plain_length = OpArrayLength %uint %plain 0
+    %late_length = OpArrayLength %uint %late 0
+    %length = OpSelect %uint %is_low %plain_length %late_length
     %word = OpAccessChain %to_uint %chosen %zero %i
     %old = OpLoad %uint %word
     %new = OpIAdd %uint %old %length

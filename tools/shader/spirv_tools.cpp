@@ -202,6 +202,18 @@ void restore_forward_references(Spirv& module, const Respelled& source, const Lo
   }
 }
 
+/// The validator's first complaint, or nothing.
+std::string validation_error(const Spirv& module, spv_target_env env) {
+  spvtools::SpirvTools validator(env);
+  FirstError error;
+  validator.SetMessageConsumer(error.consumer());
+  spvtools::ValidatorOptions options;  // Allow whatever some device feature allows.
+  options.SetScalarBlockLayout(true);
+  options.SetWorkgroupScalarBlockLayout(true);
+  options.SetAllowLocalSizeId(true);
+  return validator.Validate(module.data(), module.size(), options) ? "" : error.message;
+}
+
 }  // namespace
 
 Spirv assemble_spirv(const ShaderSource& source) {
@@ -255,18 +267,15 @@ bool is_known_capability(uint32_t capability) {
 }
 
 void validate_spirv(const Spirv& module, const Location& where) {
-  spvtools::SpirvTools validator(vulkan_env_of(module));
+  const spv_target_env env = vulkan_env_of(module);
   const std::optional<Spirv> known = known_part_of(module, where);
   if (!known) return;
-  FirstError error;
-  validator.SetMessageConsumer(error.consumer());
-  spvtools::ValidatorOptions options;  // Allow whatever some device feature allows.
-  options.SetScalarBlockLayout(true);
-  options.SetWorkgroupScalarBlockLayout(true);
-  options.SetAllowLocalSizeId(true);
-  if (!validator.Validate(known->data(), known->size(), options)) {
-    throw InputError(where, "invalid SPIR-V: " + error.message);
-  }
+  std::string error = validation_error(*known, env);
+  // Newer validators forbid memory semantics that older compilers write and every driver takes,
+  // such as SequentiallyConsistent. Such a module is held to the rules of SPIR-V alone.
+  if (error.find("VUID-StandaloneSpirv-MemorySemantics") != std::string::npos)
+    error = validation_error(*known, SPV_ENV_UNIVERSAL_1_6);
+  if (!error.empty()) throw InputError(where, "invalid SPIR-V: " + error);
 }
 
 }  // namespace genvk::tools
