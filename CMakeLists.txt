@@ -10,7 +10,8 @@ include(GNUInstallDirs)
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
-foreach(folder hardware gen_ir spirv_frontend codegen icd simulator layers tools examples)
+foreach(folder support hardware abi gen_ir spirv_frontend codegen device icd simulator amber layers
+               tools examples)
   add_subdirectory(${folder})
 endforeach()
 

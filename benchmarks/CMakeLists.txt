@@ -11,7 +11,7 @@ add_executable(driver_time driver_time.cpp)
 target_link_libraries(driver_time PRIVATE genvk_client nlohmann_json::nlohmann_json)
 
 add_executable(encode_time encode_time.cpp)
-target_link_libraries(encode_time PRIVATE genvk_hardware genvk_script)
+target_link_libraries(encode_time PRIVATE genvk_hardware genvk_amber)
 
 set_target_properties(compile_time driver_time encode_time PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks/bin)

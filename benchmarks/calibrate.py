@@ -99,7 +99,7 @@ DEVICES = [Device("UHD 620", "5917", system_manifest("intel"),
 
 
 def modelled_rate(build: Path, device: Device, kernel: Kernel) -> tuple[float, str]:
-    """In billions a second, and the unit that limits it."""
+    """Returns the rate in billions a second, and the hardware unit that limits it."""
     with tempfile.TemporaryDirectory() as folder:
         source, stats = Path(folder, "kernel.amber"), Path(folder, "stats.jsonl")
         source.write_text(kernel.script)

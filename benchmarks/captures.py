@@ -30,7 +30,7 @@ class Programs:
     folder: Path
 
     def command(self, name: str) -> Command:
-        """That script knows how each is installed and built."""
+        """Asks tests/clients/prepare.py to install or build a program, and returns its command."""
         done = subprocess.run([sys.executable, ROOT / "tests/clients/prepare.py", self.driver.build,
                                name], capture_output=True, text=True)
         if done.returncode != 0:
@@ -83,7 +83,7 @@ class Programs:
 
 
 def free_subgroup_size(script: Path) -> None:
-    """A capture pins the size that it ran with. Each driver must have the choice that it had."""
+    """Removes the subgroup size that a capture pins, so that each driver can choose its own."""
     text = script.read_text()
     if NO_REQUIRED_SIZE in text:
         script.write_text(re.sub(r"^ +REQUIRED_SIZE \d+\n", "", text, flags=re.MULTILINE))

@@ -14,18 +14,21 @@
 #include <optional>
 #include <span>
 
+#include "amber/parse/load.h"
 #include "benchmarks/thread_time.h"
+#include "support/errors.h"
 #include "tools/client/runner.h"
-#include "tools/support/errors.h"
 
 namespace {
 
+using namespace genvk;
+using namespace genvk::amber;
 using namespace genvk::tools;
 
 /// CPU time that this thread has spent in the driver's compiling entry points.
 double compile_seconds = 0;
 
-/// While this has a value, it follows the most that one of those calls has needed.
+/// The peak memory of any one of those calls. It is measured only while this has a value.
 std::optional<size_t> peak_bytes;
 
 size_t peak_resident_bytes() {
@@ -139,8 +142,8 @@ int main(int argc, char** argv) try {
         "{}\n",
         measure(instance, path, repeats, with_memory).dump(-1, ' ', false, replace_bad_utf8));
   }
-  return kExitSuccess;
+  return EXIT_SUCCESS;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "compile_time: %s\n", error.what());
-  return kExitBadInput;
+  return EXIT_FAILURE;
 }

@@ -9,14 +9,14 @@ from functools import cache
 from pathlib import Path
 
 from measure import Dispatch, Driver
-from suites import ROOT, Kernel, Replay
+from suites import Kernel, Replay
 
 EXIT_SKIPPED = 77
 
 
 @dataclass
 class Run:
-    """What is kept of one replay."""
+    """The statistics of one replay, or why there are none."""
 
     skipped: str = ""
     failed: str = ""
@@ -25,7 +25,7 @@ class Run:
 
 @dataclass
 class Counts:
-    """Over a kernel's measured dispatches."""
+    """Sums of the statistics of a kernel's measured dispatches."""
 
     skipped: str = ""
     failed: str = ""
@@ -59,10 +59,7 @@ class Counts:
 
 @cache
 def digest(path: Path) -> str:
-    hasher = hashlib.sha256()
-    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-        hasher.update(file.read_bytes())
-    return hasher.hexdigest()
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def simulator_options(latency_scale: float) -> list[str]:
@@ -71,7 +68,7 @@ def simulator_options(latency_scale: float) -> list[str]:
 
 def run(driver: Driver, replay: Replay, latency_scale: float,
         variables: dict[str, str] | None = None) -> Run:
-    """The counts of a wrong answer are not kept."""
+    """Runs a script under the timing model. A run with a wrong result gives no counts."""
     finished, dispatches = driver.run_script(replay.script, simulator_options(latency_scale),
                                              replay.run_options, variables)
     if finished.status == EXIT_SKIPPED:
@@ -87,12 +84,15 @@ def run(driver: Driver, replay: Replay, latency_scale: float,
 
 
 def cache_key(driver: Driver, replay: Replay, latency_scale: float) -> str:
-    """The model is deterministic, so these decide a result. It stands by its sources, which change
-    far less often than the simulator's binary. Another build's simulator stands by that."""
-    is_own = driver.gensim.is_relative_to(driver.build)
-    model = ROOT / "simulator/timing" if is_own else driver.gensim.parents[1] / "lib/libgensim.so"
-    parts = [digest(model), digest(driver.library), digest(replay.script), driver.gpu,
-             simulator_options(latency_scale), replay.measured, replay.run_options]
+    """The model is deterministic, so the programs, inputs and options of a run decide a result."""
+    programs = [driver.gensim, driver.gensim.parents[1] / "lib/libgensim.so", driver.library,
+                driver.build / "bin/genvk"]
+    # A script names its shaders and its data by paths from its own folder.
+    words = sorted(set(replay.script.read_text(errors="replace").replace('"', " ").split()))
+    inputs = [path for word in words if os.path.isfile(path := replay.script.parent / word)]
+    parts = [[digest(path) for path in (*programs, replay.script, *inputs)], driver.gpu,
+             driver.environment, simulator_options(latency_scale), replay.measured,
+             replay.run_options]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
@@ -101,7 +101,7 @@ class Store:
     """Keeps the results of reference drivers between runs."""
 
     folder: Path
-    # Whether to measure again what it holds.
+    # Whether to ignore the stored results, and measure again.
     is_fresh: bool
     reused: set[Path] = field(default_factory=set)
 

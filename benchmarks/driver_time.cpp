@@ -8,13 +8,15 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "amber/shader/glsl.h"
 #include "benchmarks/thread_time.h"
+#include "support/errors.h"
 #include "tools/client/device.h"
-#include "tools/shader/glsl.h"
-#include "tools/support/errors.h"
 
 namespace {
 
+using namespace genvk;
+using namespace genvk::amber;
 using namespace genvk::tools;
 
 constexpr uint32_t kBuffers = 3;
@@ -30,7 +32,7 @@ layout(binding = 2) writeonly buffer Z {{ float z[]; }};
 layout(push_constant) uniform P {{ uint first; }};
 void main() {{ uint i = first + gl_GlobalInvocationID.x; z[i] = x[i] {} y[i]; }})";
 
-/// The least time of `work`, which does `count` of something, for one of them.
+/// Runs `work`, which does `count` operations, several times. Returns the least time per operation.
 double least_seconds(uint32_t count, const auto& work) {
   double least = std::numeric_limits<double>::infinity();
   for (int i = 0; i < kRepeats; ++i) {
@@ -190,8 +192,8 @@ int main(int argc, char** argv) try {
   workload.record(1, false);
   seconds["submit"] = least_seconds(kSubmissions, [&] { workload.submit_and_wait(kSubmissions); });
   fmt::print("{}\n", seconds.dump());
-  return kExitSuccess;
+  return EXIT_SUCCESS;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "driver_time: %s\n", error.what());
-  return kExitBadInput;
+  return EXIT_FAILURE;
 }

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "hardware/isa/encoding.h"
-#include "tools/support/files.h"
+#include "support/files.h"
 
 namespace {
 
@@ -23,7 +23,7 @@ constexpr int kRepeats = 200;
 /// Branches are left out, since their distances are those of compacted code.
 void append_instructions(const std::string& path, const hw::Traits& traits,
                          std::vector<hw::Instruction>& program) {
-  const std::string bytes = tools::read_file(path);
+  const std::string bytes = read_file(path);
   std::span code(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
   while (!code.empty()) {
     const hw::Decoded decoded = hw::decode(code, traits);

@@ -42,7 +42,7 @@ class Compile:
     # For each dispatch of the script, whether it runs one of those pipelines.
     measured: list[bool] = field(default_factory=list)
     seconds: float = float("inf")
-    # Only if the timer was asked for it.
+    # The growth of the resident set, if the timer was asked to measure it.
     peak_bytes: int = 0
 
     @property
@@ -117,7 +117,7 @@ def join_pieces(walkers: list[Dispatch]) -> list[Dispatch]:
 
 def time_compiles(drivers: list[Driver], scripts: list[Path], rounds: int, repeats: int,
                   *options: str) -> list[dict[Path, Compile]]:
-    """The least times of each driver. Taking turns lets a busy spell fall on them all."""
+    """Each driver's least compile times. They take turns, so machine load hits all alike."""
     results = [{script: Compile() for script in scripts} for _ in drivers]
     for _ in range(rounds):
         for driver, compiles in zip(drivers, results):

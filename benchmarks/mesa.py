@@ -27,7 +27,7 @@ def output_of(*command: str | Path, folder: Path | None = None) -> str:
 
 
 def unpack_backports(destination: Path) -> None:
-    """With package lists of its own, so that it needs no root and changes nothing of the system."""
+    """Downloads and unpacks Mesa with private package lists, so the system is not changed."""
     mirrors = output_of("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)",
                         "Release: bookworm").split()
     if not mirrors:
@@ -67,7 +67,7 @@ def first_that_runs(drivers: list[Driver]) -> Driver:
 
 
 def version_of(library: Path) -> str:
-    """Such as 22.3, from the driver's own name for its build."""
+    """Reads a version such as 22.3 from the driver's description of itself."""
     contents = library.read_bytes() if library.exists() else b""
     found = re.search(rb"%s (2\d\.\d)\.\d\S* build ", contents)
     return found[1].decode() if found else ""

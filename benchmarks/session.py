@@ -1,4 +1,4 @@
-"""What the sections of one run share: the drivers, the suites, and results already had."""
+"""What the sections of one run share: the drivers, the suites, and the results so far."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from suites import Suite
 class Comparison:
     name: str
     ours: Counts
-    # By name, the references that ran it.
+    # The counts of each reference driver that ran the kernel, by name.
     references: dict[str, Counts]
 
     def best(self, figure: Callable[[Counts], int]) -> Counts:
@@ -84,7 +84,7 @@ class Session:
         return any(fnmatch(kernel, pattern) for pattern in self.options.only.split(","))
 
     def compare(self, suite: Suite, latency_scale: float = 1) -> list[Comparison]:
-        """The kernels that ran right on our driver and on a reference. It names the others."""
+        """Compares the kernels that ran right on ours and on a reference; reports the rest."""
         key = (suite.title, latency_scale)
         if key not in self._comparisons:
             self._comparisons[key] = self._compare(suite, latency_scale)

@@ -36,7 +36,7 @@ endfunction()
 
 path_between(to_libraries ${CMAKE_INSTALL_BINDIR} ${libraries})
 path_between(to_data ${CMAKE_INSTALL_BINDIR} ${data})
-set_property(SOURCE tools/commands/launch.cpp simulator/program/main.cpp
+set_property(SOURCE tools/host/launch.cpp simulator/program/main.cpp
              DIRECTORY tools simulator APPEND PROPERTY COMPILE_DEFINITIONS
              GENVK_INSTALLED_LIBRARIES="${to_libraries}" GENVK_INSTALLED_DATA="${to_data}")
 

@@ -1,35 +1,42 @@
+// The compiler's pipeline. kPasses, in the middle of this file, lists every pass in order: first
+// those on the Gen IR, then instruction selection, then those on the machine IR. Emission follows.
+// The functions before the list adapt passes that need more than the program and the GPU.
 #include "codegen/compile.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <cstdio>
 #include <span>
 #include <stdexcept>
+#include <type_traits>
 
-#include "codegen/far_branches.h"
-#include "codegen/image_gradients.h"
-#include "codegen/image_reads.h"
-#include "codegen/image_swizzles.h"
-#include "codegen/listing.h"
+#include "codegen/emit/emit.h"
+#include "codegen/images/image_gradients.h"
+#include "codegen/images/image_reads.h"
+#include "codegen/images/image_swizzles.h"
+#include "codegen/images/sampler_borders.h"
+#include "codegen/legalize/legalize.h"
 #include "codegen/machine/text.h"
-#include "codegen/passes.h"
-#include "codegen/sampler_borders.h"
+#include "codegen/machine/verify.h"
+#include "codegen/optimize/passes.h"
+#include "codegen/registers/passes.h"
+#include "codegen/schedule/schedule.h"
 #include "codegen/select/select.h"
 #include "codegen/simd_width.h"
-#include "gen_ir/analysis/work.h"
 #include "gen_ir/lowering/barriers.h"
 #include "gen_ir/lowering/driver_buffers.h"
 #include "gen_ir/lowering/float_atomics.h"
 #include "gen_ir/passes.h"
+#include "gen_ir/work/work.h"
 #include "hardware/commands/memory_setup.h"
 #include "hardware/isa/disassemble.h"
-#include "hardware/isa/encoding.h"
 #include "hardware/isa/rules.h"
 
 namespace genvk::codegen {
 
 namespace {
-
-constexpr uint64_t kMostScratchBytes = 2 * kMostPrivateBytes;
 
 /// All that one compilation works on.
 struct Compilation {
@@ -37,10 +44,12 @@ struct Compilation {
   const hw::Gpu& gpu;
   const Options& options;
   ir::Target target;
-  /// Empty until selection.
+  /// The machine IR, which is empty until selection.
   Program program;
-  Kernel kernel;
-  /// Whether some branch has been found to be out of reach.
+  /// The Guarantee bits that the passes have established for `program` so far.
+  unsigned guarantees = 0;
+  abi::Kernel kernel;
+  /// Whether a first attempt has found a branch to be out of range.
   bool has_far_branches = false;
 };
 
@@ -52,14 +61,15 @@ void lower_images(Compilation& c) {
 }
 
 void lower_addresses(Compilation& c) {
-  if (!c.gpu.traits.softpin) ir::lower_indexed_addresses(c.shader, !c.gpu.traits.a64_messages);
+  if (!c.gpu.traits.i915.softpin) ir::lower_indexed_addresses(c.shader, !c.gpu.traits.a64_messages);
 }
 
-/// Spills can go on past the largest scratch space, but private memory is indexed at run time and
-/// cannot. So it stays there only if it leaves half to them, and a small space is theirs alone.
+/// Spills can continue past the GPU's largest scratch space, but private memory is indexed at run
+/// time and cannot. So private memory moves to a buffer if it would take more than its half, or if
+/// the GPU's scratch space is small.
 void lower_private_memory(Compilation& c) {
   const uint64_t bytes = uint64_t{c.shader.scratch_bytes} * c.target.simd_width;
-  if (bytes > kMostPrivateBytes || c.gpu.traits.max_scratch_bytes < kMostScratchBytes) {
+  if (bytes > kMaxThreadPrivateBytes || c.gpu.traits.max_scratch_bytes < kMaxThreadScratchBytes) {
     ir::lower_private_memory(c.shader, c.target.simd_width);
   }
 }
@@ -68,8 +78,8 @@ void balance_barriers(Compilation& c) {
   ir::balance_barriers(c.shader, c.target.simd_width, hw::cmd::kMaxSharedBytes);
 }
 
-/// Without cross-thread constants, the CURBE holds a copy of the pushed words for each thread,
-/// beside its local indices.
+/// Without cross-thread constants, the workgroup's constant buffer (CURBE) holds a copy of the
+/// pushed words for each thread, beside that thread's local indices. All the copies must fit.
 void limit_pushed_words(Compilation& c) {
   if (c.gpu.traits.cross_thread_constants) return;
   const uint32_t width = c.target.simd_width;
@@ -86,7 +96,7 @@ void settle_subgroup_size(Compilation& c) {
   ir::remove_dead_code(c.shader, c.target);
   const SubgroupUse use = find_subgroup_use(c.shader);
   c.target.subgroup_size = promised_subgroup_size(c.shader, use, c.options);
-  // The size is a constant from here on, which may give a loop its count.
+  // The size is a constant from here on, which may give a loop a constant trip count.
   if (c.target.subgroup_size != 0 && use.reads_size) ir::simplify(c.shader, c.target);
 }
 
@@ -102,8 +112,9 @@ void estimate_work(Compilation& c) { c.kernel.work = ir::estimate_work(c.shader)
 
 void select(Compilation& c) {
   if (c.options.debug.check) ir::verify_lowered(c.shader);
-  if (c.options.keep_text) c.kernel.ir_text = ir::to_text(c.shader);
+  if (c.options.keep_text || c.options.debug.print.ir) c.kernel.ir_text = ir::to_text(c.shader);
   c.program = select_instructions(c.shader, c.gpu.traits, c.target.simd_width);
+  c.guarantees = 0;
   if (c.has_far_branches) reserve_lane_states(c.program);
 }
 
@@ -131,25 +142,27 @@ void on_program(Compilation& c) {
 struct Pass {
   std::string_view name;
   void (*run)(Compilation&);
-  /// It only improves the code, so it can be skipped.
-  bool optional = false;
+  /// An optional pass only improves the code, so GENVK_DEBUG can skip it.
+  enum { kRequired, kOptional } need = kRequired;
+  /// The Guarantee bits that hold from this pass on.
+  unsigned establishes = 0;
 };
 
 // clang-format off
 constexpr auto kPasses = std::to_array<Pass>({
     {"lower_image_reads",         lower_images},
     {"promote_variables",         on_ir<ir::promote_variables>},
-    {"find_unwritten_buffers",    on_ir<ir::find_unwritten_buffers>, true},
+    {"find_unwritten_buffers",    on_ir<ir::find_unwritten_buffers>, Pass::kOptional},
     {"simplify",                  on_ir<ir::simplify>},
-    {"simplify_control_flow",     on_ir<ir::simplify_control_flow>, true},
+    {"simplify_control_flow",     on_ir<ir::simplify_control_flow>, Pass::kOptional},
     {"settle_subgroup_size",      settle_subgroup_size},
-    {"unroll_loops",              on_ir<ir::unroll_loops>, true},
-    {"merge_branches",            on_ir<ir::merge_branches>, true},
+    {"unroll_loops",              on_ir<ir::unroll_loops>, Pass::kOptional},
+    {"merge_branches",            on_ir<ir::merge_branches>, Pass::kOptional},
     {"lower_variables",           on_ir<ir::lower_variables>},
     {"lower_indexed_addresses",   lower_addresses},
     {"lower_resources",           on_ir<ir::lower_resources>},
     {"lower_operations",          on_ir<ir::lower_operations>},
-    {"rotate_loops",              on_ir<ir::rotate_loops>, true},
+    {"rotate_loops",              on_ir<ir::rotate_loops>, Pass::kOptional},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
     {"estimate_work",             estimate_work},
     {"choose_width",              choose_width},
@@ -157,48 +170,64 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"lower_built_ins",           on_ir<ir::lower_built_ins>},
     {"lower_arguments",           on_ir<ir::lower_arguments>},
     {"simplify",                  on_ir<ir::simplify>},
-    {"simplify_control_flow",     on_ir<ir::simplify_control_flow>, true},
-    {"unroll_loops",              on_ir<ir::unroll_loops>, true},
-    {"remove_barriers",           on_ir<ir::remove_barriers>, true},
-    {"combine_accesses",          on_ir<ir::combine_accesses>, true},
-    {"share_addresses",           on_ir<ir::share_addresses>, true},
+    {"simplify_control_flow",     on_ir<ir::simplify_control_flow>, Pass::kOptional},
+    {"unroll_loops",              on_ir<ir::unroll_loops>, Pass::kOptional},
+    {"remove_barriers",           on_ir<ir::remove_barriers>, Pass::kOptional},
+    {"combine_accesses",          on_ir<ir::combine_accesses>, Pass::kOptional},
+    {"share_addresses",           on_ir<ir::share_addresses>, Pass::kOptional},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
-    {"reassociate",               on_ir<ir::reassociate>, true},
-    {"hoist_invariants",          on_ir<ir::hoist_invariants>, true},
-    {"reduce_strength",           on_ir<ir::reduce_strength>, true},
-    {"fuse_operations",           on_ir<ir::fuse_operations>, true},
+    {"reassociate",               on_ir<ir::reassociate>, Pass::kOptional},
+    {"hoist_invariants",          on_ir<ir::hoist_invariants>, Pass::kOptional},
+    {"reduce_strength",           on_ir<ir::reduce_strength>, Pass::kOptional},
+    {"fuse_operations",           on_ir<ir::fuse_operations>, Pass::kOptional},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
     {"balance_barriers",          balance_barriers},
     {"lower_private_memory",      lower_private_memory},
     {"lower_varying_descriptors", on_ir<ir::lower_varying_descriptors>},
     {"close_loops",               on_ir<ir::close_loops>},
     {"select",                    select},
-    {"optimize_selection",        on_program<optimize_selection>, true},
-    {"legalize",                  on_program<legalize>},
-    {"coalesce_phis",             on_program<coalesce_phis>, true},
+    {"optimize_selection",        on_program<optimize_selection>, Pass::kOptional},
+    {"legalize",                  on_program<legalize>, Pass::kRequired, kLegalOperands},
+    {"coalesce_phis",             on_program<coalesce_phis>, Pass::kOptional},
     {"align_half_vectors",        on_program<align_half_vectors>},
-    {"predicate_branches",        on_program<predicate_branches>, true},
-    {"sink_to_readers",           on_program<sink_to_readers>, true},
-    {"assign_flags",              on_program<assign_flags>},
-    {"schedule",                  on_program<schedule>, true},
-    {"coalesce_payloads",         on_program<coalesce_payloads>, true},
-    {"allocate_registers",        allocate},
+    {"predicate_branches",        on_program<predicate_branches>, Pass::kOptional},
+    {"sink_to_readers",           on_program<sink_to_readers>, Pass::kOptional},
+    {"assign_flags",              on_program<assign_flags>, Pass::kRequired, kFlagsAssigned},
+    {"schedule",                  on_program<schedule>, Pass::kOptional},
+    {"coalesce_payloads",         on_program<coalesce_payloads>, Pass::kOptional},
+    {"allocate_registers",        allocate, Pass::kRequired, kRegistersAssigned},
 });
 // clang-format on
 
-void run_pass(const Pass& pass, Compilation& c) {
-  const DebugOptions& debug = c.options.debug;
-  if (pass.optional && std::ranges::count(debug.skipped_passes, pass.name) != 0) return;
-  pass.run(c);
-  const bool selected = !c.program.instructions.empty();
-  if (c.options.dump)
-    c.options.dump(pass.name, selected ? to_text(c.program) : ir::to_text(c.shader));
-  if (debug.check && !selected) ir::verify(c.shader);
+/// Prints with one write, so that the dumps of parallel compilations do not interleave.
+void print_section(const Compilation& c, std::string_view title, std::string_view text) {
+  std::fputs(fmt::format("; {}: {}\n{}\n", c.shader.name, title, text).c_str(), stderr);
 }
 
+void run_pass(const Pass& pass, Compilation& c) {
+  const DebugOptions& debug = c.options.debug;
+  if (pass.need == Pass::kOptional && std::ranges::count(debug.skipped_passes, pass.name)) return;
+  pass.run(c);
+  c.guarantees |= pass.establishes;
+  const bool selected = !c.program.instructions.empty();
+  if (c.options.dump || debug.print.passes) {
+    const std::string text = selected ? to_text(c.program) : ir::to_text(c.shader);
+    if (debug.print.passes) print_section(c, fmt::format("after {}", pass.name), text);
+    if (c.options.dump) c.options.dump(pass.name, text);
+  }
+  if (!debug.check) return;
+  if (!selected) return ir::verify(c.shader);
+  try {
+    verify(c.program, c.gpu.traits, c.guarantees);
+  } catch (const std::logic_error& error) {
+    throw std::logic_error(fmt::format("after {}: {}", pass.name, error.what()));
+  }
+}
+
+/// Puts each final instruction through the hardware's rule checker.
 void check_rules(const MachineCode& code, const hw::Traits& traits) {
   for (hw::Instruction inst : code.instructions) {
-    inst.jip = inst.uip = 0;  // Compaction has yet to shorten them.
+    inst.jip = inst.uip = 0;  // Their range was checked on the shorter, compacted code.
     if (const auto violation = hw::check(inst, traits)) {
       throw std::logic_error(fmt::format("`{}` breaks the rule {}: {}",
                                          hw::disassemble(inst, traits), violation->rule,
@@ -207,26 +236,30 @@ void check_rules(const MachineCode& code, const hw::Traits& traits) {
   }
 }
 
-/// Emits the program and encodes it into the kernel. Only then are its distances known, so if a
-/// branch is out of reach, the passes from selection on run again and leave room to mend that.
-MachineCode emit_and_assemble(Compilation& c) {
-  const hw::Traits& traits = c.gpu.traits;
-  MachineCode code = emit(c.program, traits);
+/// Encodes the program into the kernel, and returns the final instructions.
+MachineCode emit(Compilation& c) {
+  MachineCode code = lower_to_final_code(c.program, c.gpu.traits);
+  annotate(code, c.gpu.traits);
+  c.kernel.code = link_and_encode(code, c.program, c.gpu.traits);
+  return code;
+}
+
+/// Distances are known only after encoding, and far branches need registers. So if a branch is out
+/// of range, the passes from selection on run a second time with those registers reserved.
+MachineCode emit_or_retry_with_far_branches(Compilation& c) {
   try {
-    c.kernel.code = hw::assemble(code.instructions, traits);
+    return emit(c);
   } catch (const std::length_error&) {
     c.has_far_branches = true;
     const auto selection = std::ranges::find(kPasses, "select", &Pass::name);
     for (const Pass& pass : std::span(selection, kPasses.end())) run_pass(pass, c);
-    code = split_far_constructs(emit(c.program, traits), c.program, hw::branch_reach(traits));
-    c.kernel.code = hw::assemble(code.instructions, traits);
+    return emit(c);
   }
-  return code;
 }
 
 /// Describes the finished code to the driver.
 void summarize(const MachineCode& code, Compilation& c) {
-  Statistics& statistics = c.kernel.statistics;
+  abi::Statistics& statistics = c.kernel.statistics;
   statistics.instructions = code.instructions.size();
   statistics.spills = c.program.spills;
   statistics.fills = c.program.fills;
@@ -238,18 +271,27 @@ void summarize(const MachineCode& code, Compilation& c) {
   c.kernel.constants = c.program.constants;
   const uint64_t scratch =
       c.program.spill_bytes + uint64_t{c.shader.scratch_bytes} * c.target.simd_width;
-  if (scratch > kMostScratchBytes) {
+  if (scratch > kMaxThreadScratchBytes) {
     throw ir::CompileError(
         fmt::format("the shader needs {} bytes of scratch space a thread, past the limit of {}",
-                    scratch, kMostScratchBytes));
+                    scratch, kMaxThreadScratchBytes));
   }
   c.kernel.scratch_bytes = scratch;
   c.kernel.interface = std::move(c.shader.interface);
 }
 
+std::vector<std::string_view> names_of_passes(bool only_optional) {
+  std::vector<std::string_view> names;
+  for (const Pass& pass : kPasses) {
+    if (only_optional && pass.need != Pass::kOptional) continue;
+    if (std::ranges::count(names, pass.name) == 0) names.push_back(pass.name);
+  }
+  return names;
+}
+
 }  // namespace
 
-Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
+abi::Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
   const ir::Target target{.dispatch_base = options.dispatch_base,
                           .robust_access = options.robust_access,
                           .unaligned_loads = true,
@@ -258,20 +300,19 @@ Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& options) {
   Compilation c{std::move(shader), gpu, options, target};
   for (const Pass& pass : kPasses) run_pass(pass, c);
 
-  const MachineCode code = emit_and_assemble(c);
+  const MachineCode code = emit_or_retry_with_far_branches(c);
   if (options.debug.check) check_rules(code, gpu.traits);
   summarize(code, c);
-  if (options.keep_text)
+  if (options.keep_text || options.debug.print.assembly)
     c.kernel.assembly = annotated_listing(c.kernel.code, code, c.program, gpu.traits);
+  if (options.debug.print.ir) print_section(c, "Gen IR", c.kernel.ir_text);
+  if (options.debug.print.assembly)
+    print_section(c, fmt::format("SIMD{} assembly", c.kernel.simd_width), c.kernel.assembly);
   return std::move(c.kernel);
 }
 
-std::vector<std::string_view> pass_names() {
-  std::vector<std::string_view> names;
-  for (const Pass& pass : kPasses) {
-    if (std::ranges::count(names, pass.name) == 0) names.push_back(pass.name);
-  }
-  return names;
-}
+std::vector<std::string_view> pass_names() { return names_of_passes(false); }
+
+std::vector<std::string_view> optional_pass_names() { return names_of_passes(true); }
 
 }  // namespace genvk::codegen

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "gen_ir/analysis/register_demand.h"
-#include "gen_ir/op_info.h"
+#include "gen_ir/core/op_info.h"
 #include "hardware/gpu.h"
 
 namespace genvk::codegen {
@@ -28,11 +28,11 @@ uint32_t promised_subgroup_size(const ir::Shader& shader, SubgroupUse use, const
   if (!use.is_observable) return 0;
   if (options.required_subgroup_size != 0) return options.required_subgroup_size;
   if (options.allow_varying_subgroup_size || options.debug.simd_width != 0) return 0;
-  // SPIR-V 1.6 lets the size vary too. But a shader that never asks for it may have been given the
-  // reported one by its program, and only the reported one is sure to make subgroups full.
+  // SPIR-V 1.6 lets the size vary too. But a shader that never reads SubgroupSize may have been
+  // specialized for the reported size, and only that size is sure to make subgroups full.
   const bool adapts =
       shader.subgroup_size_may_vary && use.reads_size && !options.require_full_subgroups;
-  return adapts ? 0 : kReportedSubgroupSize;
+  return adapts ? 0 : abi::kReportedSubgroupSize;
 }
 
 WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, const Options& options,
@@ -53,17 +53,19 @@ WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, cons
       return {subgroup_size, "the pipeline requires this subgroup size"};
     if (invocations > subgroup_size / 2)
       return {subgroup_size, "the shader can observe the default subgroup size"};
-    // The lanes that this leaves out would never be active.
+    // A narrower thread holds the whole workgroup, and the other lanes would never be active.
     return {std::max<uint32_t>(8, std::bit_ceil(invocations)), "the workgroup is one subgroup"};
   }
-  const auto at_least = static_cast<uint32_t>(narrowest);
-  uint32_t at_most = 32;
-  while (at_most > at_least && uint64_t{shader.scratch_bytes} * at_most > kMostPrivateBytes)
-    at_most /= 2;
+  const auto min_width = static_cast<uint32_t>(narrowest);
+  uint32_t max_width = 32;
+  while (max_width > min_width &&
+         uint64_t{shader.scratch_bytes} * max_width > kMaxThreadPrivateBytes)
+    max_width /= 2;
   if (options.debug.simd_width != 0)
-    return {std::clamp(options.debug.simd_width, at_least, at_most), "forced"};
-  if (at_most == 8) return {8, "private memory would fill the scratch space at a greater width"};
-  if (at_least > 8) return {at_least, "the workgroup needs too many threads at any narrower width"};
+    return {std::clamp(options.debug.simd_width, min_width, max_width), "forced"};
+  if (max_width == 8) return {8, "private memory would fill the scratch space at a greater width"};
+  if (min_width > 8)
+    return {min_width, "the workgroup needs too many threads at any narrower width"};
   if (invocations <= 8) return {8, "the workgroup fills no more lanes"};
 
   // SIMD16 fills the ALUs. SIMD32 would only halve the registers that each lane has.

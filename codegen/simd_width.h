@@ -1,41 +1,41 @@
+// The choice of the SIMD width, and of the subgroup size that goes with it.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "codegen/compile.h"
 
 namespace genvk::codegen {
 
-/// The device's subgroupSize: the only width at which the largest workgroup fits every GPU.
-/// Programs also size their work by it, and llama.cpp's small matrix product is three times slower
-/// at 16.
-inline constexpr uint32_t kReportedSubgroupSize = 32;
-
-/// The most private memory that a thread keeps in scratch space: half of the largest, so that
-/// spills have the rest. More lies in a buffer.
-inline constexpr uint64_t kMostPrivateBytes = 1 << 20;
+/// The maximum scratch space of one thread, for its spills and its private memory together.
+inline constexpr uint64_t kMaxThreadScratchBytes = 2 << 20;
+/// The maximum private memory that one thread keeps in scratch space, so that spills have the other
+/// half. Larger private memory lies in a buffer.
+inline constexpr uint64_t kMaxThreadPrivateBytes = kMaxThreadScratchBytes / 2;
 
 struct WidthChoice {
   uint32_t lanes = 0;
+  /// Why this width was chosen, as users see it in the statistics.
   std::string reason;
 };
 
 /// What a shader knows of its subgroups.
 struct SubgroupUse {
-  /// Its results may depend on which invocations share a subgroup.
+  /// Whether the shader's results may depend on which invocations share a subgroup.
   bool is_observable = false;
-  /// It reads SubgroupSize.
+  /// Whether the shader reads the built-in SubgroupSize.
   bool reads_size = false;
 };
 
-/// Lowering adds subgroup operations of its own, which work at any size, so ask this before it.
+/// Call this before lowering, which adds subgroup operations of its own that work at any size.
 SubgroupUse find_subgroup_use(const ir::Shader& shader);
 
 /// The subgroup size that a shader may count on, or 0 where any will do.
 uint32_t promised_subgroup_size(const ir::Shader& shader, SubgroupUse use, const Options& options);
 
-/// Picks the one width at which a shader is compiled. `subgroup_size` is the promised one, or 0.
-/// Throws if its workgroup fits none.
+/// Picks the one width at which a shader is compiled. `subgroup_size` is the promised size, or 0.
+/// Throws ir::CompileError if the workgroup needs too many threads at every allowed width.
 WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, const Options& options,
                               uint32_t subgroup_size);
 

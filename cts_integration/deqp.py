@@ -151,7 +151,7 @@ class Deqp:
 
 
 def _with_log(result: Result, path: Path) -> Result:
-    """Many cases print just "Fail", and log why."""
+    """Adds the reason from the log, since many cases print just "Fail"."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as log:
         start = log.rfind(f"#beginTestCaseResult {PACKAGE}{result.case}\n".encode())
         entry = log[start:log.find(b"#endTestCaseResult", start)].decode(errors="replace")
@@ -161,7 +161,7 @@ def _with_log(result: Result, path: Path) -> Result:
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
-    """Asks first, because gensim passes the signal on and then removes its files."""
+    """Sends SIGTERM before SIGKILL, so that gensim can pass it on and remove its files."""
     assert process.stdout is not None
     with closing(process.stdout):
         process.terminate()

@@ -49,7 +49,7 @@ def shuffled(cases: Iterable[str], seed: int) -> list[str]:
 
 def share_of(cases: list[str], sample: int | None, percent: int,
              seed: int) -> tuple[list[str], int | None]:
-    """A smaller sample, or where there is none, fewer cases."""
+    """Scales the group's sample by a percentage, or its list of cases if it has no sample."""
     if sample is not None:
         return cases, math.ceil(sample * percent / 100)
     return shuffled(cases, seed)[:math.ceil(len(cases) * percent / 100)], None

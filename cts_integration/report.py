@@ -45,7 +45,7 @@ def table(runs: list[GroupRun], expectations: list[Expectation]) -> str:
 
 
 def by_cause(results: Iterable[Result]) -> str:
-    """Results that differ only in their numbers together, the commonest first."""
+    """Groups the results whose messages differ only in their numbers, the commonest first."""
     causes = defaultdict(list)
     for result in results:
         cause = f"{result.status}: {result.message} {result.output}"

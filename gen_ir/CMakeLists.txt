@@ -1,1 +1,1 @@
-genvk_library(genvk_gen_ir fmt::fmt)
+genvk_library(genvk_gen_ir genvk_abi fmt::fmt)

@@ -1,12 +1,15 @@
+// The IR's verifier, which GENVK_DEBUG=check runs after each pass. Each check relies on those that
+// ran before it: the list, the nesting of markers, the def-use chains, the types, and dominance.
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "gen_ir/analysis/cfg.h"
 #include "gen_ir/analysis/uniformity.h"
-#include "gen_ir/op_info.h"
+#include "gen_ir/core/edits.h"
 #include "gen_ir/passes.h"
-#include "gen_ir/text/printer.h"
+#include "gen_ir/text/text.h"
 
 namespace genvk::ir {
 
@@ -38,16 +41,15 @@ void check_nesting(const Function& function) {
     if (op == Op::Else) close(Op::If);
     if (op == Op::EndIf) close(Op::Else);
     if (op == Op::EndLoop) close(Op::Loop);
-    if (op == Op::If || op == Op::Else || op == Op::Loop) open.push_back(value);
+    if (opens_scope(op)) open.push_back(value);
     if (op == Op::Loop) ++loops;
     if (op == Op::EndLoop) --loops;
     require(op != Op::BreakIf || loops > 0, function, value, "it is in no loop");
     require(!function.is_literal(value), function, value, "a literal is in the list");
     if (op == Op::Phi) {
       const Op before = function.op(function.previous(value));
-      require(
-          before == Op::Phi || before == Op::EndIf || before == Op::Loop || before == Op::EndLoop,
-          function, value, "a phi must follow end_if, loop or end_loop");
+      require(before == Op::Phi || before == Op::Loop || closes_construct(before), function, value,
+              "a phi must follow end_if, loop or end_loop");
     }
   }
   if (!open.empty()) require(false, function, open.back(), "it is never closed");
@@ -76,6 +78,7 @@ void check_chains(const Function& function) {
   }
 }
 
+/// Each operand must dominate its use. A phi uses its operand at the end of the predecessor block.
 void check_dominance(const Function& function) {
   const Cfg cfg(function);
   const Dominance dominance(cfg);
@@ -103,8 +106,7 @@ void check_dominance(const Function& function) {
 }
 
 bool all_are(const Function& function, std::span<const Value> values, Type type) {
-  return std::all_of(values.begin(), values.end(),
-                     [&](Value value) { return function.type(value) == type; });
+  return std::ranges::all_of(values, [&](Value value) { return function.type(value) == type; });
 }
 
 size_t atomic_operand_count(AtomicOp op) {
@@ -121,7 +123,7 @@ bool access_is_well_typed(const Function& function, Value value) {
   if (!all_are(function, operands.first(address_size), address_type)) return false;
   const auto values = operands.subspan(address_size);
   if (has(access.op, kAtomic)) {
-    // An atomic whose result nothing reads may have none.
+    // An atomic whose result is unused may have the type Void.
     return values.size() == atomic_operand_count(static_cast<AtomicOp>(access.immediate)) &&
            (access.type == Type::Void || all_are(function, values, access.type));
   }
@@ -135,17 +137,17 @@ bool access_is_well_typed(const Function& function, Value value) {
 
 bool conversion_is_well_typed(const Instruction& conversion, Type from) {
   const Type to = conversion.type;
-  if (from < Type::B8 || to < Type::B8) return false;
+  if (!holds_integer(from) || !holds_integer(to)) return false;
   switch (conversion.op) {
     case Op::ZeroExtend:
     case Op::SignExtend: return to > from;
     case Op::Truncate: return to < from;
     case Op::Unpack: return (conversion.immediate + 1) * size_in_bytes(to) <= size_in_bytes(from);
     case Op::SToF:
-    case Op::UToF: return to >= Type::B16;
+    case Op::UToF: return holds_float(to);
     case Op::FToS:
-    case Op::FToU: return from >= Type::B16;
-    case Op::FToF: return from >= Type::B16 && to >= Type::B16 && from != to;
+    case Op::FToU: return holds_float(from);
+    case Op::FToF: return holds_float(from) && holds_float(to) && from != to;
     default: return true;
   }
 }
@@ -172,7 +174,7 @@ bool is_well_typed(const Function& function, Value value) {
     case Op::Select: return first == Type::Bool && all_are(function, operands.subspan(1), type);
     case Op::Ballot: return first == Type::Bool && type == Type::B32;
     case Op::Pack:
-      return first >= Type::B8 && all_are(function, operands, first) &&
+      return holds_integer(first) && all_are(function, operands, first) &&
              operands.size() * size_in_bytes(first) == size_in_bytes(type);
     case Op::Extract:
       return first == type && function[operands[0]].components > 1 &&
@@ -194,7 +196,7 @@ void check_types(const Shader& shader) {
       require(function[operand].components == 1 || op == Op::Extract, function, value,
               "only extract may read a vector");
     }
-    if (op == Op::LoadVariable || op == Op::StoreVariable) {
+    if (is_variable_access(op)) {
       require(function[value].immediate < shader.variables.size(), function, value,
               "there is no such variable");
     }
@@ -210,8 +212,7 @@ bool is_selectable(const Function& function, Value value) {
   }
   if (has(instruction.op, kAtomic)) return AtomicOp(instruction.immediate) != AtomicOp::FAdd;
   if (has(instruction.op, kLoad | kStore)) {
-    const Type moved =
-        has(instruction.op, kLoad) ? instruction.type : function.type(operands.back());
+    const Type moved = moved_type(function, value);
     return moved != Type::B64 && moved != Type::Bool;
   }
   return !has(instruction.op, kConvergent) || instruction.type != Type::Bool;

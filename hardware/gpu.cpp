@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <vector>
+#include <utility>
 
 namespace genvk::hw {
 namespace {
 
-struct Family {
+/// The parts that one name on the command line stands for.
+struct Platform {
   std::string_view name;
   Traits traits;
   uint32_t timestamp_hz;
@@ -18,20 +19,20 @@ struct Family {
   uint32_t subslice_ids_per_slice = 1;
 };
 
-constexpr Family kIvb{"ivb", kIvyBridge, 12'500'000, 64};
-constexpr Family kByt{"byt", kBayTrail, 12'500'000, 32};
+constexpr Platform kIvb{"ivb", kIvyBridge, 12'500'000, 64};
+constexpr Platform kByt{"byt", kBayTrail, 12'500'000, 32};
 // Haswell's thread id has four bits for the EU and three for the thread.
-constexpr Family kHsw{"hsw", kHaswell, 12'500'000, 128};
-constexpr Family kBdw{"bdw", kBroadwell, 12'500'000, 56};
-constexpr Family kChv{"chv", kCherryview, 12'500'000, 56};
-constexpr Family kSkl{"skl", kSkylake, 12'000'000, 56, 4};
-constexpr Family kKbl{"kbl", kSkylake, 12'000'000, 56, 4};
-constexpr Family kCfl{"cfl", kSkylake, 12'000'000, 56, 4};
-constexpr Family kBxt{"bxt", kBroxton, 19'200'000, 36, 4};
-constexpr Family kGlk{"glk", kBroxton, 19'200'000, 36, 4};
+constexpr Platform kHsw{"hsw", kHaswell, 12'500'000, 128};
+constexpr Platform kBdw{"bdw", kBroadwell, 12'500'000, 56};
+constexpr Platform kChv{"chv", kCherryview, 12'500'000, 56};
+constexpr Platform kSkl{"skl", kSkylake, 12'000'000, 56, 4};
+constexpr Platform kKbl{"kbl", kSkylake, 12'000'000, 56, 4};
+constexpr Platform kCfl{"cfl", kSkylake, 12'000'000, 56, 4};
+constexpr Platform kBxt{"bxt", kBroxton, 19'200'000, 36, 4};
+constexpr Platform kGlk{"glk", kBroxton, 19'200'000, 36, 4};
 
 struct Model {
-  const Family* family;
+  const Platform* platform;
   std::string_view description;
   Topology topology;
   std::array<uint16_t, 20> pci_ids;  ///< Padded with zeros.
@@ -92,39 +93,46 @@ constexpr auto kModels = std::to_array<Model>({
 // clang-format on
 
 constexpr Gpu make_gpu(const Model& model, uint16_t pci_id) {
-  const Family& family = *model.family;
+  const Platform& platform = *model.platform;
   const Topology& topology = model.topology;
   const uint32_t eus = topology.eus_per_subslice - model.fused_eus_per_subslice;
   const uint32_t subslice_ids =
-      std::max<uint32_t>(topology.subslices_per_slice, family.subslice_ids_per_slice);
-  return {.name = family.name,
+      std::max<uint32_t>(topology.subslices_per_slice, platform.subslice_ids_per_slice);
+  return {.name = platform.name,
           .description = model.description,
           .pci_id = pci_id,
-          .traits = family.traits,
+          .traits = platform.traits,
           .topology = topology,
           .threads_per_subslice = eus * topology.threads_per_eu,
-          .scratch_slots = topology.slices * subslice_ids * family.thread_ids_per_subslice,
-          .timestamp_hz = family.timestamp_hz,
+          .scratch_slots = topology.slices * subslice_ids * platform.thread_ids_per_subslice,
+          .timestamp_hz = platform.timestamp_hz,
           .curbe_registers = model.curbe_registers};
 }
 
-constexpr std::vector<Gpu> list_gpus() {
-  std::vector<Gpu> gpus;
-  for (const Model& model : kModels) {
-    for (uint16_t pci_id : model.pci_ids) {
-      if (pci_id != 0) gpus.push_back(make_gpu(model, pci_id));
-    }
-  }
-  return gpus;
+constexpr size_t count_pci_ids(const Model& model) {
+  return model.pci_ids.size() - std::ranges::count(model.pci_ids, 0);
 }
 
-// Constant, so that pointers into it outlive every static destructor.
-constexpr auto kGpus = [] {
-  std::array<Gpu, list_gpus().size()> gpus{};
-  const std::vector<Gpu> listed = list_gpus();
-  std::copy(listed.begin(), listed.end(), gpus.begin());
-  return gpus;
-}();
+constexpr size_t count_gpus() {
+  size_t count = 0;
+  for (const Model& model : kModels) count += count_pci_ids(model);
+  return count;
+}
+
+/// Counts the PCI ids of all models in order.
+constexpr Gpu nth_gpu(size_t index) {
+  const Model* model = kModels.data();
+  for (; index >= count_pci_ids(*model); ++model) index -= count_pci_ids(*model);
+  return make_gpu(*model, model->pci_ids[index]);
+}
+
+template <size_t index>
+constexpr Gpu kNthGpu = nth_gpu(index);
+
+// The list is a constant, so that pointers into it outlive every static destructor.
+constexpr auto kGpus = []<size_t... index>(std::index_sequence<index...>) {
+  return std::array<Gpu, sizeof...(index)>{kNthGpu<index>...};
+}(std::make_index_sequence<count_gpus()>());
 
 }  // namespace
 

@@ -6,7 +6,7 @@ function(genvk_layer name description)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   set(target VkLayer_GENVK_${name})
   add_library(${target} MODULE ${sources})
-  target_link_libraries(${target} PRIVATE genvk_layer_common genvk_script)
+  target_link_libraries(${target} PRIVATE genvk_layer_common genvk_amber)
   # It stays loaded from one instance to the next, so that its counts are the whole process's.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete,--no-undefined,--as-needed
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)

@@ -1,9 +1,15 @@
+// The steps of a translation, in order: parse the module, choose the entry point, find what it
+// uses, translate the types and constants, apply the execution modes, lay out the variables, and
+// inline the entry point's function. Execution modes are handled here.
+
 #include "spirv_frontend/translate.h"
 
 #include <algorithm>
 
-#include "spirv_frontend/aggregates.h"
-#include "spirv_frontend/handlers.h"
+#include "spirv_frontend/inliner.h"
+#include "spirv_frontend/memory/constant_tables.h"
+#include "spirv_frontend/memory/variables.h"
+#include "spirv_frontend/ops/handlers.h"
 
 namespace genvk::spirv {
 namespace {
@@ -12,21 +18,15 @@ using enum spv::Op;
 
 constexpr uint32_t kVaryingSubgroupSizeVersion = 0x00010600;
 
-void refuse_opencl_kernels(const Module& module) {
+std::vector<EntryPoint> compute_entry_points(const Module& module) {
+  std::vector<EntryPoint> entries;
   for (const EntryPoint& entry : module.entry_points()) {
+    if (entry.model == spv::ExecutionModel::GLCompute) entries.push_back(entry);
     if (entry.model != spv::ExecutionModel::Kernel) continue;
     fail(
         "entry point \"{}\" has the Kernel execution model, which Vulkan does not take; "
         "compile OpenCL C with clspv instead",
         entry.name);
-  }
-}
-
-std::vector<EntryPoint> compute_entry_points(const Module& module) {
-  refuse_opencl_kernels(module);
-  std::vector<EntryPoint> entries;
-  for (const EntryPoint& entry : module.entry_points()) {
-    if (entry.model == spv::ExecutionModel::GLCompute) entries.push_back(entry);
   }
   return entries;
 }
@@ -46,17 +46,19 @@ EntryPoint find_entry_point(const Module& module, std::string_view name) {
   fail("the module has no compute entry point \"{}\", only {}", name, names);
 }
 
-/// A module's only entry point answers for all its declarations, used or not.
+/// Whether a declaration is translated. With several entry points, an unused declaration may belong
+/// to another stage, and is skipped. With one, all are translated and so checked.
 bool belongs_to_entry_point(const Context& context, const Instruction& declaration) {
   const bool is_forward = declaration.op == OpTypeForwardPointer;
   return context.module.entry_points().size() == 1 ||
-         context.reach.contains(is_forward ? context.module.definition(declaration[0])
-                                           : declaration);
+         context.uses.contains(is_forward ? context.module.definition(declaration[0])
+                                          : declaration);
 }
 
 void translate_declaration(Context& context, const Instruction& instruction) {
   context.instruction = &instruction;
   if (!belongs_to_entry_point(context, instruction)) return;
+  // A global variable is created at its first use: see Context::GlobalVariableMaker.
   if (instruction.op == OpVariable || instruction.op == OpExtInstImport) return;
   require(translate_type(context, instruction) || translate_constant(context, instruction),
           "it is not supported outside a function");
@@ -65,6 +67,7 @@ void translate_declaration(Context& context, const Instruction& instruction) {
 void apply_execution_mode(Context& context, const Instruction& instruction) {
   using enum spv::ExecutionMode;
   ir::Shader& shader = context.shader;
+  // The float controls name a width in bits. ir::Shader keeps a set of widths in bytes.
   const auto float_size = [&] { return static_cast<uint8_t>(instruction[2] / 8); };
   switch (const auto mode = static_cast<spv::ExecutionMode>(instruction[1])) {
     case LocalSize:
@@ -78,25 +81,16 @@ void apply_execution_mode(Context& context, const Instruction& instruction) {
     case DenormFlushToZero: shader.flush_denormals |= float_size(); return;
     case SignedZeroInfNanPreserve: shader.preserve_signed_zero_inf_nan |= float_size(); return;
     case RoundingModeRTZ: shader.round_toward_zero |= float_size(); return;
-    // These ask for what we always do.
+    // These two modes ask for what the compiler does anyway.
     case RoundingModeRTE:
     case SubgroupUniformControlFlowKHR: return;
     default: fail("execution mode {} is not supported", name_of(mode));
   }
 }
 
-/// A constant decorated as WorkgroupSize overrides the execution modes.
-void apply_workgroup_size_constant(Context& context) {
-  const Id constant = context.reach.workgroup_size();
-  if (constant == 0) return;
-  context.instruction = &context.module.definition(constant);
-  const Object size = context.numbers(constant, Kind::Int, 3);
-  for (uint32_t axis = 0; axis < 3; ++axis) {
-    context.shader.interface.local_size[axis] = context.as_constant(size[axis]).value_or(0);
-  }
-}
-
-/// Modes that name constants must wait for them. The others rule how constants are evaluated.
+/// Applies either the function's OpExecutionModeId instructions, whose operands are constants and
+/// must be translated first, or its OpExecutionMode instructions, whose float controls govern how
+/// constants are evaluated.
 void apply_execution_modes(Context& context, Id function, bool naming_constants) {
   for (const Instruction& instruction : context.module.execution_modes()) {
     context.instruction = &instruction;
@@ -105,8 +99,15 @@ void apply_execution_modes(Context& context, Id function, bool naming_constants)
   }
 }
 
+/// Lets a constant decorated as WorkgroupSize override the execution modes, and checks the size.
 void settle_workgroup_size(Context& context) {
-  apply_workgroup_size_constant(context);
+  if (const Id constant = context.uses.workgroup_size(); constant != 0) {
+    context.instruction = &context.module.definition(constant);
+    const Object size = context.numbers(constant, Kind::Int, 3);
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+      context.shader.interface.local_size[axis] = context.as_constant(size[axis]).value_or(0);
+    }
+  }
 
   context.instruction = nullptr;
   uint64_t invocations = 1;
@@ -117,61 +118,19 @@ void settle_workgroup_size(Context& context) {
   }
 }
 
-void translate_call(Context& context, const Instruction& instruction) {
-  const Object result = inline_function(context, instruction[0], instruction.from(1));
-  require(result.type->matches(context.type(instruction.type)), "its result has the wrong type");
-  context.define(instruction.result, result);
-}
-
-/// Barriers, atomics and image writes, after which shared memory and buffers may have changed.
-bool translate_ordered(Context& context, const Instruction& instruction) {
-  const bool is_ordered = instruction.op == OpImageWrite
-                              ? translate_image(context, instruction)
-                              : translate_atomic_or_barrier(context, instruction);
-  if (is_ordered) context.writes.note_synchronization();
-  return is_ordered;
-}
-
 }  // namespace
-
-void translate_instruction(Context& context, const Instruction& instruction) {
-  const bool is_exact =
-      context.module.decorations(instruction.result).has(spv::Decoration::NoContraction);
-  context.instruction = &instruction;
-  context.spend(instruction.size() + 1);
-  context.builder.set_line(instruction.line);
-  context.builder.set_flags(is_exact ? ir::kExact : 0);
-  switch (instruction.op) {
-    case OpFunctionCall: return translate_call(context, instruction);
-    case OpVariable: return translate_local_variable(context, instruction);
-    case OpExtInst: return translate_extended(context, instruction);
-    case OpAssumeTrueKHR: context.scalar(instruction[0], Kind::Bool); return;
-    case OpPhi: fail("it must be at the start of its block");
-    default:
-      require(translate_memory_access(context, instruction) ||
-                  translate_pointer(context, instruction) ||
-                  translate_arithmetic(context, instruction) ||
-                  translate_aggregate(context, instruction) ||
-                  translate_composite(context, instruction) ||
-                  translate_conversion(context, instruction) ||
-                  translate_matrix(context, instruction) ||
-                  translate_ordered(context, instruction) ||
-                  translate_subgroup(context, instruction) || translate_image(context, instruction),
-              "it is not supported in a compute shader");
-  }
-}
 
 ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
   const Module module(words);
   const EntryPoint entry = find_entry_point(module, options.entry_point);
   check_capabilities(module);
-  const Reach reach(module, entry);
+  const StaticUses uses(module, entry);
 
   ir::Shader shader;
   shader.name = entry.name;
-  shader.has_distinct_bindings = !reach.uses(spv::Decoration::Aliased);
+  shader.has_distinct_bindings = !uses.has_decoration(spv::Decoration::Aliased);
   shader.subgroup_size_may_vary = module.version() >= kVaryingSubgroupSizeVersion;
-  Context context(module, reach, options, shader);
+  Context context(module, uses, options, shader, translate_global_variable);
   shader.interface.local_size = {};
   try {
     apply_execution_modes(context, entry.function, false);
@@ -180,10 +139,12 @@ ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
     }
     apply_execution_modes(context, entry.function, true);
     settle_workgroup_size(context);
-    survey_variables(context);
+    choose_shared_layout(context);
+    find_constant_tables(context);
     context.instruction = &module.definition(entry.function);
-    // Global variables are set up at the very start, at their first use. This placeholder keeps
-    // what is inserted later at the start of the body behind them.
+    // A global variable's set-up is inserted at the very start of the IR function, whenever its
+    // first use is met. This placeholder separates that code from the body, so that code inserted
+    // later "at the start of the body" still comes after the set-up.
     context.add_placeholder();
     inline_function(context, entry.function, {});
     context.finish();

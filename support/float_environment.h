@@ -23,7 +23,8 @@ class DefaultSseEnvironment {
     asm volatile("stmxcsr %0" : "=m"(saved_) : : "memory");
     if ((saved_ & ~kFloatExceptions) != kDefault) write(kDefault | (saved_ & kFloatExceptions));
   }
-  /// Writing the value that MXCSR holds already is faster than reading it to compare.
+  /// This always writes MXCSR, because writing an unchanged value is faster than reading the
+  /// register to compare.
   ~DefaultSseEnvironment() { write(saved_); }
   DefaultSseEnvironment(const DefaultSseEnvironment&) = delete;
   DefaultSseEnvironment& operator=(const DefaultSseEnvironment&) = delete;

@@ -25,6 +25,9 @@ function(skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
 endfunction()
 
+# The folder of command_test.py, which the suites in Python import.
+set(command_test ${CMAKE_CURRENT_SOURCE_DIR}/system/end_to_end)
+
 # A class of Python tests that passes but skips some is listed among the skipped.
 set(unittest_skips SKIP_REGULAR_EXPRESSION "\nOK .skipped=")
 
@@ -44,7 +47,7 @@ function(seeded_tests name gpu driver)
   endforeach()
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt */*/*/CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -33,7 +33,7 @@ def row_of(comparison: Comparison, references: list[str]) -> list[str]:
 
 def add_changes(session: Session, title: str, comparisons: list[Comparison],
                 rows: list[list[str]]) -> None:
-    """A column against the cycles in --baseline, which learns those that it lacks."""
+    """Adds a column of changes from --baseline, and adds new kernels to that file."""
     path = session.options.baseline
     saved = json.loads(path.read_text()) if path.exists() else {}
     changes = [each.ours.cycles / saved.setdefault(f"{title}: {each.name}", each.ours.cycles)

@@ -10,7 +10,7 @@ FIGURES = {"dispatch": ("Recording a dispatch", "ns", 1e-9, 0.8),
 
 def driver_time(session: Session) -> None:
     drivers = [session.ours("skl"), *session.references("skl")]
-    # Taking turns lets a busy spell of the machine fall on every driver.
+    # The drivers take turns, so that other load on the machine affects all alike.
     turns = [[driver.run_timer("driver_time")[0] for driver in drivers]
              for _ in range(session.options.rounds)]
     rows = []

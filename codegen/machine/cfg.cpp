@@ -10,7 +10,8 @@ std::vector<Block> find_blocks(const Program& program) {
     std::vector<uint32_t> exits;
   };
   std::vector<Loop> loops;
-  std::vector<uint32_t> branches;  // The block that ends with each open `if`, then with its `else`.
+  // For each open `if`, the block that ends with it, and later the block that ends with its `else`.
+  std::vector<uint32_t> branches;
   std::vector<Block> blocks(1);
 
   for (uint32_t i = 0; i < program.instructions.size(); ++i) {
@@ -31,7 +32,7 @@ std::vector<Block> find_blocks(const Program& program) {
         break;
       case Kind::Loop: loops.push_back({ended + 1}); break;
       case Kind::Break: loops.back().exits.push_back(ended); break;
-      default:
+      default:  // EndLoop: its block leads back to the header, and only breaks lead to the exit.
         blocks[loops.back().header].predecessors.push_back(ended);
         next.predecessors = std::move(loops.back().exits);
         if (marker.divergent) next.physical_predecessor = ended;

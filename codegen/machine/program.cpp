@@ -30,13 +30,8 @@ Operand Operand::negated() const {
 }
 
 void Program::erase(const std::vector<bool>& doomed) {
-  size_t kept = 0;
-  for (size_t i = 0; i < instructions.size(); ++i) {
-    if (doomed[i]) continue;
-    if (kept != i) instructions[kept] = instructions[i];
-    ++kept;
-  }
-  instructions.resize(kept);
+  const Instruction* const first = instructions.data();
+  std::erase_if(instructions, [&](const Instruction& inst) { return doomed[&inst - first]; });
 }
 
 }  // namespace genvk::codegen

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <sstream>
 #include <stdexcept>
+#include <type_traits>
+#include <vector>
 
 namespace genvk::codegen {
 
@@ -11,41 +14,73 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
-// In the order of their enumerations.
-const Names kKinds{"",
-                   "send",
-                   "indirect",
-                   "multiply_high",
-                   "set_float_mode",
-                   "set_shared_index",
-                   "wait",
-                   "end_of_thread",
-                   "undefined",
-                   "keep",
-                   "if",
-                   "else",
-                   "endif",
-                   "loop",
-                   "break",
-                   "endloop"};
+// The names of the enumerators, in their order.
+// clang-format off
+const Names kKinds{"", "send", "indirect", "multiply_high", "set_float_mode", "set_shared_index",
+                   "wait", "end_of_thread", "undefined", "keep",
+                   "if", "else", "endif", "loop", "break", "endloop"};
+// clang-format on
 const Names kDefinitions{"once", "payload", "pieces", "phi", "arrives"};
 const Names kConditions{"", "eq", "ne", "gt", "ge", "lt", "le"};
 const Names kMathFunctions{"",    "inv", "log",  "exp", "sqrt", "rsq",      "sin",
                            "cos", "",    "fdiv", "pow", "idiv", "quotient", "remainder"};
 
 template <typename Enum>
-std::string_view name_of(const Names& names, Enum item) {
+std::string_view print_field(const Names& names, Enum item) {
   return names.begin()[static_cast<size_t>(item)];
 }
 
+/// The number that follows `mark` in `word`, or `absent` if there is no such mark.
+uint64_t number_after(const std::string& word, char mark, uint64_t absent = 0) {
+  const size_t at = word.find(mark);
+  return at == std::string::npos ? absent : std::stoull(word.substr(at + 1), nullptr, 0);
+}
+
+/// Calls `visit` with the name and the field of each attribute, in the order of printing. A bool is
+/// written as its name, a number as `name=number`, and an enumerator as its entry of a list of
+/// Names.
+template <typename Inst, typename Visit>
+void for_each_attribute(Inst& inst, Visit visit) {
+  visit("first", inst.lanes.first);
+  visit("nomask", inst.lanes.no_mask);
+  visit("sat", inst.saturate);
+  visit(kConditions, inst.condition);
+  visit(kMathFunctions, inst.math);
+  visit("flag", inst.flag);
+  visit(inst.invert_predicate ? "unless" : "if", inst.predicated);
+  visit("divergent", inst.divergent);
+  visit("unit", inst.send.function);
+  visit("descriptor", inst.send.descriptor);
+  visit("extended", inst.send.extended);
+  visit("bindless", inst.send.indirect_extended);
+  visit("reads", inst.reads);
+  visit("writes", inst.writes);
+}
+
+template <typename Field>
+std::string print_field(std::string_view name, Field field) {
+  if (std::is_same_v<Field, bool>) return std::string(name);
+  const auto number = static_cast<uint32_t>(field);
+  return name == "descriptor" ? fmt::format("{}={:#x}", name, number)
+                              : fmt::format("{}={}", name, number);
+}
+
+/// Sets `field` if `word` names it, and returns whether it does.
+template <typename Field>
+bool read_field(const std::string& word, std::string_view name, Field& field) {
+  if (word.substr(0, word.find('=')) != name) return false;
+  field = static_cast<Field>(number_after(word, '=', 1));
+  return true;
+}
+
 template <typename Enum>
-bool find_name(const Names& names, std::string_view word, Enum& item) {
+bool read_field(const std::string& word, const Names& names, Enum& field) {
   const auto found = std::ranges::find(names, word);
-  if (found != names.end()) item = static_cast<Enum>(found - names.begin());
+  if (found != names.end()) field = static_cast<Enum>(found - names.begin());
   return found != names.end();
 }
 
-/// The value that an operand suggests when it is the first to name it.
+/// The declaration that a value gets if no `value` line comes before the first operand to name it.
 Value implied_value(const Operand& operand, Lanes lanes) {
   const unsigned size =
       std::max({4U, operand.size(), 1U * operand.extent, 1U * operand.stride * lanes.count});
@@ -55,9 +90,9 @@ Value implied_value(const Operand& operand, Lanes lanes) {
 }
 
 std::string describe(const Value& value) {
-  if (value.is_flag) return fmt::format("flag {}", name_of(kDefinitions, value.definition));
+  if (value.is_flag) return fmt::format("flag {}", print_field(kDefinitions, value.definition));
   return fmt::format("size={} align={} {}{}{}", value.size, value.alignment,
-                     name_of(kDefinitions, value.definition), value.masked ? " masked" : "",
+                     print_field(kDefinitions, value.definition), value.masked ? " masked" : "",
                      value.address != 0 ? fmt::format(" at={}", value.address) : "");
 }
 
@@ -72,38 +107,6 @@ std::string to_text(const Operand& operand) {
   if (operand.stride != operand.size()) text += fmt::format("<{}>", operand.stride);
   if (operand.extent != 0) text += fmt::format("[{}]", operand.extent);
   return fmt::format("{}:{}", text, type);
-}
-
-std::string to_text(const Instruction& inst) {
-  std::string text = fmt::format(
-      "{}({})", inst.kind == Kind::Alu ? hw::info(inst.opcode).name : name_of(kKinds, inst.kind),
-      inst.lanes.count);
-  size_t sources = inst.src.size();
-  while (sources > 0 && !inst.src[sources - 1]) --sources;
-  if (inst.dst || sources != 0) text += " " + to_text(inst.dst);
-  for (size_t i = 0; i < sources; ++i) text += ", " + to_text(inst.src[i]);
-
-  const auto word = [&](bool present, std::string_view name) {
-    if (present) text += fmt::format(" {}", name);
-  };
-  const auto number = [&](std::string_view name, uint32_t value) {
-    if (value != 0) text += fmt::format(" {}={}", name, value);
-  };
-  number("first", inst.lanes.first);
-  word(inst.lanes.no_mask, "nomask");
-  word(inst.saturate, "sat");
-  word(inst.condition != hw::Condition::None, name_of(kConditions, inst.condition));
-  word(inst.math != hw::MathFunction::None, name_of(kMathFunctions, inst.math));
-  number("flag", inst.flag);
-  word(inst.predicated, inst.invert_predicate ? "unless" : "if");
-  word(inst.divergent, "divergent");
-  number("unit", static_cast<uint32_t>(inst.send.function));
-  word(inst.send.descriptor != 0, fmt::format("descriptor={:#x}", inst.send.descriptor));
-  number("extended", inst.send.extended);
-  word(inst.send.indirect_extended, "bindless");
-  number("reads", inst.reads);
-  number("writes", inst.writes);
-  return text;
 }
 
 class Parser {
@@ -126,12 +129,7 @@ class Parser {
  private:
   static constexpr ValueId kMaxValues = 1 << 22;
 
-  static uint64_t number_after(const std::string& word, char mark, uint64_t absent = 0) {
-    const size_t at = word.find(mark);
-    return at == std::string::npos ? absent : std::stoull(word.substr(at + 1), nullptr, 0);
-  }
-
-  /// Declares the value, unless that has happened.
+  /// Declares the value, unless it has been declared before.
   ValueId declare(uint64_t id, const Value& value) {
     if (id == 0 || id > kMaxValues) throw std::invalid_argument("no such value");
     if (id >= program_.values.size()) program_.values.resize(id + 1);
@@ -144,17 +142,10 @@ class Parser {
     words >> name;
     Value value;
     for (std::string word; words >> word;) {
-      if (word.starts_with("size="))
-        value.size = number_after(word, '=');
-      else if (word.starts_with("align="))
-        value.alignment = number_after(word, '=');
-      else if (word.starts_with("at="))
-        value.address = number_after(word, '=');
-      else if (word == "masked")
-        value.masked = true;
-      else if (word == "flag")
-        value.is_flag = true;
-      else if (!find_name(kDefinitions, word, value.definition))
+      if (!read_field(word, "size", value.size) && !read_field(word, "align", value.alignment) &&
+          !read_field(word, "at", value.address) && !read_field(word, "masked", value.masked) &&
+          !read_field(word, "flag", value.is_flag) &&
+          !read_field(word, kDefinitions, value.definition))
         throw std::invalid_argument(word);
     }
     const ValueId id = declare(number_after(name, '%'), value);
@@ -182,43 +173,18 @@ class Parser {
   }
 
   void parse_attribute(const std::string& word, Instruction& inst) {
-    const uint64_t number = number_after(word, '=');
-    const std::string name = word.substr(0, word.find('='));
-    if (name == "first")
-      inst.lanes.first = number;
-    else if (name == "nomask")
-      inst.lanes.no_mask = true;
-    else if (name == "sat")
-      inst.saturate = true;
-    else if (name == "flag")
-      inst.flag = declare(number, {.is_flag = true});
-    else if (name == "if")
-      inst.predicated = true;
-    else if (name == "unless")
-      inst.predicated = inst.invert_predicate = true;
-    else if (name == "divergent")
-      inst.divergent = true;
-    else if (name == "unit")
-      inst.send.function = static_cast<hw::SharedFunction>(number);
-    else if (name == "descriptor")
-      inst.send.descriptor = number;
-    else if (name == "extended")
-      inst.send.extended = number;
-    else if (name == "bindless")
-      inst.send.indirect_extended = true;
-    else if (name == "reads")
-      inst.reads = number;
-    else if (name == "writes")
-      inst.writes = number;
-    else if (!find_name(kConditions, name, inst.condition) &&
-             !find_name(kMathFunctions, name, inst.math))
-      throw std::invalid_argument(word);
+    if (word == "unless") inst.invert_predicate = true;
+    bool known = false;
+    for_each_attribute(
+        inst, [&](const auto& name, auto& field) { known |= read_field(word, name, field); });
+    if (!known) throw std::invalid_argument(word);
+    if (word.starts_with("flag")) declare(inst.flag, {.is_flag = true});
   }
 
   void parse_instruction(const std::string& head, std::istringstream& words) {
     Instruction inst{.lanes = active_lanes(number_after(head, '(', 1))};
     const std::string name = head.substr(0, head.find('('));
-    if (!find_name(kKinds, name, inst.kind)) {
+    if (!read_field(name, kKinds, inst.kind)) {
       const auto opcode = std::ranges::find(hw::kOpcodes, name, &hw::OpcodeInfo::name);
       if (opcode == hw::kOpcodes.end()) throw std::invalid_argument(name);
       inst.opcode = opcode->opcode;
@@ -230,6 +196,7 @@ class Parser {
     for (size_t i = 0; i < operands.size(); ++i) {
       (i == 0 ? inst.dst : inst.src.at(i - 1)) = parse_operand(operands[i], inst.lanes);
     }
+    // The text does not state the SIMD width, so the widest masked instruction gives it.
     if (!inst.lanes.no_mask)
       program_.simd_width =
           std::max<uint32_t>(program_.simd_width, inst.lanes.first + inst.lanes.count);
@@ -240,6 +207,21 @@ class Parser {
 };
 
 }  // namespace
+
+std::string to_text(const Instruction& inst) {
+  std::string text = fmt::format(
+      "{}({})",
+      inst.kind == Kind::Alu ? hw::info(inst.opcode).name : print_field(kKinds, inst.kind),
+      inst.lanes.count);
+  size_t sources = inst.src.size();
+  while (sources > 0 && !inst.src[sources - 1]) --sources;
+  if (inst.dst || sources != 0) text += " " + to_text(inst.dst);
+  for (size_t i = 0; i < sources; ++i) text += ", " + to_text(inst.src[i]);
+  for_each_attribute(inst, [&](const auto& name, auto field) {
+    if (field != decltype(field){}) text.append(" ").append(print_field(name, field));
+  });
+  return text;
+}
 
 std::string to_text(const Program& program) {
   std::string text;

@@ -5,9 +5,16 @@
 //   cmp(1) _:d, %2<0>:d, 0x0:d nomask ne flag=4
 //   break(16) flag=4 if divergent
 //
-// An operand is a value, an offset in bytes, a stride in bytes or an [extent], and a type. The
-// stride is left out where the lanes are packed. A value needs no `value` line if it is just what
-// its first operand shows.
+// An instruction is its name, its lane count, the destination, the sources, and attributes.
+//
+//   %2+4<0>:f     The value %2, from byte 4, with a stride of 0 bytes, as floats. Packed lanes
+//                 have no stride written. A leading - negates, and | takes the magnitude.
+//   %2[64]:ud     An extent of 64 bytes, such as a payload.
+//   _:d           The null destination, or no source.
+//   flag=4 if     Predicated on the flag value %4. `unless` inverts the predicate.
+//
+// A `value` line declares a value. It is left out where the first operand that names the value
+// implies all that it would say.
 #pragma once
 
 #include <string>
@@ -17,9 +24,10 @@
 
 namespace genvk::codegen {
 
+std::string to_text(const Instruction& inst);
 std::string to_text(const Program& program);
 
-/// Throws std::invalid_argument, naming the line.
+/// Throws std::invalid_argument, with the line that it cannot read.
 Program parse_program(std::string_view text);
 
 }  // namespace genvk::codegen

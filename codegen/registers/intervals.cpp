@@ -1,3 +1,17 @@
+// Computes live intervals, as linear-scan allocators use them, in one walk and with no dataflow.
+//
+// A thread whose lanes diverge runs both arms of an `if`, in the order of the code. So an interval
+// is simply the span from a value's first mention to its last, which two rules extend around loops:
+//
+//   %1 = ...              %1 is defined before the loop and used in it. Every iteration needs it,
+//   loop divergent        so its interval ends at the `endloop`.
+//     %2 = add %1, ...
+//     break               %2 is used after a divergent loop. Lanes that have left keep it while
+//   endloop               the others iterate, so its interval starts at the `loop`.
+//   use %2
+//
+// Invariant: values whose intervals are disjoint may share bytes, even if one of them is written
+// without the execution mask, or if their lanes are laid out differently.
 #include "codegen/registers/intervals.h"
 
 namespace genvk::codegen {
@@ -5,13 +19,15 @@ namespace genvk::codegen {
 namespace {
 
 struct Loop {
+  /// The write points of the `loop` and `endloop` markers.
   uint32_t begin = 0;
   uint32_t end = ~0U;
+  /// The index of the enclosing loop.
   uint32_t parent = 0;
   bool divergent = false;
 };
 
-/// In the order in which they begin. Entry 0 stands for the whole program.
+/// Lists the loops in the order in which they begin. Entry 0 stands for the whole program.
 std::vector<Loop> find_loops(const Program& program) {
   std::vector<Loop> loops(1);
   uint32_t current = 0;
@@ -28,9 +44,10 @@ std::vector<Loop> find_loops(const Program& program) {
   return loops;
 }
 
-void find_ends(const Program& program, Intervals& intervals) {
+void find_starts_and_ends(const Program& program, Intervals& intervals) {
   const std::vector<Loop> loops = find_loops(program);
-  std::vector<uint32_t> home(program.values.size());  // The loop in which each value starts.
+  // For each value, the innermost loop that holds all its mentions so far.
+  std::vector<uint32_t> enclosing_loop(program.values.size());
   uint32_t current = 0;
   uint32_t loops_begun = 0;
 
@@ -42,69 +59,68 @@ void find_ends(const Program& program, Intervals& intervals) {
       uint32_t point =
           &operand == &inst.dst ? write_point(i) : last_needed_point(program, i, operand);
       uint32_t& start = intervals.start[operand.value];
-      uint32_t& loop = home[operand.value];
+      uint32_t& loop = enclosing_loop[operand.value];
       if (start == Intervals::kUnused) {
         start = point;
         loop = current;
       }
-      // Lanes that have left a loop keep the value while the others go round again.
+      // A value that is used after a divergent loop is live from the top of that loop.
       for (; loops[loop].end < point; loop = loops[loop].parent) {
         if (!loops[loop].divergent) continue;
         start = loops[loop].begin;
         intervals.escapes_loop[operand.value] = true;
       }
-      // A value from before a loop is needed in every round of it.
-      for (uint32_t inner = current; inner != loop; inner = loops[inner].parent) {
+      // A value from before a loop is live to the bottom of that loop.
+      for (uint32_t inner = current; inner != loop; inner = loops[inner].parent)
         point = loops[inner].end;
-      }
-      const auto [first, last] = intervals.cells.of(operand, inst.lanes);
-      for (uint32_t cell = first; cell < last; ++cell) {
-        intervals.end[cell] = std::max(intervals.end[cell], point);
-      }
+      for (const uint32_t vreg : intervals.vregs.of(operand, inst.lanes))
+        intervals.end[vreg] = std::max(intervals.end[vreg], point);
     });
   }
 }
 
 }  // namespace
 
+/// An instruction that is split, or that spans two registers, writes its first lanes before it
+/// reads its last. So a source may share registers with the destination only if, wherever the two
+/// overlap, each lane lies on itself. Equal strides and aligned starts ensure that.
 uint32_t last_needed_point(const Program& program, size_t instruction, const Operand& source) {
   const Instruction& inst = program.instructions[instruction];
   if (inst.kind != Kind::Alu) return write_point(instruction);
   const unsigned span = inst.lanes.count * source.stride;
-  const auto starts_a_span = [&](const Operand& operand) {
+  const auto is_aligned = [&](const Operand& operand) {
     return program.value_of(operand).alignment >= span && operand.offset % span < operand.stride;
   };
   const bool in_place = inst.lanes.count == 1 || (source.stride == inst.dst.stride && span != 0 &&
-                                                  starts_a_span(source) && starts_a_span(inst.dst));
+                                                  is_aligned(source) && is_aligned(inst.dst));
   return in_place ? read_point(instruction) : write_point(instruction);
 }
 
-Cells::Cells(const Program& program) : first_(program.values.size() + 1) {
-  for (size_t value = 0; value < program.values.size(); ++value) {
+VirtualRegisters::VirtualRegisters(const Program& program) : first_(program.values.size() + 1) {
+  for (size_t value = 0; value < program.values.size(); ++value)
     first_[value + 1] = first_[value] + registers_for(program.values[value].size);
-  }
 }
 
 Intervals::Intervals(const Program& program)
-    : cells(program),
+    : vregs(program),
       start(program.values.size(), kUnused),
       escapes_loop(program.values.size()),
-      end(cells.count()),
+      end(vregs.count()),
       pressure(program.instructions.size()) {
   for (ValueId value = 1; value < program.values.size(); ++value) {
     if (program.values[value].definition == Definition::Arrives) start[value] = 0;
   }
-  find_ends(program, *this);
+  find_starts_and_ends(program, *this);
 
+  // The change in live bytes at each point. Its running sum is the pressure.
   std::vector<int32_t> change(2 * pressure.size() + 2);
   for (ValueId value = 1; value < program.values.size(); ++value) {
     if (start[value] == kUnused) continue;
-    const auto [first, last] = cells.of(value);
-    for (uint32_t cell = first; cell < last; ++cell) {
-      // A send writes even the cells that nothing reads.
-      end[cell] = std::max(end[cell], start[value]);
-      change[start[value]] += cell_bytes(program.values[value]);
-      change[end[cell] + 1] -= cell_bytes(program.values[value]);
+    for (const uint32_t vreg : vregs.of(value)) {
+      // A send writes even the vregs that nothing reads.
+      end[vreg] = std::max(end[vreg], start[value]);
+      change[start[value]] += vreg_bytes(program.values[value]);
+      change[end[vreg] + 1] -= vreg_bytes(program.values[value]);
     }
   }
   uint32_t live = 0;
@@ -116,8 +132,9 @@ Intervals::Intervals(const Program& program)
 }
 
 uint32_t Intervals::last_end(ValueId value) const {
-  const auto [first, last] = cells.of(value);
-  return first == last ? 0 : *std::max_element(end.begin() + first, end.begin() + last);
+  uint32_t last = 0;
+  for (const uint32_t vreg : vregs.of(value)) last = std::max(last, end[vreg]);
+  return last;
 }
 
 }  // namespace genvk::codegen

@@ -1,66 +1,76 @@
-// When each value needs its registers.
+// Live intervals and register pressure, which sinking, scheduling, spilling and assignment share.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+#include <ranges>
 #include <vector>
 
 #include "codegen/machine/program.h"
 
 namespace genvk::codegen {
 
-/// Instruction i reads at point 2i and writes at 2i + 1.
+inline constexpr uint32_t kDwordsPerRegister = kRegisterBytes / 4;
+
+/// Intervals are measured in program points. Instruction i reads at point 2i and writes at 2i + 1.
 constexpr uint32_t read_point(size_t instruction) { return 2 * instruction; }
 constexpr uint32_t write_point(size_t instruction) { return 2 * instruction + 1; }
 
-/// The point until which `inst` needs this source. An instruction that is split, or that spans two
-/// registers, writes its first lanes before it reads its last. So a source may share a register
-/// with the destination only if their lanes would coincide.
+/// The last point at which an instruction needs `source`: its read point if the destination may
+/// reuse the source's registers, and otherwise its write point.
 uint32_t last_needed_point(const Program& program, size_t instruction, const Operand& source);
 
-/// A cell is one register of a value, or the whole of a smaller value.
-class Cells {
+/// Numbers the virtual registers ("vregs") of a program. A value has one vreg for each 32-byte
+/// register that it covers. So a scalar has one, and a flag, whose size is 0, has none.
+class VirtualRegisters {
  public:
-  explicit Cells(const Program& program);
+  using Range = std::ranges::iota_view<uint32_t, uint32_t>;
 
-  struct Range {
-    uint32_t first;
-    uint32_t last;  ///< Exclusive.
-  };
+  explicit VirtualRegisters(const Program& program);
+
   uint32_t count() const { return first_.back(); }
-  Range of(ValueId value) const { return {first_[value], first_[value + 1]}; }
+  uint32_t first_of(ValueId value) const { return first_[value]; }
+  Range of(ValueId value) const { return Range(first_[value], first_[value + 1]); }
+  /// The vregs that `lanes` of the operand touch. There are none if it is not a value.
   Range of(const Operand& operand, Lanes lanes) const {
-    const uint32_t first = first_[operand.value];
-    const uint32_t last = first + registers_for(operand.offset + operand.span(lanes.count));
-    return {first + operand.offset / kRegisterBytes, std::min(last, first_[operand.value + 1])};
+    const uint32_t base = first_[operand.value];
+    const uint32_t end = std::min(base + registers_for(operand.offset + operand.span(lanes.count)),
+                                  first_[operand.value + 1]);
+    return Range(std::min(base + operand.offset / kRegisterBytes, end), end);
   }
 
  private:
+  /// The first vreg of each value, and then the number of vregs.
   std::vector<uint32_t> first_;
 };
 
-/// Lives as intervals in the order of the code, which is the order in which a thread runs it when
-/// its lanes diverge. So they hold for writes that ignore the mask, and for values whose lanes lie
-/// differently. A value's cells start together, and each ends after its own last use.
+/// The bytes that each vreg of the value occupies.
+constexpr uint32_t vreg_bytes(const Value& value) {
+  return std::min<uint32_t>(value.size, kRegisterBytes);
+}
+
+/// One interval for each vreg, without holes, and with both ends inclusive. The vregs of a value
+/// start together, and each ends at its own last use.
 struct Intervals {
   explicit Intervals(const Program& program);
 
+  /// The start of a value that no instruction names.
   static constexpr uint32_t kUnused = ~0U;
 
-  Cells cells;
-  /// By value.
+  VirtualRegisters vregs;
+  /// The first point of each value.
   std::vector<uint32_t> start;
-  /// By value: whether it is read after a divergent loop that defines it.
+  /// For each value, whether it is used after a divergent loop in which it is first written.
   std::vector<bool> escapes_loop;
-  /// By cell.
+  /// The last point of each vreg.
   std::vector<uint32_t> end;
-  /// By instruction: the most bytes that are live while it runs.
+  /// For each instruction, the bytes that are live at its read or write point, whichever are more.
   std::vector<uint32_t> pressure;
+  /// The maximum of `pressure`.
   uint32_t peak = 0;
 
+  /// The last point of the value's longest-lived vreg.
   uint32_t last_end(ValueId value) const;
 };
-
-constexpr uint32_t cell_bytes(const Value& value) {
-  return std::min<uint32_t>(value.size, kRegisterBytes);
-}
 
 }  // namespace genvk::codegen

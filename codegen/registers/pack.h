@@ -1,12 +1,12 @@
+// The fallback for register assignment, where the linear scan fails.
 #pragma once
 
-#include "codegen/machine/program.h"
 #include "codegen/registers/intervals.h"
 
 namespace genvk::codegen {
 
-/// Gives each value an address with as few gaps as it can, by placing first the values that are
-/// hardest to place. False if one finds no room.
+/// Sets the address of every value, wasting as few registers as it can. Returns false if some value
+/// finds no room, and then the addresses mean nothing.
 bool pack_registers(Program& program, const Intervals& intervals);
 
 }  // namespace genvk::codegen

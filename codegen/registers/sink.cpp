@@ -1,16 +1,34 @@
-// Where more is live than the registers hold, an instruction moves down to its first reader, if its
-// result is no smaller than the sources that it keeps alive on the way. So demand never rises.
-#include <numeric>
+// Code sinking, to lower register pressure before the scheduler and the spiller see it.
+//
+// One backward walk gives each instruction an anchor: the instruction before which it will stand. A
+// stable sort by anchor then makes the new order. Readers are anchored before their definitions, so
+// a whole chain can follow its last instruction down.
+//
+// An instruction with a single-definition result and no side effect sinks towards its first reader,
+// if it passes an instruction of high pressure on the way. It stays in its own arm or loop body. It
+// does not pass a `break`, a write to one of its sources, or a store to memory that it reads.
+//
+// Invariant: its result is at least as large as the sources whose live ranges the move extends, so
+// the pressure never rises. Here 32 bytes stay live across the crowded code, instead of 64:
+//
+//   %2:df = mov %1:f          (high pressure)
+//   (high pressure)     =>    %2:df = mov %1:f
+//   use %2                    use %2
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
 
-#include "codegen/passes.h"
 #include "codegen/registers/intervals.h"
+#include "codegen/registers/passes.h"
 
 namespace genvk::codegen {
 
 namespace {
 
-constexpr uint32_t kCrowdedBytes = 116 * kRegisterBytes;
-constexpr uint32_t kNowhere = ~0U;
+/// The live bytes above which pressure counts as high.
+constexpr uint32_t kHighPressure = 116 * kRegisterBytes;
+constexpr uint32_t kNever = ~0U;
 
 class Sinker {
  public:
@@ -18,53 +36,52 @@ class Sinker {
       : program_(program),
         instructions_(program.instructions),
         intervals_(intervals),
-        anchor_(instructions_.size()),
-        first_read_(program.values.size(), kNowhere),
-        next_write_(program.values.size(), kNowhere),
-        last_read_(intervals.end) {}
+        first_read_(program.values.size(), kNever),
+        next_write_(program.values.size(), kNever) {}
 
   void run() {
-    survey();
+    index_instructions();
+    std::vector<std::pair<uint32_t, uint32_t>> order;  // (anchor, original position)
     for (uint32_t i = instructions_.size(); i-- > 0;) {
       const Instruction& inst = instructions_[i];
-      if (inst.is_marker() || inst.kind == Kind::EndOfThread) cross_backwards(i);
-      anchor_[i] = can_move(inst) ? find_anchor(i) : i;
-      record(inst, anchor_[i]);
+      if (inst.is_marker() || inst.kind == Kind::EndOfThread) update_scopes(i);
+      order.emplace_back(can_move(inst) ? find_anchor(i) : i, i);
+      record_accesses(inst, order.back().first);
     }
-    std::vector<uint32_t> order(instructions_.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](uint32_t i) { return anchor_[i]; });
+    std::ranges::sort(order);
     std::vector<Instruction> output;
     output.reserve(order.size());
-    for (const uint32_t i : order) output.push_back(instructions_[i]);
+    for (const auto& [anchor, position] : order) output.push_back(instructions_[position]);
     program_.instructions = std::move(output);
   }
 
  private:
-  /// An arm or a loop's body, seen from its end.
+  /// An `if` or a loop that the backward walk is inside, or the whole program.
   struct Scope {
-    /// No instruction can pass this: the scope's end, or a way out of it.
+    /// The furthest anchor allowed: the end of the arm or body, or the next `break` in it, or the
+    /// next `if` in it that holds a `break`.
     uint32_t limit;
     bool holds_break = false;
   };
 
-  void survey() {
+  void index_instructions() {
     std::vector<uint32_t> open;
-    crowded_before_.push_back(0);
     for (uint32_t i = 0; i < instructions_.size(); ++i) {
       const Kind kind = instructions_[i].kind;
-      opening_.push_back(open.empty() ? 0 : open.back());
+      enclosing_.push_back(open.empty() ? 0 : open.back());
       if (kind == Kind::If || kind == Kind::Loop) open.push_back(i);
       if (kind == Kind::EndIf || kind == Kind::EndLoop) open.pop_back();
-      crowded_before_.push_back(crowded_before_.back() + (intervals_.pressure[i] > kCrowdedBytes));
+      high_before_.push_back(high_before_.back() + (intervals_.pressure[i] > kHighPressure));
     }
   }
 
-  void cross_backwards(uint32_t position) {
+  /// The walk goes backwards, so an `endif` or `endloop` opens a scope.
+  void update_scopes(uint32_t position) {
     const Kind kind = instructions_[position].kind;
     if (kind == Kind::EndIf || kind == Kind::EndLoop) return scopes_.push_back({position});
     bool breaks = kind == Kind::Break;
     if (kind == Kind::If || kind == Kind::Loop) {
+      // Code may sink past a whole construct, unless lanes can leave the outer loop from inside it.
       breaks = kind == Kind::If && scopes_.back().holds_break;
       scopes_.pop_back();
       if (!breaks) return;
@@ -72,6 +89,7 @@ class Sinker {
     scopes_.back() = {position, breaks || scopes_.back().holds_break};
   }
 
+  /// Instructions that touch flags stay, because a flag value may not outlive its block.
   bool can_move(const Instruction& inst) const {
     return (inst.kind == Kind::Alu || inst.kind == Kind::Send) && inst.writes == 0 &&
            inst.flag == 0 && program_.is_general(inst.dst) &&
@@ -80,7 +98,7 @@ class Sinker {
                inst.src, [&](const Operand& source) { return program_.value_of(source).is_flag; });
   }
 
-  /// The instruction before which this one should stand.
+  /// Returns the furthest legal anchor if moving there pays, and otherwise `position`.
   uint32_t find_anchor(uint32_t position) const {
     const Instruction& inst = instructions_[position];
     uint32_t anchor = std::min(scopes_.back().limit, first_read_[inst.dst.value]);
@@ -90,58 +108,57 @@ class Sinker {
     for (unsigned kind = 0; kind < next_store_.size(); ++kind) {
       if ((inst.reads >> kind & 1) != 0) anchor = std::min(anchor, next_store_[kind]);
     }
-    while (opening_[anchor] > position) anchor = opening_[anchor];
-    if (crowded_before_[anchor] == crowded_before_[position]) return position;
+    // An anchor inside a later `if` or loop gives way to the start of that construct.
+    while (enclosing_[anchor] > position) anchor = enclosing_[anchor];
+    if (high_before_[anchor] == high_before_[position]) return position;
 
-    uint32_t kept_alive = 0;
+    uint32_t extended_bytes = 0;
     for (const Operand& source : inst.src) {
-      if (!source.is_value()) continue;
-      const auto [first, last] = intervals_.cells.of(source, inst.lanes);
-      for (uint32_t cell = first; cell < last; ++cell) {
-        if (last_read_[cell] < read_point(anchor))
-          kept_alive += cell_bytes(program_.value_of(source));
+      for (const uint32_t vreg : intervals_.vregs.of(source, inst.lanes)) {
+        if (last_read_[vreg] < read_point(anchor))
+          extended_bytes += vreg_bytes(program_.value_of(source));
       }
     }
-    return kept_alive <= program_.value_of(inst.dst).size ? anchor : position;
+    return extended_bytes <= program_.value_of(inst.dst).size ? anchor : position;
   }
 
-  void record(const Instruction& inst, uint32_t at) {
+  void record_accesses(const Instruction& inst, uint32_t anchor) {
     for (const Operand& source : inst.src) {
       if (!source.is_value()) continue;
-      first_read_[source.value] = std::min(first_read_[source.value], at);
-      const auto [first, last] = intervals_.cells.of(source, inst.lanes);
-      for (uint32_t cell = first; cell < last; ++cell)
-        last_read_[cell] = std::max(last_read_[cell], read_point(at));
+      first_read_[source.value] = std::min(first_read_[source.value], anchor);
+      for (const uint32_t vreg : intervals_.vregs.of(source, inst.lanes))
+        last_read_[vreg] = std::max(last_read_[vreg], read_point(anchor));
     }
-    if (inst.dst.is_value()) next_write_[inst.dst.value] = at;
+    if (inst.dst.is_value()) next_write_[inst.dst.value] = anchor;
+    // A buffer that the shader only reads may be bound to the same memory as one that it writes.
     const unsigned writes = inst.writes | ((inst.writes & kGlobalMemory) != 0 ? kInputMemory : 0);
     for (unsigned kind = 0; kind < next_store_.size(); ++kind) {
-      if ((writes >> kind & 1) != 0) next_store_[kind] = at;
+      if ((writes >> kind & 1) != 0) next_store_[kind] = anchor;
     }
   }
 
   Program& program_;
   const std::vector<Instruction>& instructions_;
   const Intervals& intervals_;
-  // By instruction.
-  std::vector<uint32_t> anchor_;
-  /// The innermost `if` or loop around it.
-  std::vector<uint32_t> opening_;
-  std::vector<uint32_t> crowded_before_;
-  // By value, among the instructions that are placed.
+  /// For each instruction, the position of the innermost `if` or `loop` around it, or 0.
+  std::vector<uint32_t> enclosing_;
+  /// For each instruction, how many earlier ones have high pressure.
+  std::vector<uint32_t> high_before_{0};
+  /// For each value, the anchor of its first read among the instructions walked so far.
   std::vector<uint32_t> first_read_;
+  /// For each value, the anchor of its next write.
   std::vector<uint32_t> next_write_;
-  /// By cell.
-  std::vector<uint32_t> last_read_;
-  /// By kind of memory.
-  std::array<uint32_t, kMemoryKinds> next_store_{kNowhere, kNowhere, kNowhere, kNowhere};
+  /// For each vreg (one register of a value), the end of its interval, with the moves so far.
+  std::vector<uint32_t> last_read_ = intervals_.end;
+  /// For each kind of memory, the anchor of the next store.
+  std::array<uint32_t, kMemoryKinds> next_store_{kNever, kNever, kNever, kNever};
   std::vector<Scope> scopes_{{static_cast<uint32_t>(instructions_.size() - 1)}};
 };
 
 }  // namespace
 
 void sink_to_readers(Program& program) {
-  if (const Intervals intervals(program); intervals.peak > kCrowdedBytes)
+  if (const Intervals intervals(program); intervals.peak > kHighPressure)
     Sinker(program, intervals).run();
 }
 

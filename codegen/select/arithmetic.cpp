@@ -1,4 +1,7 @@
 // Selection of arithmetic, comparisons and conversions.
+#include <array>
+#include <utility>
+
 #include "codegen/select/selector.h"
 
 namespace genvk::codegen {
@@ -6,15 +9,15 @@ namespace genvk::codegen {
 using hw::Condition;
 using hw::MathFunction;
 using ir::Op;
-using enum Reading;
+using enum ReadAs;
 
 namespace {
 
-/// An operation that is one instruction.
+/// A Gen IR operation that is one instruction. Selector::emit_simple adds the modifiers of some.
 struct SimpleOp {
   Op op = Op::Undef;
   Opcode opcode = Opcode::Illegal;
-  Reading reading = Unsigned;
+  ReadAs read_as = Unsigned;
   Condition condition = Condition::None;
   MathFunction math = MathFunction::None;
 };
@@ -75,6 +78,7 @@ constexpr auto kSimpleOps = std::to_array<SimpleOp>({
 });
 // clang-format on
 
+/// kSimpleOps, indexed by operation. An operation that is not simple has the opcode Illegal.
 constexpr auto kSimpleOpByNumber = [] {
   std::array<SimpleOp, 256> table{};
   for (const SimpleOp& row : kSimpleOps) table[static_cast<size_t>(row.op)] = row;
@@ -83,8 +87,9 @@ constexpr auto kSimpleOpByNumber = [] {
 
 const SimpleOp& simple(Op op) { return kSimpleOpByNumber[static_cast<size_t>(op)]; }
 
-/// A dword by word product is as fast as an addition, and every generation has it.
-Operand narrowed(const Operand& factor) {
+/// Narrows an immediate factor that fits a word. A product of a dword and a word is as fast as an
+/// addition, and every generation has it.
+Operand as_word_if_possible(const Operand& factor) {
   if (!factor.is_immediate() || factor.size() != 4) return factor;
   if (factor.bits <= 0xffff) return literal(Type::UW, factor.bits);
   return factor.bits >= 0xffff8000 ? literal(Type::W, factor.bits) : factor;
@@ -92,7 +97,7 @@ Operand narrowed(const Operand& factor) {
 
 }  // namespace
 
-Reading Selector::reading_of(Op op) { return simple(op).reading; }
+ReadAs read_as_of(Op op) { return simple(op).read_as; }
 
 void Selector::select_arithmetic(ir::Value value) {
   const ir::Instruction& inst = function_[value];
@@ -104,7 +109,7 @@ void Selector::select_arithmetic(ir::Value value) {
     case Op::SFindMsb: return select_find_msb(value, Signed);
     case Op::UBitExtract: return select_bit_extract(value, Unsigned);
     case Op::SBitExtract: return select_bit_extract(value, Signed);
-    case Op::Select: return select_choice(value);
+    case Op::Select: return select_sel(value);
     case Op::ZeroExtend: return select_conversion(value, Unsigned, Unsigned);
     case Op::SignExtend: return select_conversion(value, Signed, Signed);
     case Op::SToF: return select_conversion(value, Float, Signed);
@@ -127,14 +132,15 @@ void Selector::select_arithmetic(ir::Value value) {
     default: break;
   }
   const SimpleOp& row = simple(inst.op);
-  if (row.opcode == Opcode::Illegal) refuse(value);
+  if (row.opcode == Opcode::Illegal) throw_unsupported(value);
   if (row.opcode == Opcode::Cmp) return select_comparison(value);
   const bool binary = function_.operands(value).size() == 2;
-  apply(inst.op, lanes, define(value, row.reading), source(value, 0, row.reading),
-        binary ? source(value, 1, row.reading) : Operand{});
+  emit_simple(inst.op, lanes, define(value, row.read_as), source(value, 0, row.read_as),
+              binary ? source(value, 1, row.read_as) : Operand{});
 }
 
-void Selector::apply(Op op, Lanes lanes, const Operand& dst, const Operand& a, const Operand& b) {
+void Selector::emit_simple(Op op, Lanes lanes, const Operand& dst, const Operand& a,
+                           const Operand& b) {
   if (op == Op::IMul) return multiply(lanes, dst, a, b);
   const SimpleOp& row = simple(op);
   Instruction& inst = build_.emit(row.opcode, lanes, dst, a, b);
@@ -160,9 +166,10 @@ void Selector::apply(Op op, Lanes lanes, const Operand& dst, const Operand& a, c
 void Selector::multiply(Lanes lanes, const Operand& dst, Operand a, Operand b) {
   if (a.is_immediate()) std::swap(a, b);
   if (dst.size() < 8) {
-    build_.emit(Opcode::Mul, lanes, dst, a, narrowed(b));
+    build_.emit(Opcode::Mul, lanes, dst, a, as_word_if_possible(b));
     return;
   }
+  // A 64-bit product is low(a) * low(b), with the two cross products added to its high dword.
   const Operand product = build_.make(Type::UQ, lanes, Definition::Pieces);
   build_.emit(Opcode::Mul, lanes, product, a.part(Type::UD, 0), b.part(Type::UD, 0));
   for (const unsigned half : {0U, 1U}) {
@@ -176,31 +183,34 @@ void Selector::multiply(Lanes lanes, const Operand& dst, Operand a, Operand b) {
   build_.move(lanes, dst.as(Type::UQ), product);
 }
 
-void Selector::select_multiply_high(ir::Value value, Reading reading) {
+void Selector::select_multiply_high(ir::Value value, ReadAs read_as) {
   const Lanes lanes = lanes_of(value);
-  const Operand a = source(value, 0, reading);
-  const Operand b = source(value, 1, reading);
+  const Operand a = source(value, 0, read_as);
+  const Operand b = source(value, 1, read_as);
   Operand high;
   if (traits_.native_int64 && traits_.full_dword_multiply) {
-    high = build_.compute(Opcode::Mul, lanes, integer_type(8, reading == Signed), a, b)
+    high = build_.compute(Opcode::Mul, lanes, integer_type(8, read_as == Signed), a, b)
                .part(a.type, 1);
   } else {
-    // The accumulator holds the first eight channels only, so every group runs as those, unmasked.
+    // The accumulator has only channels 0 to 7, so each group of lanes runs as those, unmasked.
     high = build_.make(a.type, all_lanes(lanes.count));
-    // `mach` reads the accumulator at the offset of its destination, so that starts a register.
-    Value& place = program_.values[high.value];
-    if (traits_.mach_reads_accumulator_at_destination && place.size < kRegisterBytes) {
-      place.size = place.alignment = kRegisterBytes;
+    // `mach` reads the accumulator at the offset of its destination, so the destination must
+    // start a register.
+    Value& storage = program_.values[high.value];
+    if (traits_.workarounds.mach_reads_accumulator_at_destination &&
+        storage.size < kRegisterBytes) {
+      storage.size = storage.alignment = kRegisterBytes;
     }
     build_.emit(Kind::MultiplyHigh, all_lanes(lanes.count), high, a, b);
   }
-  build_.move(lanes, define(value, reading), high);
+  build_.move(lanes, define(value, read_as), high);
 }
 
-void Selector::select_find_msb(ir::Value value, Reading reading) {
+/// Computes 31 minus the number of leading zeros. A negative input is inverted first.
+void Selector::select_find_msb(ir::Value value, ReadAs read_as) {
   const Lanes lanes = lanes_of(value);
-  Operand bits = source(value, 0, reading);
-  if (reading == Signed) {
+  Operand bits = source(value, 0, read_as);
+  if (read_as == Signed) {
     const Operand sign = build_.compute(Opcode::Asr, lanes, Type::D, bits, literal(Type::UD, 31));
     bits = build_.compute(Opcode::Xor, lanes, Type::D, bits, sign);
   }
@@ -209,30 +219,30 @@ void Selector::select_find_msb(ir::Value value, Reading reading) {
               literal(Type::D, 31));
 }
 
-void Selector::select_bit_extract(ir::Value value, Reading reading) {
+void Selector::select_bit_extract(ir::Value value, ReadAs read_as) {
   const Lanes lanes = lanes_of(value);
-  const Operand bits = source(value, 0, reading);
-  const Operand offset = source(value, 1, reading);
-  const Operand count = source(value, 2, reading);
-  const Operand dst = define(value, reading);
+  const Operand bits = source(value, 0, read_as);
+  const Operand offset = source(value, 1, read_as);
+  const Operand count = source(value, 2, read_as);
+  const Operand dst = define(value, read_as);
   // `bfe` takes no immediates, so two shifts are cheaper than loading them.
   if (offset.is_immediate() && count.is_immediate() && count.bits % 32 != 0 &&
       offset.bits + count.bits <= 32) {
     const Operand at_top = build_.compute(Opcode::Shl, lanes, bits.type, bits,
                                           literal(Type::UD, 32 - offset.bits - count.bits));
-    build_.emit(reading == Signed ? Opcode::Asr : Opcode::Shr, lanes, dst, at_top,
+    build_.emit(read_as == Signed ? Opcode::Asr : Opcode::Shr, lanes, dst, at_top,
                 literal(Type::UD, 32 - count.bits));
   } else {
     build_.emit(Opcode::Bfe, lanes, dst, count, offset, bits);
   }
 }
 
-bool Selector::compare(ir::Value value, Lanes lanes, const Operand& dst, ValueId flag) {
+bool Selector::emit_comparison(ir::Value value, Lanes lanes, const Operand& dst, ValueId flag) {
   const SimpleOp& row = simple(function_[value].op);
   if (row.opcode != Opcode::Cmp) return false;
-  const Operand a = source(value, 0, row.reading);
-  const Operand b = source(value, 1, row.reading);
-  const Type type = a.size() == 1 ? integer_type(2, row.reading == Signed) : a.type;
+  const Operand a = source(value, 0, row.read_as);
+  const Operand b = source(value, 1, row.read_as);
+  const Type type = a.size() == 1 ? integer_type(2, row.read_as == Signed) : a.type;
   Instruction& inst = build_.emit(Opcode::Cmp, lanes, dst.as(type), a, b);
   inst.condition = row.condition;
   inst.flag = flag;
@@ -242,29 +252,31 @@ bool Selector::compare(ir::Value value, Lanes lanes, const Operand& dst, ValueId
 void Selector::select_comparison(ir::Value value) {
   const Lanes lanes = lanes_of(value);
   if (ir::size_in_bytes(function_[function_.operand(value, 0)].type) == 4) {
-    compare(value, lanes, define(value), build_.make_flag());
+    emit_comparison(value, lanes, define(value), build_.make_flag());
     return;
   }
   // `cmp` writes elements as wide as those it reads, but a Bool is a dword.
   const Operand all_ones =
       build_.compute(Opcode::Mov, kScalarLane, Type::UD, literal(Type::UD, ~0U));
-  const auto holds = predicate(value, lanes);
-  obey(build_.emit(Opcode::Sel, lanes, define(value), all_ones, literal(Type::UD, 0)), holds);
+  const auto holds = predicate_for(value, lanes);
+  set_predicate(build_.emit(Opcode::Sel, lanes, define(value), all_ones, literal(Type::UD, 0)),
+                holds);
 }
 
-void Selector::select_choice(ir::Value value) {
+void Selector::select_sel(ir::Value value) {
   const Lanes lanes = lanes_of(value);
   const Operand if_true = source(value, 1);
   const Operand if_false = source(value, 2);
   if (if_true.is_immediate() && if_false == literal(Type::UD, 0)) {
+    // A true Bool is all ones, so it can mask the constant, and no flag is needed.
     build_.emit(Opcode::And, lanes, define(value), source(value, 0), if_true);
     return;
   }
-  const auto holds = predicate(function_.operand(value, 0), lanes);
-  obey(build_.emit(Opcode::Sel, lanes, define(value), if_true, if_false), holds);
+  const auto holds = predicate_for(function_.operand(value, 0), lanes);
+  set_predicate(build_.emit(Opcode::Sel, lanes, define(value), if_true, if_false), holds);
 }
 
-void Selector::select_conversion(ir::Value value, Reading to, Reading from) {
+void Selector::select_conversion(ir::Value value, ReadAs to, ReadAs from) {
   const Lanes lanes = lanes_of(value);
   const unsigned size = ir::size_in_bytes(function_[value].type);
   Operand input = source(value, 0, from);
@@ -272,6 +284,7 @@ void Selector::select_conversion(ir::Value value, Reading to, Reading from) {
   if (input.size() == 1 && size == 8) {
     input = build_.compute(Opcode::Mov, lanes, integer_type(4, from == Signed), input);
   }
+  // A float converts to a narrow integer as a dword, whose low bits are then the result.
   if (from == Float && to != Float && size < 4) {
     return define_as(value,
                      build_.compute(Opcode::Mov, lanes, integer_type(4, to == Signed), input));

@@ -1,6 +1,8 @@
 // Selection of barriers and fences.
+#include <cstdint>
+
 #include "codegen/select/selector.h"
-#include "gen_ir/op_info.h"
+#include "gen_ir/core/op_info.h"
 
 namespace genvk::codegen {
 
@@ -11,14 +13,16 @@ namespace {
 
 /// Whether this is an access that a fence for buffers or images orders against later ones.
 bool is_ordered_globally(const ir::Instruction& inst) {
-  if (inst.op >= Op::LoadImage && inst.op <= Op::AtomicImage) return true;
+  if (inst.op == Op::LoadImage || inst.op == Op::StoreImage || inst.op == Op::AtomicImage)
+    return true;
   if (ir::has(inst.op, ir::kAtomic) || (inst.flags & ir::kVolatile) != 0) return true;
   return ir::info(inst.op).space == ir::Space::Buffer && (inst.flags & ir::kReadOnly) == 0;
 }
 
 }  // namespace
 
-/// An access inside a loop counts from the start of the outermost one.
+/// An access inside a loop counts as lying at the start of its outermost loop, because it precedes
+/// the fences of the next iteration.
 GlobalAccesses::GlobalAccesses(const ir::Function& function, const ir::Structure& structure) {
   for (ir::Value value : function) {
     const ir::Instruction& inst = function[value];
@@ -32,26 +36,27 @@ GlobalAccesses::GlobalAccesses(const ir::Function& function, const ir::Structure
 }
 
 void Selector::select_barrier(ir::Value value) {
-  send_part(
+  send_group(
       {.message = {.kind = MessageKind::Barrier}, .header = barrier_id_, .writes = kAllMemory},
       all_lanes(8), {});
   build_.emit(Kind::Wait, kScalarLane).writes = kAllMemory;
   if (function_[value].type == ir::Type::Void) return;
-  // The count is the thread's, whichever lanes are active, so it cannot be a phi of the Gen IR.
+  // A numbered barrier gives its count. That belongs to the thread, whichever lanes are active, so
+  // the Gen IR cannot express it as a phi.
   const Operand number = define(value);
   build_.emit(Opcode::Add, kScalarLane, number, barriers_passed_, literal(Type::UD, 1));
   build_.move(kScalarLane, barriers_passed_, number);
 }
 
+/// A fence needs no message if an earlier fence has done its work, or if no access can precede it.
 /// Shared memory serves a workgroup's messages in order, so up to Gen9 Intel's compiler
-/// (`localMemFenceSupress`) and Beignet send no fence for it. That says nothing of its order
-/// against a flag in a buffer, so we do the same only where a barrier follows, or no other thread
-/// could look or be told to.
+/// (`localMemFenceSupress`) and Beignet send no fence for it. That says nothing of the order
+/// between shared memory and a signal in a buffer. So we omit that fence only where a barrier
+/// follows, the workgroup is one thread, or the shader has no access that could signal.
 bool Selector::needs_fence_message(ir::Value fence) const {
   const uint64_t kinds = function_[fence].immediate;
-  if ((kinds & ~fenced_) == 0) return false;
-  if ((kinds & ~ir::kSharedMemory) != 0 &&
-      uniformity_.structure().position(fence) > global_accesses_.first) {
+  if ((kinds & ~fenced_kinds_) == 0) return false;
+  if ((kinds & ~ir::kSharedMemory) != 0 && structure_.position(fence) > global_accesses_.first) {
     return true;
   }
   if ((kinds & ir::kSharedMemory) == 0 || !global_accesses_.can_signal ||
@@ -63,22 +68,22 @@ bool Selector::needs_fence_message(ir::Value fence) const {
   return function_.op(next) != Op::ControlBarrier;
 }
 
-/// The reply to a fence says that earlier accesses are visible, and reading it waits for that.
+/// The reply to a fence message says that earlier accesses are visible, so the thread waits for it.
 void Selector::select_fence(ir::Value value) {
   if (!needs_fence_message(value)) return;
   const auto fence = [&](bool typed) {
     const Operand reply = build_.make_registers(1, Definition::Once);
-    send_part({.message = {.kind = MessageKind::Fence, .returns = true, .typed = typed},
-               .header = header_,
-               .writes = kAllMemory},
-              kScalarLane, reply.with_extent(kRegisterBytes));
+    send_group({.message = {.kind = MessageKind::Fence, .returns = true, .typed = typed},
+                .header = saved_r0_,
+                .writes = kAllMemory},
+               kScalarLane, reply.with_extent(kRegisterBytes));
     build_.emit(Kind::Wait, kScalarLane, {}, reply.lane(0)).writes = kAllMemory;
   };
   fence(false);
   // Without the second data port, images are reached through the render cache.
   if ((function_[value].immediate & ir::kImageMemory) != 0 && !traits_.second_data_port)
     fence(true);
-  fenced_ = function_[value].immediate | ir::kBufferMemory | ir::kSharedMemory;
+  fenced_kinds_ = function_[value].immediate | ir::kBufferMemory | ir::kSharedMemory;
 }
 
 }  // namespace genvk::codegen

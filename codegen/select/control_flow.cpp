@@ -1,10 +1,13 @@
-// Selection of markers, phis and predicates.
+// Selection of structure markers, phis and predicates.
 //
-// A phi becomes a value of its own, which a copy writes on each edge and a copy reads at the
-// join. Under the execution mask that is exactly what a phi means, for lanes that arrive at
-// different times too. coalesce_phis removes most of the copies.
-#include <tuple>
-
+// Phis leave SSA form here, by the naive translation of Sreedhar et al. ("Method I"). Each phi gets
+// a virtual register of its own, its *storage*. A copy writes the storage on each incoming edge,
+// and another reads it at the join. For `%x = phi %a, %b` after an `if`:
+//
+//     if { ...; mov storage, a } else { ...; mov storage, b }; mov x, storage
+//
+// The copies obey the execution mask, so each lane gets the value of the edge that it took, even
+// though lanes reach the join at different times. coalesce_phis removes most of the copies.
 #include "codegen/select/selector.h"
 
 namespace genvk::codegen {
@@ -25,19 +28,20 @@ void Selector::select_marker(ir::Value marker) {
   auto construct = open_.rbegin();
   while (op == Op::BreakIf && function_[construct->begin].op != Op::Loop) ++construct;
   const ir::Value begin = construct->begin;
-  const ir::Value end = end_of_[begin.index];
+  const ir::Value end = structure_.partner(begin);
 
-  std::pair<ValueId, bool> condition;
+  // A break whose condition is always true needs no predicate.
+  Predicate condition;
   if (op == Op::If || (op == Op::BreakIf && source(marker, 0) != literal(Type::UD, ~0U))) {
-    condition = predicate(function_.operand(marker, 0), active_);
+    condition = predicate_for(function_.operand(marker, 0), active_);
   }
 
   Kind kind = Kind::If;
   // clang-format off
   switch (op) {
-    case Op::If:      if (joins_early(begin)) copy_to_phis(end, 1); break;
+    case Op::If:      if (copies_before_branch(begin)) copy_to_phis(end, 1); break;
     case Op::Else:    kind = Kind::Else;    copy_to_phis(end, 0); break;
-    case Op::EndIf:   kind = Kind::EndIf;   if (!joins_early(begin)) copy_to_phis(end, 1); break;
+    case Op::EndIf:   kind = Kind::EndIf;   if (!copies_before_branch(begin)) copy_to_phis(end, 1); break;
     case Op::Loop:    kind = Kind::Loop;    copy_to_phis(begin, 0); break;
     case Op::EndLoop: kind = Kind::EndLoop; copy_to_phis(begin, 1); break;
     case Op::BreakIf: kind = Kind::Break;   copy_to_phis(end, construct->breaks++); break;
@@ -46,19 +50,20 @@ void Selector::select_marker(ir::Value marker) {
   // clang-format on
   Instruction& inst = build_.emit(kind, active_);
   inst.divergent = !uniformity_.is_uniform(begin);
-  if (condition.first != 0) obey(inst, condition);
+  if (condition.flag != 0) set_predicate(inst, condition);
 
   if (marker == end) open_.pop_back();
   ++block_;
-  predicates_.clear();
-  fenced_ = 0;
+  cached_flags_.clear();
+  fenced_kinds_ = 0;
   constant_blocks_.clear();
 }
 
-/// Whether the phis after an `if` get the values of its empty second arm before it, which saves the
-/// `else`. After a uniform branch that is a loss if there are many.
-bool Selector::joins_early(ir::Value branch) const {
-  const ir::Value end = end_of_[branch.index];
+/// Whether the phi copies of an empty second arm are made before the `if`, for all lanes. The arm
+/// then stays empty, and needs no `else`. At a uniform branch, many such copies cost more than the
+/// `else` does.
+bool Selector::copies_before_branch(ir::Value branch) const {
+  const ir::Value end = structure_.partner(branch);
   if (function_[function_.previous(end)].op != Op::Else) return false;
   unsigned phis = 0;
   for ([[maybe_unused]] const ir::Value phi : function_.phis(end)) ++phis;
@@ -88,29 +93,32 @@ void Selector::copy_to_phis(ir::Value join, uint32_t edge) {
   }
 }
 
-void Selector::obey(Instruction& inst, std::pair<ValueId, bool> predicate) {
+void Selector::set_predicate(Instruction& inst, Predicate predicate) {
   inst.predicated = true;
-  std::tie(inst.flag, inst.invert_predicate) = predicate;
+  inst.flag = predicate.flag;
+  inst.invert_predicate = predicate.invert;
 }
 
-/// Recent predicates are reused. One flag is left for the comparisons that give a value.
-std::pair<ValueId, bool> Selector::predicate(ir::Value condition, Lanes lanes) {
+/// Reuses a flag that the block has recently set to the same condition. The cache leaves one flag
+/// register free, for the comparisons that give a Bool, so that flags never need spilling.
+Selector::Predicate Selector::predicate_for(ir::Value condition, Lanes lanes) {
   const bool inverse = function_[condition].op == Op::Not && block_of_[condition.index] == block_;
   if (inverse) condition = function_.operand(condition, 0);
-  for (const Predicate& known : predicates_) {
+  for (const CachedFlag& known : cached_flags_) {
     if (known.condition == condition && known.lanes == lanes) return {known.flag, inverse};
   }
-  if (predicates_.size() + 1 == flag_count(active_.count)) predicates_.erase(predicates_.begin());
-  predicates_.push_back({condition, lanes, build_.make_flag()});
-  test(condition, lanes, predicates_.back().flag);
-  return {predicates_.back().flag, inverse};
+  if (cached_flags_.size() + 1 == flag_count(active_.count))
+    cached_flags_.erase(cached_flags_.begin());
+  cached_flags_.push_back({condition, lanes, build_.make_flag()});
+  emit_test(condition, lanes, cached_flags_.back().flag);
+  return {cached_flags_.back().flag, inverse};
 }
 
-/// Sets `flag` to the condition. A comparison of this block is made again, straight into the flag,
-/// which usually leaves the first one dead.
-void Selector::test(ir::Value condition, Lanes lanes, ValueId flag) {
-  if (block_of_[condition.index] == block_ && compare(condition, lanes, {}, flag)) return;
-  const Operand bits = read(condition, Reading::Signed);
+/// A comparison from the current block is repeated straight into the flag, which usually leaves the
+/// first one dead. Any other Bool is compared with zero.
+void Selector::emit_test(ir::Value condition, Lanes lanes, ValueId flag) {
+  if (block_of_[condition.index] == block_ && emit_comparison(condition, lanes, {}, flag)) return;
+  const Operand bits = read(condition, ReadAs::Signed);
   const Operand none = no_destination(Type::D);
   Instruction& inst = bits.is_immediate()
                           ? build_.move(lanes, none, bits)

@@ -1,7 +1,11 @@
 // Selection of typed accesses to storage images, and of the sampler's messages.
+#include <algorithm>
+#include <bit>
+
+#include "abi/descriptor_heap.h"
 #include "codegen/select/selector.h"
-#include "gen_ir/bindless.h"
-#include "gen_ir/image.h"
+#include "gen_ir/core/image.h"
+#include "gen_ir/lowering/bindless.h"
 
 namespace genvk::codegen {
 
@@ -12,13 +16,16 @@ using ir::SampleKind;
 
 namespace {
 
-/// A sampler message holds at most 11 registers, so only this many values go for 16 lanes.
+/// A sampler message holds at most 11 registers, so one of 16 lanes has at most this many
+/// parameters.
 constexpr size_t kMaxWideSamplerParameters = 5;
+/// The position of the sampler's index in the message descriptor.
 constexpr unsigned kSamplerIndexShift = 8;
+/// The dword of the header that points to the table of sampler states.
 constexpr unsigned kSamplerPointerDword = 3;
 constexpr unsigned kSamplerStateBytesLog2 = 4;
 
-/// A sampler message's type and its values, in the order that it takes them.
+/// A sampler message's operation, and its parameters in the order that the hardware takes them.
 struct SamplerCall {
   SamplerOp op;
   std::vector<Operand> parameters;
@@ -28,7 +35,8 @@ struct SamplerCall {
   }
 };
 
-bool can_leave_out(const Operand& level, SamplerOp level_zero_op, const hw::Traits& traits) {
+/// Whether the level is 0, and the GPU has the operation that needs no parameter for it.
+bool has_level_zero_form(const Operand& level, SamplerOp level_zero_op, const hw::Traits& traits) {
   return level.is_immediate() && level.bits == 0 &&
          hw::is_supported({.kind = MessageKind::Sample, .sampler_op = level_zero_op}, traits);
 }
@@ -39,7 +47,7 @@ SamplerCall arrange_fetch(std::span<const Operand> coordinates, const Operand& l
   call.add(coordinates);
   const size_t before_level = traits.load_takes_lod_third ? 2 : 1;
   if (coordinates.size() < before_level) call.parameters.push_back(literal(Type::UD, 0));
-  if (can_leave_out(level, SamplerOp::LoadLodZero, traits)) {
+  if (has_level_zero_form(level, SamplerOp::LoadLodZero, traits)) {
     call.op = SamplerOp::LoadLodZero;
   } else {
     call.parameters.insert(call.parameters.begin() + before_level, level);
@@ -47,6 +55,8 @@ SamplerCall arrange_fetch(std::span<const Operand> coordinates, const Operand& l
   return call;
 }
 
+/// `operands` are the coordinates, then those that the kind of sample adds, then any depth
+/// reference.
 SamplerCall arrange(const ir::SampleMode& mode, std::span<const Operand> operands,
                     const hw::Traits& traits) {
   const auto coordinates = operands.first(mode.coordinates);
@@ -59,7 +69,7 @@ SamplerCall arrange(const ir::SampleMode& mode, std::span<const Operand> operand
     case SampleKind::Size: break;
     case SampleKind::Fetch: return arrange_fetch(coordinates, extra[0], traits);
     case SampleKind::Level:
-      if (can_leave_out(extra[0], SamplerOp::SampleLodZero, traits)) {
+      if (has_level_zero_form(extra[0], SamplerOp::SampleLodZero, traits)) {
         call = start(SamplerOp::SampleLodZero, SamplerOp::SampleCompareLodZero);
       } else {
         call = start(SamplerOp::SampleLod, SamplerOp::SampleLodCompare);
@@ -88,13 +98,13 @@ SamplerCall arrange(const ir::SampleMode& mode, std::span<const Operand> operand
   return call;
 }
 
-/// Whether it may lie past the 16 entries that a message can name.
-bool is_far_sampler(const ir::Function& function, ir::Value sampler,
-                    const ir::Interface& interface) {
-  return !function.is_constant(sampler) && interface.sampler_table.size() > ir::kMaxSamplers;
+/// Whether the sampler's index may lie past the 16 entries that a message descriptor can name.
+bool may_exceed_sampler_field(const ir::Function& function, ir::Value sampler,
+                              const abi::Interface& interface) {
+  return !function.is_constant(sampler) && interface.sampler_table.size() > abi::kMaxSamplers;
 }
 
-/// Dword 2 of a sampler message's header.
+/// Dword 2 of a sampler message's header: the gathered component and the texel offsets.
 uint32_t sampler_controls(const ir::SampleMode& mode) {
   const auto offset = [&](size_t axis) { return static_cast<uint32_t>(mode.offsets[axis]) & 0xf; };
   return uint32_t{mode.gather_component} << 16 | offset(0) << 8 | offset(1) << 4 | offset(2);
@@ -110,7 +120,7 @@ std::vector<Operand> Selector::read_operands(ir::Value value, unsigned first) {
   return operands;
 }
 
-Operand Selector::changed_header(const Operand& source, unsigned dword, uint32_t bits) {
+Operand Selector::header_with(const Operand& source, unsigned dword, uint32_t bits) {
   const Operand header = build_.make_registers(1, Definition::Pieces);
   build_.move(all_lanes(8), header, source);
   build_.move(kScalarLane, header.lane(dword), literal(Type::UD, bits));
@@ -122,46 +132,49 @@ void Selector::select_sample(ir::Value value) {
   const SamplerCall call = arrange(mode, read_operands(value, 2), traits_);
   const bool is_narrow =
       mode.kind == SampleKind::Gradients || call.parameters.size() > kMaxWideSamplerParameters;
-  Request request{.message = {.kind = MessageKind::Sample,
-                              .channels = 0b1111,
-                              .parameters = static_cast<uint8_t>(call.parameters.size()),
-                              .sampler_op = call.op},
-                  .lanes = active_,
-                  .max_lanes = is_narrow ? 8U : 16U,
-                  .addresses = call.parameters,
-                  .results = 4};
-  name_surface(value, request);
-  // The thread's header brings the pointer to the samplers. Gathers are only known to work with it,
-  // and so is preemption (the Broxton manual, volume 6, "GPGPU Context Switch").
-  if (traits_.preemption || sampler_controls(mode) != 0 || mode.kind >= SampleKind::Gather ||
+  MessageRequest request{.message = {.kind = MessageKind::Sample,
+                                     .channels = 0b1111,
+                                     .parameters = static_cast<uint8_t>(call.parameters.size()),
+                                     .sampler_op = call.op},
+                         .lanes = active_,
+                         .max_lanes = is_narrow ? 8U : 16U,
+                         .addresses = call.parameters,
+                         .results = 4};
+  set_surface(value, request);
+  // The header is a copy of r0, which has the pointer to the samplers. Gathers are only known to
+  // work with a header, and so is preemption (the Broxton manual, volume 6, "GPGPU Context
+  // Switch").
+  if (traits_.i915.preemption || sampler_controls(mode) != 0 || mode.kind == SampleKind::Gather ||
+      mode.kind == SampleKind::GatherOffset ||
       (function_[value].flags & ir::kBindlessSampler) != 0 ||
-      is_far_sampler(function_, function_.operand(value, 1), shader_.interface)) {
-    request.header = changed_header(header_, 2, sampler_controls(mode));
+      may_exceed_sampler_field(function_, function_.operand(value, 1), shader_.interface)) {
+    request.header = header_with(saved_r0_, 2, sampler_controls(mode));
   }
-  name_sampler(value, request);
+  set_sampler(value, request);
   define_elements(value, send(request));
 }
 
-void Selector::name_sampler(ir::Value sample, Request& request) {
+void Selector::set_sampler(ir::Value sample, MessageRequest& request) {
   const Operand sampler = source(sample, 1);
   if ((function_[sample].flags & ir::kBindlessSampler) != 0) {
-    // It is the first of a table of its own. The heap starts at the dynamic state base.
+    // A bindless sampler is entry 0 of a table that starts at its slot in the descriptor heap. The
+    // heap starts at the dynamic state base, to which the pointer is relative.
     build_.emit(Opcode::Shl, kScalarLane, request.header.lane(kSamplerPointerDword), sampler,
-                literal(Type::UD, std::countr_zero(ir::heap::kSlotBytes)));
+                literal(Type::UD, std::countr_zero(abi::heap::kSlotBytes)));
   } else if (sampler.is_immediate()) {
     request.message.sampler = sampler.bits;
   } else {
     Operand index = sampler;
-    if (is_far_sampler(function_, function_.operand(sample, 1), shader_.interface)) {
+    if (may_exceed_sampler_field(function_, function_.operand(sample, 1), shader_.interface)) {
       // The header's pointer moves on by whole tables of 16, as Mesa's does from Haswell on.
       const auto compute = [&](Opcode opcode, const Operand& x, uint32_t y) {
         return build_.compute(opcode, kScalarLane, Type::UD, x, literal(Type::UD, y));
       };
-      const Operand table = compute(Opcode::And, sampler, ~(ir::kMaxSamplers - 1));
+      const Operand table = compute(Opcode::And, sampler, ~(abi::kMaxSamplers - 1));
       build_.emit(Opcode::Add, kScalarLane, request.header.lane(kSamplerPointerDword),
-                  header_.lane(kSamplerPointerDword),
+                  saved_r0_.lane(kSamplerPointerDword),
                   compute(Opcode::Shl, table, kSamplerStateBytesLog2));
-      index = compute(Opcode::And, sampler, ir::kMaxSamplers - 1);
+      index = compute(Opcode::And, sampler, abi::kMaxSamplers - 1);
     }
     const Operand field = build_.compute(Opcode::Shl, kScalarLane, Type::UD, index,
                                          literal(Type::UD, kSamplerIndexShift));
@@ -172,8 +185,8 @@ void Selector::name_sampler(ir::Value sample, Request& request) {
 void Selector::select_typed_access(ir::Value value) {
   const ir::Instruction& inst = function_[value];
   const std::vector<Operand> operands = read_operands(value, 1);
-  Request request{.lanes = active_, .max_lanes = 8, .reads = kGlobalMemory};
-  name_surface(value, request);
+  MessageRequest request{.lanes = active_, .max_lanes = 8, .reads = kGlobalMemory};
+  set_surface(value, request);
   hw::Message& message = request.message;
   size_t data = 0;
   if (inst.op == Op::LoadImage) {
@@ -200,7 +213,7 @@ void Selector::select_typed_access(ir::Value value) {
   if (inst.op != Op::LoadImage || (inst.flags & ir::kVolatile) != 0) request.writes = kGlobalMemory;
   // Dword 7 of the header is a mask of lanes, which is combined with the execution mask.
   if (!traits_.headerless_typed_messages) {
-    request.header = changed_header(literal(Type::UD, 0), 7, 0xffff);
+    request.header = header_with(literal(Type::UD, 0), 7, 0xffff);
   }
 
   const Elements results = send(request);

@@ -1,8 +1,10 @@
 // Selection of loads, stores and atomics. Stores and atomics always obey the execution mask.
+#include <algorithm>
 #include <bit>
 
 #include "codegen/select/selector.h"
-#include "gen_ir/alignment.h"
+#include "gen_ir/core/alignment.h"
+#include "gen_ir/core/op_info.h"
 
 namespace genvk::codegen {
 
@@ -11,29 +13,22 @@ using ir::Op;
 
 namespace {
 
-bool is_global(Op op) {
-  return op == Op::LoadGlobal || op == Op::StoreGlobal || op == Op::AtomicGlobal;
-}
-
 /// Picks the message that moves `count` elements of `size` bytes for each lane.
-void choose_transfer(Request& request, const ir::Instruction& inst, bool store, unsigned size,
+void choose_transfer(hw::Message& message, const ir::Instruction& inst, unsigned size,
                      unsigned count) {
-  const Op op = inst.op;
-  hw::Message& message = request.message;
-  if (op == Op::LoadScratch || op == Op::StoreScratch) {
-    message.kind = store ? MessageKind::DwordScatteredWrite : MessageKind::DwordScatteredRead;
+  using enum MessageKind;
+  const bool store = ir::has(inst.op, ir::kStore);
+  const bool a64 = ir::is_global_access(inst.op);
+  if (inst.op == Op::LoadScratch || inst.op == Op::StoreScratch) {
+    message.kind = store ? DwordScatteredWrite : DwordScatteredRead;
   } else if (size == 4 && !ir::is_unaligned_load(inst)) {
-    message.kind = store ? MessageKind::UntypedWrite : MessageKind::UntypedRead;
-    if (is_global(op)) {
-      message.kind = store ? MessageKind::A64UntypedWrite : MessageKind::A64UntypedRead;
-    }
+    message.kind = store ? UntypedWrite : UntypedRead;
+    if (a64) message.kind = store ? A64UntypedWrite : A64UntypedRead;
     message.channels = (1 << count) - 1;
   } else {
-    message.kind = store ? MessageKind::ByteScatteredWrite : MessageKind::ByteScatteredRead;
-    if (is_global(op)) {
-      message.kind = store ? MessageKind::A64ScatteredWrite : MessageKind::A64ScatteredRead;
-      message.element_bytes = 1;
-    }
+    message.kind = store ? ByteScatteredWrite : ByteScatteredRead;
+    if (a64) message.kind = store ? A64ScatteredWrite : A64ScatteredRead;
+    if (a64) message.element_bytes = 1;
     message.count = size;
   }
 }
@@ -61,7 +56,7 @@ hw::AtomicOp hardware_atomic(ir::AtomicOp op) {
   }
 }
 
-void Selector::name_surface(ir::Value access, Request& request) {
+void Selector::set_surface(ir::Value access, MessageRequest& request) {
   constexpr unsigned kHandleShift = 12;
   const Operand index = source(access, 0);
   if ((function_[access].flags & ir::kBindless) != 0) {
@@ -74,15 +69,14 @@ void Selector::name_surface(ir::Value access, Request& request) {
   } else if (index.is_immediate()) {
     request.surface = index;
   } else {
-    // An index out of range must not spill into the other fields of the message's descriptor.
+    // An index out of range must not overflow into the other fields of the message's descriptor.
     request.surface = build_.make(Type::UD, kScalarLane);
-    apply(Op::UMin, kScalarLane, request.surface, index,
-          literal(Type::UD, shader_.interface.binding_table.size() - 1));
+    emit_simple(Op::UMin, kScalarLane, request.surface, index,
+                literal(Type::UD, shader_.interface.binding_table.size() - 1));
   }
 }
 
-unsigned Selector::locate(ir::Value access, Request& request, Operand& address) {
-  unsigned next = 0;
+void Selector::set_operands(ir::Value access, MessageRequest& request, AccessOperands& storage) {
   request.reads = kGlobalMemory;
   switch (function_[access].op) {
     case Op::LoadShared:
@@ -95,8 +89,7 @@ unsigned Selector::locate(ir::Value access, Request& request, Operand& address) 
     case Op::StoreGlobal:
     case Op::AtomicGlobal:
       request.surface = literal(Type::UD, hw::kStatelessNonCoherent);
-      // Where `sends` exists, A64 messages also take sixteen lanes.
-      if (!traits_.split_send) request.max_lanes = 8;
+      if (!traits_.simd16_a64_messages) request.max_lanes = 8;
       break;
     case Op::LoadScratch:
     case Op::StoreScratch:
@@ -105,84 +98,79 @@ unsigned Selector::locate(ir::Value access, Request& request, Operand& address) 
       request.header = scratch_header_;
       request.reads = kScratchMemory;
       break;
-    default:
-      name_surface(access, request);
-      ++next;
-      break;
+    default: set_surface(access, request); break;
   }
   const uint8_t flags = function_[access].flags;
   if ((flags & ir::kInput) == ir::kInput) request.reads = kInputMemory;
-  if ((flags & ir::kReadOnly) != 0) request.reads = 0;
-  address = source(access, next++);
-  request.addresses = {&address, 1};
+  if ((flags & ir::kReadOnly) != 0) request.reads = 0;  // No store can affect it.
+  const auto operands =
+      function_.operands(access).subspan(ir::address_operand(function_.op(access)));
+  for (size_t i = 0; i < operands.size(); ++i) storage.at(i) = read(operands[i]);
+  if (request.reads == kScratchMemory) storage[0] = scratch_address(storage[0]);
+  request.addresses = std::span(storage).first(1);
+  request.data = std::span(storage).subspan(1, operands.size() - 1);
+}
 
-  if (request.reads == kScratchMemory) {
-    // The lanes' dwords are interleaved, so that lanes at one offset share a cache line. An offset
-    // out of range would reach the memory of another thread.
-    const Lanes lanes = address.stride == 0 ? kScalarLane : active_;
-    const Operand shift = literal(Type::UD, std::countr_zero(active_.count) - 2);
-    const uint64_t last = shader_.scratch_bytes - 4;
-    if (address.is_immediate()) {
-      address = literal(Type::UD, std::min(address.bits, last) << shift.bits);
-    } else {
-      const Operand bounded = build_.make(Type::UD, lanes);
-      apply(Op::UMin, lanes, bounded, address, literal(Type::UD, last));
-      address = build_.compute(Opcode::Shl, lanes, Type::UD, bounded, shift);
-    }
-    address = build_.compute(Opcode::Add, active_, Type::UD, scratch_lanes_, address);
+/// The lanes' dwords are interleaved, so that lanes at the same offset share a cache line. The
+/// offset is clamped, because one out of range would address the memory of another thread.
+Operand Selector::scratch_address(Operand offset) {
+  const Lanes lanes = offset.stride == 0 ? kScalarLane : active_;
+  const Operand shift = literal(Type::UD, std::countr_zero(active_.count) - 2);
+  const uint64_t last = shader_.scratch_bytes - 4;
+  if (offset.is_immediate()) {
+    offset = literal(Type::UD, std::min(offset.bits, last) << shift.bits);
+  } else {
+    const Operand bounded = build_.make(Type::UD, lanes);
+    emit_simple(Op::UMin, lanes, bounded, offset, literal(Type::UD, last));
+    offset = build_.compute(Opcode::Shl, lanes, Type::UD, bounded, shift);
   }
-  return next;
+  return build_.compute(Opcode::Add, active_, Type::UD, private_offsets_, offset);
 }
 
 void Selector::select_load(ir::Value value) {
   const ir::Instruction& inst = function_[value];
   const unsigned size = ir::size_in_bytes(inst.type);
-  if (size == 8) refuse(value);
+  if (size == 8) throw_unsupported(value);
   if (select_constant_block_load(value) || select_gathered_load(value)) return;
-  Request request{.lanes = lanes_of(value), .results = inst.components};
-  Operand address;
-  locate(value, request, address);
-  choose_transfer(request, inst, false, size, inst.components);
+  MessageRequest request{.lanes = lanes_of(value), .results = inst.components};
+  AccessOperands operands;
+  set_operands(value, request, operands);
+  choose_transfer(request.message, inst, size, inst.components);
+  // A volatile load counts as a write, so that no pass removes or reorders it.
   if ((inst.flags & ir::kVolatile) != 0) request.writes = request.reads;
   define_elements(value, send(request));
 }
 
 void Selector::select_store(ir::Value value) {
-  Request request{.lanes = active_};
-  Operand address;
-  const auto stored = function_.operands(value).subspan(locate(value, request, address));
-  const unsigned size = ir::size_in_bytes(function_[stored[0]].type);
-  if (size == 8) refuse(value);
-  Elements data;
-  for (size_t i = 0; i < stored.size(); ++i) data[i] = read(stored[i]);
-  request.data = {data.data(), stored.size()};
+  MessageRequest request{.lanes = active_};
+  AccessOperands operands;
+  set_operands(value, request, operands);
+  const unsigned size = ir::size_in_bytes(function_.type(function_.operands(value).back()));
+  if (size == 8) throw_unsupported(value);
   request.writes = request.reads;
-  choose_transfer(request, function_[value], true, size, stored.size());
+  choose_transfer(request.message, function_[value], size, request.data.size());
   send(request);
 }
 
 void Selector::select_atomic(ir::Value value) {
   const ir::Instruction& inst = function_[value];
   const unsigned size = ir::size_in_bytes(inst.type);
-  if (size != 4 && (size != 8 || !is_global(inst.op))) refuse(value);
-  Request request{.lanes = active_,
-                  .results = function_.has_uses(value) ? 1U : 0U,
-                  .result_type = integer_type(size)};
-  Operand address;
-  const auto operands = function_.operands(value).subspan(locate(value, request, address));
-  Elements data;
-  for (size_t i = 0; i < operands.size(); ++i) data[i] = read(operands[i]);
-  request.data = {data.data(), operands.size()};
+  if (size != 4 && (size != 8 || !ir::is_global_access(inst.op))) throw_unsupported(value);
+  MessageRequest request{.lanes = active_,
+                         .results = function_.has_uses(value) ? 1U : 0U,
+                         .result_type = integer_type(size)};
+  AccessOperands operands;
+  set_operands(value, request, operands);
   request.writes = request.reads;
   request.message = {.kind = MessageKind::UntypedAtomic,
                      .element_bytes = static_cast<uint8_t>(size),
                      .atomic = hardware_atomic(static_cast<ir::AtomicOp>(inst.immediate)),
                      .returns = request.results != 0};
-  if (request.message.atomic == hw::AtomicOp::Add && data[0] == literal(data[0].type, 1)) {
+  if (request.message.atomic == hw::AtomicOp::Add && operands[1] == literal(operands[1].type, 1)) {
     request.message.atomic = hw::AtomicOp::Increment;
     request.data = {};
   }
-  if (is_global(inst.op)) {
+  if (ir::is_global_access(inst.op)) {
     request.message.kind = MessageKind::A64Atomic;
     request.max_lanes = 8;
   }

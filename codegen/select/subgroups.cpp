@@ -1,4 +1,8 @@
 // Selection of ballots, shuffles, reductions and scans. A subgroup is the lanes of one thread.
+//
+// Reductions and scans copy their input to a temporary whose inactive lanes hold the operation's
+// identity. They then combine lanes in place and without the execution mask, in log2(lanes) steps.
+#include <algorithm>
 #include <bit>
 
 #include "codegen/select/selector.h"
@@ -31,12 +35,13 @@ Operand identity(Op op, Type type) {
 
 }  // namespace
 
-/// A comparison leaves the flag bits of inactive lanes alone, so they are cleared first.
+/// Reads the flag register as an integer. A comparison does not write the bits of inactive lanes,
+/// so the flag is cleared first.
 void Selector::select_ballot(ir::Value value) {
   const ValueId flag = build_.make_flag(Definition::Pieces);
   const Operand bits = region(flag, active_.count == 32 ? Type::UD : Type::UW, 0);
   build_.move(kScalarLane, bits, literal(bits.type, 0));
-  test(function_.operand(value, 0), active_, flag);
+  emit_test(function_.operand(value, 0), active_, flag);
   build_.move(kScalarLane, define(value), bits);
 }
 
@@ -45,7 +50,7 @@ void Selector::select_shuffle(ir::Value value) {
   const Operand lane = source(value, 1);
   const bool by_halves = from.size() == 8 && !lane.is_immediate();
   shuffle(lanes_of(value),
-          define(value, Reading::Unsigned, by_halves ? Definition::Pieces : Definition::Once), from,
+          define(value, ReadAs::Unsigned, by_halves ? Definition::Pieces : Definition::Once), from,
           lane);
 }
 
@@ -55,7 +60,8 @@ void Selector::shuffle(Lanes lanes, const Operand& dst, const Operand& from, con
                 from.as(integer_type(from.size())).lane(lane.bits % active_.count));
     return;
   }
-  // Every lane's address must lie in the register file, whatever its index and even if inactive.
+  // Every lane's address must lie in the register file, even if the lane is inactive or its index
+  // is out of bounds.
   const Lanes all = all_lanes(lanes.count);
   const Operand index =
       build_.compute(Opcode::And, all, Type::UD, lane, literal(Type::UD, active_.count - 1));
@@ -71,13 +77,13 @@ void Selector::shuffle(Lanes lanes, const Operand& dst, const Operand& from, con
 }
 
 /// A packed copy of the operand of `value`, with the identity of `op` in the inactive lanes.
-Operand Selector::gather_lanes(ir::Value value, Op op) {
-  const Reading reading = reading_of(op);
+Operand Selector::copy_with_identity(ir::Value value, Op op) {
+  const ReadAs read_as = read_as_of(op);
   const ir::Value input = function_.operand(value, 0);
-  const Operand element = read(input, reading);
+  const Operand element = read(input, read_as);
   const unsigned size = ir::size_in_bytes(function_[input].type);
   const Operand nothing =
-      identity(op, size == 1 ? integer_type(1, reading == Reading::Signed) : element.type);
+      identity(op, size == 1 ? integer_type(1, read_as == ReadAs::Signed) : element.type);
   const Lanes all = all_lanes(active_.count);
   const Operand lanes = build_.make(nothing.type, all, Definition::Pieces, nothing.size());
   build_.move(all, lanes, nothing);
@@ -85,24 +91,27 @@ Operand Selector::gather_lanes(ir::Value value, Op op) {
   return lanes;
 }
 
-/// Sklansky's prefix scan within each cluster, in place: each step combines the last element of
-/// every even run into all the elements of the odd run after it.
+/// Sklansky's inclusive prefix scan within each cluster of lanes, in place. Each step doubles the
+/// length of the scanned runs: it combines the last element of every even run into all elements of
+/// the odd run after it. A sum of four lanes goes
+///
+///     a  b  c  d    ->    a  a+b  c  c+d    ->    a  a+b  a+b+c  a+b+c+d
 void Selector::scan(Op op, const Operand& lanes, unsigned cluster) {
   const unsigned width = active_.count;
   for (unsigned run = 1; run < cluster; run *= 2) {
     if (run < 4) {
-      // Short runs: one strided instruction for each place in a run.
+      // Short runs are many, so one strided instruction handles the same position in all of them.
       const unsigned stride = 2 * run * lanes.stride;
-      for (unsigned place = run; place < 2 * run; ++place) {
-        const Operand later = lanes.from_lane(place).with_stride(stride);
-        apply(op, all_lanes(width / (2 * run)), later, later,
-              lanes.from_lane(run - 1).with_stride(stride));
+      for (unsigned position = run; position < 2 * run; ++position) {
+        const Operand later = lanes.from_lane(position).with_stride(stride);
+        emit_simple(op, all_lanes(width / (2 * run)), later, later,
+                    lanes.from_lane(run - 1).with_stride(stride));
       }
       continue;
     }
     for (unsigned start = run; start < width; start += 2 * run) {
       const Operand later = lanes.from_lane(start);
-      apply(op, all_lanes(run), later, later, lanes.lane(start - 1));
+      emit_simple(op, all_lanes(run), later, later, lanes.lane(start - 1));
     }
   }
 }
@@ -114,16 +123,18 @@ void Selector::select_reduction(ir::Value value) {
   const unsigned asked = inst.immediate >> 8;
   const unsigned cluster = asked == 0 ? width : std::min(asked, width);
   const Lanes all = all_lanes(width);
-  Operand lanes = gather_lanes(value, op);
+  Operand lanes = copy_with_identity(value, op);
 
   if (inst.op == Op::Reduce && cluster == width) {
+    // Combine the upper half into the lower, until one element is left.
     for (unsigned half = width / 2; half > 1; half /= 2) {
-      apply(op, all_lanes(half), lanes, lanes, lanes.from_lane(half));
+      emit_simple(op, all_lanes(half), lanes, lanes, lanes.from_lane(half));
     }
     const Operand total = build_.make(lanes.type, kScalarLane);
-    apply(op, kScalarLane, total, lanes.lane(0), lanes.lane(1));
+    emit_simple(op, kScalarLane, total, lanes.lane(0), lanes.lane(1));
     lanes = total;
   } else if (inst.op == Op::Reduce) {
+    // The last lane of each cluster's scan has the total, which its other lanes then read.
     scan(op, lanes, cluster);
     const Operand last =
         build_.compute(Opcode::Or, all, Type::UD, lane_ids_, literal(Type::UD, cluster - 1));
@@ -131,11 +142,13 @@ void Selector::select_reduction(ir::Value value) {
     shuffle(all, totals, lanes, last);
     lanes = totals;
   } else if (inst.op == Op::ExclusiveScan && (op == Op::IAdd || op == Op::Xor)) {
-    // These can take a lane's own part back out.
+    // These operations have an inverse, which takes each lane's own input out of the inclusive
+    // scan.
     scan(op, lanes, width);
-    return apply(op == Op::IAdd ? Op::ISub : op, active_, define(value, reading_of(op)), lanes,
-                 source(value, 0, reading_of(op)));
+    return emit_simple(op == Op::IAdd ? Op::ISub : op, active_, define(value, read_as_of(op)),
+                       lanes, source(value, 0, read_as_of(op)));
   } else if (inst.op == Op::ExclusiveScan) {
+    // Shift the inclusive scan up by one lane, and give lane 0 the identity.
     scan(op, lanes, width);
     const Operand before =
         build_.compute(Opcode::Add, all, Type::UD, lane_ids_, literal(Type::UD, width - 1));

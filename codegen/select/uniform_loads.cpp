@@ -1,14 +1,26 @@
 // Selection of loads whose address is the same in all lanes.
 //
-// They run without the mask. That is harmless, because every jump skips the blocks in which no lane
-// is live, and because a surface's bounds are checked for the dwords that nobody asked for too.
+// An ordinary message for such a load returns a whole register for each dword. Two forms do better:
+//
+//  - A load at a constant offset in a uniform buffer fetches its whole cache line as a block.
+//  - Other loads with a common base form a *gather*: one untyped read in which lane i reads dword i
+//    of the range, so that the reply is packed. Loads of base + 4 and base + 12 become a read of
+//    four lanes from base + 4, and are lanes 0 and 2 of its reply. GatherPlan groups the loads in a
+//    walk before selection, since a gather is sent at its first load and must know its range by
+//    then.
+//
+// These messages ignore the execution mask. That is harmless for two reasons. Branches jump over a
+// block in which no lane is active, and predicate_branches never flattens one with such a message.
+// And the hardware checks a surface's bounds for each dword, including those that no load asked
+// for.
 #include "codegen/select/uniform_loads.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "codegen/select/selector.h"
-#include "gen_ir/alignment.h"
-#include "gen_ir/optimize/edits.h"
+#include "gen_ir/core/alignment.h"
+#include "gen_ir/core/edits.h"
 
 namespace genvk::codegen {
 
@@ -17,8 +29,8 @@ using ir::Op;
 
 namespace {
 
-/// Bounds the search, and the registers that wait for their later readers.
-constexpr size_t kMostOpenGathers = 8;
+/// This bounds the search, and the number of replies that stay live for their later readers.
+constexpr size_t kMaxOpenGathers = 8;
 
 bool can_gather(const ir::Instruction& inst) {
   return (inst.op == Op::LoadBuffer || inst.op == Op::LoadShared) && inst.type == ir::Type::B32 &&
@@ -28,7 +40,7 @@ bool can_gather(const ir::Instruction& inst) {
 }  // namespace
 
 GatherPlan::GatherPlan(const ir::Function& function, const ir::Uniformity& uniformity)
-    : function_(function), places_(function) {
+    : function_(function), slots_(function) {
   for (const ir::Value value : function) {
     const ir::Instruction& inst = function[value];
     const bool orders = ir::has(inst.op, ir::kEffect | ir::kAtomic) || inst.flags & ir::kVolatile;
@@ -46,6 +58,8 @@ GatherPlan::GatherPlan(const ir::Function& function, const ir::Uniformity& unifo
   }
 }
 
+/// Adds a load to an open gather of the same memory and base that can grow to cover it, or opens
+/// one.
 void GatherPlan::add(ir::Value load) {
   const ir::Instruction& inst = function_[load];
   const ir::Value address = function_.operand(load, ir::address_operand(inst.op));
@@ -64,39 +78,42 @@ void GatherPlan::add(ir::Value load) {
            (inst.op == Op::LoadShared ||
             function_.operand(candidate.first_load, 0) == function_.operand(load, 0)) &&
            (begin - gather.begin) % 4 == 0 &&
-           std::max(end, gather.end) - std::min(begin, gather.begin) <= Gather::kMostBytes;
+           std::max(end, gather.end) - std::min(begin, gather.begin) <= Gather::kMaxBytes;
   });
   if (open == open_.end()) {
-    if (open_.size() == kMostOpenGathers) open_.erase(open_.begin());
+    if (open_.size() == kMaxOpenGathers) open_.erase(open_.begin());
     open = open_.insert(open_.end(), {load, static_cast<uint32_t>(gathers_.size())});
     gathers_.push_back({parts.x, begin, end});
   }
   Gather& gather = gathers_[open->gather];
   gather.begin = std::min(gather.begin, begin);
   gather.end = std::max(gather.end, end);
-  places_[load] = {open->gather, static_cast<int32_t>(begin)};
+  slots_[load] = {open->gather, static_cast<int32_t>(begin)};
 }
 
-GatherPlan::Place GatherPlan::place_of(ir::Value load) const {
-  const Place place = places_.get(load);
-  const Gather& gather = gathers_[place.gather];
-  return gather.end - gather.begin > 4 ? place : Place{};
+/// A gather of a single dword gains nothing, so its loads stay ordinary.
+GatherPlan::Slot GatherPlan::slot_of(ir::Value load) const {
+  const Slot slot = slots_.get(load);
+  const Gather& gather = gathers_[slot.gather];
+  return gather.end - gather.begin > 4 ? slot : Slot{};
 }
 
-/// The message is sent for the first load that needs it.
+/// The gather's message is sent when selection meets its first load.
 bool Selector::select_gathered_load(ir::Value value) {
-  const auto [index, offset] = gather_plan_.place_of(value);
+  const auto [index, offset] = gather_plan_.slot_of(value);
   if (index == 0) return false;
   const Gather& gather = gather_plan_.gathers()[index];
   Operand& dwords = gathered_[index];
   if (!dwords) {
     const Lanes lanes = all_lanes(std::bit_ceil<uint32_t>((gather.end - gather.begin) / 4));
-    Request request{.message = {.kind = MessageKind::UntypedRead}, .lanes = lanes, .results = 1};
-    Operand addresses;
-    locate(value, request, addresses);
+    MessageRequest request{
+        .message = {.kind = MessageKind::UntypedRead}, .lanes = lanes, .results = 1};
+    AccessOperands operands;
+    set_operands(value, request, operands);
+    Operand& addresses = operands[0];  // The gather's addresses replace that of the load.
     Operand start = literal(Type::D, gather.begin);
     if (gather.base) {
-      const Operand base = read(gather.base, Reading::Signed);
+      const Operand base = read(gather.base, ReadAs::Signed);
       start =
           gather.begin == 0 ? base : build_.compute(Opcode::Add, kScalarLane, Type::D, base, start);
     }
@@ -112,8 +129,9 @@ bool Selector::select_gathered_load(ir::Value value) {
   return true;
 }
 
-/// A uniform buffer's size is a multiple of 64, so a fixed offset can be read with its whole cache
-/// line, packed and through the constant cache. Its neighbours in the block then cost nothing.
+/// A uniform buffer's size is a multiple of 64 bytes, so the whole cache line around a constant
+/// offset can be read, through the constant cache. The block's later loads from that line then cost
+/// nothing.
 bool Selector::select_constant_block_load(ir::Value value) {
   constexpr unsigned kBlockBytes = 64;
   const ir::Instruction& inst = function_[value];
@@ -122,7 +140,7 @@ bool Selector::select_constant_block_load(ir::Value value) {
   const auto start = function_.as_constant(function_.operand(value, 1));
   const auto& table = shader_.interface.binding_table;
   if (!surface || !start || (*start & (ir::size_in_bytes(inst.type) - 1)) != 0 ||
-      *surface >= table.size() || table[*surface].kind == ir::ResourceKind::StorageBuffer) {
+      *surface >= table.size() || table[*surface].kind == abi::ResourceKind::StorageBuffer) {
     return false;
   }
 
@@ -134,14 +152,14 @@ bool Selector::select_constant_block_load(ir::Value value) {
       return candidate.surface == *surface && candidate.offset == line;
     });
     if (block == constant_blocks_.end()) {
-      const Operand header = changed_header(header_, 2, line / 16);
+      const Operand header = header_with(saved_r0_, 2, line / 16);
       const Operand bytes = build_.make_registers(2, Definition::Once);
-      send_part(
+      send_group(
           {.message = {.kind = MessageKind::OwordBlockRead, .count = 4, .constant_cache = true},
            .surface = literal(Type::UD, *surface),
            .header = header},
           all_lanes(16), bytes.with_extent(kBlockBytes));
-      // Each block that is remembered holds two registers.
+      // Each line that is remembered may keep two registers live, so only a few are.
       if (constant_blocks_.size() == 4) constant_blocks_.erase(constant_blocks_.begin());
       block = constant_blocks_.insert(constant_blocks_.end(), {*surface, line, bytes});
     }

@@ -1,31 +1,28 @@
+// Builds the control-flow graph in one walk over the markers, and then the dominator tree.
+//
+// A block's immediate dominator is the nearest common ancestor of its predecessors, found by
+// walking up the tree as in Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm".
+// Structured control flow needs only one sweep, because a back edge never changes a dominator. For
+// `if A else B end_if C`, the predecessors A and B of C meet at the block before the `if`.
+
 #include "gen_ir/analysis/cfg.h"
 
 #include <array>
 
-#include "gen_ir/op_info.h"
+#include "gen_ir/core/edits.h"
 
 namespace genvk::ir {
 
-namespace {
-
-std::vector<Value> all_markers(const Function& function) {
-  std::vector<Value> markers;
-  for (Value value : function) {
-    if (has(function.op(value), kMarker)) markers.push_back(value);
-  }
-  return markers;
-}
-
-}  // namespace
-
-Cfg::Cfg(const Function& function) : Cfg(function, all_markers(function)) {}
+Cfg::Cfg(const Function& function)
+    : Cfg(function, find_all(function, [&](Value x) { return has(function.op(x), kMarker); })) {}
 
 Cfg::Cfg(const Function& function, std::span<const Value> markers) {
   struct OpenLoop {
     uint32_t header;
     size_t first_break;
   };
-  std::vector<uint32_t> branches;  // For each open If: its block, then its first arm's last block.
+  // For each open If: the block before it, or, after its Else, the last block of its then arm.
+  std::vector<uint32_t> branches;
   std::vector<OpenLoop> loops;
   std::vector<uint32_t> breaks;
   blocks_.reserve(markers.size() + 1);
@@ -48,6 +45,7 @@ Cfg::Cfg(const Function& function, std::span<const Value> markers) {
         break;
       case Op::Loop:
         loops.push_back({ending + 1, breaks.size()});
+        // The second predecessor is the back edge, which the EndLoop fills in.
         add_block(value, std::array{ending, ending});
         break;
       case Op::BreakIf:
@@ -70,11 +68,12 @@ void Cfg::add_block(Value marker, std::span<const uint32_t> predecessors) {
 }
 
 Dominance::Dominance(const Cfg& cfg)
-    : order_(cfg.block_count()), subtree_size_(cfg.block_count(), 1) {
+    : preorder_(cfg.block_count()), subtree_size_(cfg.block_count(), 1) {
   const uint32_t count = cfg.block_count();
-  std::vector<uint32_t> parent(count);
+  std::vector<uint32_t> idom(count);
   for (uint32_t block = 1; block < count; ++block) {
-    // Nothing reaches the block after an endless loop; it counts as following the loop's end.
+    // The block after an endless loop has no predecessor. The loop's last block serves as its
+    // dominator.
     const auto predecessors = cfg.predecessors(block);
     uint32_t common = predecessors.empty() ? block - 1 : predecessors.back();
     if (common >= block) common = predecessors.front();
@@ -82,16 +81,16 @@ Dominance::Dominance(const Cfg& cfg)
       uint32_t other = predecessors[i];
       while (other < block && other != common) {
         uint32_t& later = other > common ? other : common;
-        later = parent[later];
+        later = idom[later];
       }
     }
-    parent[block] = common;
+    idom[block] = common;
   }
-  for (uint32_t block = count; block-- > 1;) subtree_size_[parent[block]] += subtree_size_[block];
+  for (uint32_t block = count; block-- > 1;) subtree_size_[idom[block]] += subtree_size_[block];
   std::vector<uint32_t> next_child(count, 1);
   for (uint32_t block = 1; block < count; ++block) {
-    order_[block] = order_[parent[block]] + next_child[parent[block]];
-    next_child[parent[block]] += subtree_size_[block];
+    preorder_[block] = preorder_[idom[block]] + next_child[idom[block]];
+    next_child[idom[block]] += subtree_size_[block];
   }
 }
 

@@ -1,42 +1,48 @@
+// A coarse alias analysis: which address spaces an instruction, a branch or a loop may change.
 #pragma once
 
 #include <cstdint>
 
-#include "gen_ir/function.h"
-#include "gen_ir/op_info.h"
+#include "gen_ir/core/function.h"
 
 namespace genvk::ir {
 
-/// Which memory may read differently after an instruction than before it, at the time of
-/// construction. A barrier changes buffers only if a write to one can come before it: every
-/// invocation runs this same function, so until then there is nothing new to see.
+/// An instruction clobbers a space if a load from that space may give another value after the
+/// instruction than before it. The answers describe the function as it was at construction.
+///
+/// A barrier clobbers buffers only if some write to a buffer can precede it. Every invocation runs
+/// this same function, so before the first write there is nothing new to see.
 class Clobbers {
  public:
   explicit Clobbers(const Function& function);
 
-  /// For an If or a Loop, it answers for all that they hold.
+  /// For an If or a Loop, the answer covers everything inside it.
   bool changes(Value value, Space space) const {
-    const Note note = notes_.get(value);
-    return (note.spaces & bit(space)) != 0 || (space == Space::Buffer && changes_unwritten(value));
+    const Effect effect = effects_.get(value);
+    return (effect.spaces & bit(space)) != 0 ||
+           (space == Space::Buffer && changes_unwritten(value));
   }
-  /// The same for a kUnwritten load.
+  /// Whether the instruction clobbers kUnwritten loads, which only synchronization does.
   bool changes_unwritten(Value value) const {
-    const Note note = notes_.get(value);
-    return note.synchronizes && note.position >= first_buffer_write_;
+    const Effect effect = effects_.get(value);
+    return effect.synchronizes && effect.position >= first_buffer_write_;
   }
 
  private:
-  struct Note {
+  struct Effect {
+    /// The rank in list order among the instructions that are not pure.
     uint32_t position = 0;
+    /// A bit for each Space that may be written.
     uint8_t spaces = 0;
+    /// Whether it is or contains an atomic, a volatile access or a kEffect operation.
     bool synchronizes = false;
   };
 
   static constexpr uint8_t bit(Space space) { return 1 << static_cast<uint8_t>(space); }
-  static Note effect_of(const Instruction& instruction);
+  static Effect effect_of(const Instruction& instruction);
 
-  ValueMap<Note> notes_;
-  /// The position of that write, or of the outermost loop around it.
+  ValueMap<Effect> effects_;
+  /// The position of the first write to a buffer, or of the outermost loop around that write.
   uint32_t first_buffer_write_ = UINT32_MAX;
 };
 

@@ -1,3 +1,13 @@
+// Finds the linear form of an integer by distributing constant factors over its expression tree.
+//
+// Additions, subtractions, and multiplications or shifts by constants are expanded recursively. Any
+// other value becomes an opaque term. The invariant is that the terms and the offset collected so
+// far, plus the subexpressions still to expand, equal the original value modulo 2^bits.
+//
+//   (i + 3) * 4 + j   and   j + (i << 2) + 16
+//
+// both have the base 4*i + j, with the offsets 12 and 16.
+
 #include "gen_ir/analysis/linear_form.h"
 
 #include <algorithm>
@@ -6,26 +16,28 @@ namespace genvk::ir {
 
 namespace {
 
-constexpr uint32_t kMostSteps = 24;
+/// Bounds the instructions that one query looks through.
+constexpr uint32_t kMaxExpansions = 24;
 
 class Expansion {
  public:
   Expansion(const Function& function, const Ranges& ranges, Type type)
       : function_(function), ranges_(ranges), type_(type) {}
 
-  /// Adds `value * factor`. Returns false if the terms do not fit.
+  /// Adds `value * factor` to the form. Returns false if that takes too many terms.
   bool add(Value value, uint64_t factor) {
     if (const auto constant = function_.as_constant(value)) {
       offset_ += *constant * factor;
       return true;
     }
     const auto operands = function_.operands(value);
-    if (operands.empty() || ++steps_ > kMostSteps || !is_exact(value)) {
+    if (operands.empty() || ++expansions_ > kMaxExpansions || !cannot_wrap_early(value)) {
       return add_term(value, factor);
     }
     const auto constant = function_.as_constant(operands.back());
     switch (function_.op(value)) {
       case Op::Or:
+        // An Or of disjoint bits is an addition.
         if ((ranges_[operands[0]].bits & ranges_[operands[1]].bits) != 0) break;
         [[fallthrough]];
       case Op::IAdd: return add(operands[0], factor) && add(operands[1], factor);
@@ -38,11 +50,13 @@ class Expansion {
         if (!constant || *constant >= size_in_bits(function_.type(value))) break;
         return add(operands[0], factor << *constant);
       case Op::UShr:
-        // The carry that the shift may bring down from the top must go out at the top again.
+        // Splitting a dividend that wraps makes an error in the top n bits of the quotient. So
+        // `factor` must be a multiple of 2^n, which shifts the error out again.
         if (!constant || *constant > static_cast<uint64_t>(std::countr_zero(factor))) break;
         if (*constant >= size_in_bits(type_)) break;
         return add_quotient(operands[0], static_cast<uint32_t>(*constant), factor);
       case Op::And: {
+        // Clearing the low n bits is (a >> n) << n.
         const int shift = std::countr_zero(constant.value_or(1));
         if (!constant || shift == 64 || *constant != (all_ones(type_) << shift & all_ones(type_)))
           break;
@@ -53,7 +67,8 @@ class Expansion {
     return add_term(value, factor);
   }
 
-  /// (a + c) >> n = (a >> n) + (c >> n), where c is a multiple of 2^n.
+  /// Adds `(dividend >> shift) * factor`, using (a + c) >> n = (a >> n) + (c >> n) where c is a
+  /// multiple of 2^n.
   bool add_quotient(Value dividend, uint32_t shift, uint64_t factor) {
     if (function_.op(dividend) == Op::IAdd) {
       const auto constant = function_.as_constant(function_.operand(dividend, 1));
@@ -66,7 +81,7 @@ class Expansion {
     return divides_exactly ? add(dividend, factor >> shift) : add_term(dividend, factor, ~shift);
   }
 
-  /// (a + c) * b = a * b + c * b
+  /// Adds `product * factor`, using (a + c) * b = a * b + c * b.
   bool add_product(Value product, uint64_t factor) {
     product_ = product;
     factors_ = {function_.operand(product, 0), function_.operand(product, 1)};
@@ -83,15 +98,15 @@ class Expansion {
     return add_term({low}, factor, high);
   }
 
-  bool add_term(Value value, uint64_t factor, uint32_t times = 0) {
+  bool add_term(Value value, uint64_t factor, uint32_t modifier = 0) {
     for (uint32_t i = 0; i < count_; ++i) {
-      if (terms_[i].value != value.index || terms_[i].times != times) continue;
+      if (terms_[i].value != value.index || terms_[i].modifier != modifier) continue;
       terms_[i].factor += factor;
       return true;
     }
     if (count_ == terms_.size()) return false;
     // Insertion keeps the terms sorted.
-    const Terms::Term term{value.index, times, factor};
+    const Terms::Term term{value.index, modifier, factor};
     uint32_t at = count_++;
     for (; at > 0 && terms_[at - 1] > term; --at) terms_[at] = terms_[at - 1];
     terms_[at] = term;
@@ -105,9 +120,9 @@ class Expansion {
     for (uint32_t i = 0; i < count_; ++i) {
       const uint64_t factor = terms_[i].factor & all_ones(type_);
       if (factor == 0) continue;
-      form.base.terms[form.base.count++] = {terms_[i].value, terms_[i].times, factor};
+      form.base.terms[form.base.count++] = {terms_[i].value, terms_[i].modifier, factor};
       uint32_t zeros = ranges_[Value{terms_[i].value}].trailing_zeros();
-      if (const uint32_t shift = ~terms_[i].times; shift < 64) zeros -= std::min(zeros, shift);
+      if (const uint32_t shift = ~terms_[i].modifier; shift < 64) zeros -= std::min(zeros, shift);
       zeros += std::countr_zero(factor);
       form.base_trailing_zeros = std::min(form.base_trailing_zeros, zeros);
     }
@@ -115,8 +130,9 @@ class Expansion {
   }
 
  private:
-  /// Below an extension, arithmetic wraps at a narrower size, so it must be known not to wrap.
-  bool is_exact(Value value) const {
+  /// Whether `value` may be expanded. The operand of a ZeroExtend wraps at a narrower size than the
+  /// form does, so its arithmetic must be known not to overflow.
+  bool cannot_wrap_early(Value value) const {
     const Type type = function_.type(value);
     if (type == type_) return true;
     const auto operands = function_.operands(value);
@@ -137,7 +153,7 @@ class Expansion {
   Type type_;
   std::array<Terms::Term, Terms::kCapacity> terms_;
   uint32_t count_ = 0;
-  uint32_t steps_ = 0;
+  uint32_t expansions_ = 0;
   uint64_t offset_ = 0;
   Value product_;
   std::array<Value, 2> factors_;
@@ -156,6 +172,7 @@ LinearForm linear_form(const Function& function, const Ranges& ranges, Value val
   Expansion whole(function, ranges, function.type(value));
   if (whole.add(value, 1)) return whole.result();
 
+  // There are too many terms, so split off only a top-level constant.
   Expansion shallow(function, ranges, function.type(value));
   const bool has_offset =
       function.op(value) == Op::IAdd && function.is_constant(function.operand(value, 1));

@@ -1,3 +1,5 @@
+// Decomposes an integer, usually an address, into a symbolic base plus a constant offset. Two
+// addresses with equal bases are a known distance apart.
 #pragma once
 
 #include <array>
@@ -8,13 +10,15 @@
 
 namespace genvk::ir {
 
-/// A sum of a few values, each times a constant. Equal sums compare equal however they were
-/// written.
+/// A sum of a few terms, each a value times a constant. The terms are sorted, so equal sums compare
+/// equal however they were written.
 struct Terms {
   struct Term {
+    /// The Value::index of the term's value.
     uint32_t value = 0;
-    /// The other value of a product; or the complement of a right shift's count; or 0.
-    uint32_t times = 0;
+    /// Selects the form of the term. 0 means `value * factor`. The index of a second value means
+    /// `value * second * factor`. `~n` means `(value >> n) * factor`.
+    uint32_t modifier = 0;
     uint64_t factor = 0;
     auto operator<=>(const Term&) const = default;
   };
@@ -31,10 +35,11 @@ struct Terms {
 struct LinearForm {
   Terms base;
   int64_t offset = 0;
-  /// The low bits of `base` that are zero.
+  /// How many low bits of `base` are known to be zero.
   uint32_t base_trailing_zeros = 64;
-  /// One multiplication of two values in it, if any, and those values without their constant parts.
+  /// The last multiplication of two non-constant values that was found in the sum, or null.
   Value product;
+  /// The operands of `product`, after a constant addend has been split off one of them.
   std::array<Value, 2> factors;
 };
 

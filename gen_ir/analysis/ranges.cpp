@@ -1,24 +1,31 @@
+// Value range analysis: an unsigned interval and a mask of possibly set bits for each integer.
+//
+// It is one forward pass of interval arithmetic, with no iteration to a fixed point. An operand
+// that has not been visited, such as the back-edge operand of a phi, counts as unknown, so every
+// range is safe at all times. Only simple induction variables get a better answer than that.
+//
+// With 64 invocations, `local_index` is in [0, 63]. Then `(local_index << 2) + 256` is in [256,
+// 508], and only the bits 0x1fc may be set, so it is a multiple of 4.
+
 #include "gen_ir/analysis/ranges.h"
 
 #include <algorithm>
-
-#include "gen_ir/op_info.h"
 
 namespace genvk::ir {
 
 namespace {
 
 constexpr uint64_t kAll = ~uint64_t{0};
-constexpr uint32_t kNarrowestThread = 8;
-constexpr uint32_t kWidestThread = 32;
 
+/// The mask of the bits that a number up to `max` may have.
 uint64_t bits_up_to(uint64_t max) { return max == 0 ? 0 : kAll >> std::countl_zero(max); }
 uint64_t bits_from(uint32_t lowest) { return lowest >= 64 ? 0 : kAll << lowest; }
 
-Range either(const Range& a, const Range& b) {
+Range union_of(const Range& a, const Range& b) {
   return {std::min(a.min, b.min), std::max(a.max, b.max), a.bits | b.bits};
 }
 
+/// If the sum may wrap, only its known bits survive. The same goes for `difference` and `product`.
 Range sum(Type type, const Range& a, const Range& b) {
   const bool carries = (a.bits & b.bits) != 0;
   const uint64_t bits =
@@ -53,8 +60,8 @@ Range shifted(Op op, Type type, const Range& a, const Range& count) {
   return {a.min >> count.max, a.max >> count.max, a.bits >> count.max};
 }
 
-/// Whether `phi` heads the loop that `end` closes.
-bool heads_loop(const Function& function, Value phi, Value end) {
+/// Whether `phi` is in the header of the loop that the EndLoop `end` closes.
+bool is_header_phi_of(const Function& function, Value phi, Value end) {
   uint32_t depth = 0;
   for (Value value = function.previous(end); value != phi; value = function.previous(value)) {
     if (function.op(value) == Op::EndLoop) ++depth;
@@ -65,15 +72,16 @@ bool heads_loop(const Function& function, Value phi, Value end) {
   return depth == 0 && function.op(marker) == Op::Loop;
 }
 
-/// The comparison `next >= bound` with which the loop of `phi` ends, if it does.
-Value final_test(const Function& function, Value phi, Value next) {
+/// Finds a comparison `next >= bound` that leaves the loop of `phi` just before its back edge.
+/// Returns null if there is none.
+Value latch_test(const Function& function, Value phi, Value next) {
   for (Use use : function.uses(next)) {
     const Op op = function.op(use.user);
     if ((op != Op::UGe && op != Op::SGe) || use.index != 0) continue;
     for (Use exit : function.uses(use.user)) {
       const Value end = function.next(exit.user);
       if (function.op(exit.user) == Op::BreakIf && function.op(end) == Op::EndLoop &&
-          heads_loop(function, phi, end)) {
+          is_header_phi_of(function, phi, end)) {
         return use.user;
       }
     }
@@ -89,15 +97,15 @@ Ranges::Ranges(const Shader& shader, const Target& target)
       target_(target),
       ranges_(shader.function) {}
 
-Ranges& Ranges::update_all() {
+void Ranges::update_all() {
   for (Value value : function_) update(value);
-  return *this;
 }
 
 void Ranges::update(Value value) {
   const Instruction& instruction = function_[value];
-  if (instruction.type <= Type::Bool || has(instruction.op, kFloat | kLoad)) return;
-  const bool is_binary = instruction.op <= Op::SShr && info(instruction.op).operand_count == 2;
+  if (!holds_integer(instruction.type) || has(instruction.op, kFloat | kLoad)) return;
+  const bool is_binary =
+      is_integer_arithmetic(instruction.op) && info(instruction.op).operand_count == 2;
   Range range = is_binary ? of_arithmetic(value) : of_other(value);
   range.bits &= bits_up_to(range.max) & all_ones(instruction.type);
   range.max = std::min(range.max, range.bits);
@@ -141,31 +149,30 @@ Range Ranges::of_phi(Value phi) const {
   if (operands.empty()) return {};
   const Value last = operands.back();
   if (operands.size() == 2 && function_.op(last) == Op::IAdd && function_.operand(last, 0) == phi) {
-    return of_counter(phi);
+    return of_induction_variable(phi);
   }
   Range range = (*this)[last];
-  for (Value operand : operands) range = either(range, (*this)[operand]);
+  for (Value operand : operands) range = union_of(range, (*this)[operand]);
   return range;
 }
 
-/// A counter keeps the alignment that its start and its step share, and stays below a bound that
-/// is tested just before the back edge.
-Range Ranges::of_counter(Value phi) const {
+/// The range of `phi(start, phi + step)`. It keeps the alignment that `start` and `step` share. If
+/// the loop has a latch test, every value but `start` is below that test's bound.
+Range Ranges::of_induction_variable(Value phi) const {
   const Value next = function_.operand(phi, 1);
   const Range start = (*this)[function_.operand(phi, 0)];
   const Range step = (*this)[function_.operand(next, 1)];
   Range range{.bits = bits_from(std::countr_zero(start.bits | step.bits))};
-  const Value test = final_test(function_, phi, next);
+  const Value test = latch_test(function_, phi, next);
   if (!test) return range;
   const uint64_t sign = sign_bit(function_.type(phi));
   uint64_t bound = (*this)[function_.operand(test, 1)].max;
-  if (function_.op(test) == Op::SGe) {
-    bound = std::min(bound, sign - 1);
-    // The step must not carry it over into the negative numbers.
-    const uint64_t highest = std::max(start.max, std::max<uint64_t>(bound, 1) - 1);
-    if (highest >= sign || step.max >= sign - highest) return range;
-  }
-  range.max = std::max(start.max, std::max<uint64_t>(bound, 1) - 1);
+  const bool is_signed = function_.op(test) == Op::SGe;
+  if (is_signed) bound = std::min(bound, sign - 1);
+  const uint64_t highest = std::max(start.max, std::max<uint64_t>(bound, 1) - 1);
+  // Adding the step must not overflow into the negative numbers, which would pass the test.
+  if (is_signed && (highest >= sign || step.max >= sign - highest)) return range;
+  range.max = highest;
   return range;
 }
 
@@ -173,11 +180,11 @@ Range Ranges::of_other(Value value) const {
   const Instruction& instruction = function_[value];
   const auto operand = [&](uint32_t index) { return (*this)[function_.operand(value, index)]; };
   const uint32_t invocations = interface_.invocations();
-  const uint32_t widest = target_.simd_width != 0 ? target_.simd_width : kWidestThread;
-  const uint32_t narrowest = target_.simd_width != 0 ? target_.simd_width : kNarrowestThread;
+  const uint32_t widest = target_.simd_width != 0 ? target_.simd_width : kMaxSimdWidth;
+  const uint32_t narrowest = target_.simd_width != 0 ? target_.simd_width : kMinSimdWidth;
   switch (instruction.op) {
     case Op::Phi: return of_phi(value);
-    case Op::Select: return either(operand(1), operand(2));
+    case Op::Select: return union_of(operand(1), operand(2));
     case Op::ZeroExtend: return operand(0);
     case Op::SignExtend: return is_non_negative(function_.operand(value, 0)) ? operand(0) : Range{};
     case Op::Truncate:

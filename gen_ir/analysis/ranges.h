@@ -1,30 +1,32 @@
+// Value range analysis and known bits, for integers.
 #pragma once
 
 #include <bit>
 #include <cstdint>
 
-#include "gen_ir/passes.h"
+#include "gen_ir/core/shader.h"
+#include "gen_ir/core/target.h"
 
 namespace genvk::ir {
 
-/// What is known of a value, read as unsigned, in every active lane.
+/// What is known of a value in every active lane. The bounds are unsigned and inclusive.
 struct Range {
   uint64_t min = 0;
   uint64_t max = ~uint64_t{0};
-  /// The bits that may be set.
+  /// A mask of the bits that may be set. All others are known to be zero.
   uint64_t bits = ~uint64_t{0};
 
   uint32_t trailing_zeros() const { return std::countr_zero(bits); }
 };
 
-/// Bounds and known bits of integers. A value that was never updated may be anything.
+/// The Range of each value. A value for which update() was never called may be anything.
 class Ranges {
  public:
   Ranges(const Shader& shader, const Target& target);
 
-  /// Works out the range of a value from those of its operands.
+  /// Computes the range of a value from the current ranges of its operands.
   void update(Value value);
-  Ranges& update_all();
+  void update_all();
 
   Range operator[](Value value) const {
     const Instruction& instruction = function_[value];
@@ -41,11 +43,11 @@ class Ranges {
  private:
   Range of_arithmetic(Value value) const;
   Range of_phi(Value phi) const;
-  Range of_counter(Value phi) const;
+  Range of_induction_variable(Value phi) const;
   Range of_other(Value value) const;
 
   const Function& function_;
-  const Interface& interface_;
+  const abi::Interface& interface_;
   const Target& target_;
   ValueMap<Range> ranges_;
 };

@@ -1,3 +1,12 @@
+// Estimates register pressure from live intervals, as a linear-scan allocator would see them.
+//
+// Each value is live over one interval of the list, from its definition to its last use. A value
+// that a loop uses but does not define, or that feeds the back edge, stays live to the end of that
+// loop. The pressure at a point is the sum of the sizes of the intervals that cover it.
+//
+// At SIMD16, a varying B32 takes 64 bytes and a uniform one takes 4. So ten of the first and eight
+// of the second that are live together need 672 bytes, or 21 registers.
+
 #include "gen_ir/analysis/register_demand.h"
 
 #include <algorithm>
@@ -6,15 +15,15 @@ namespace genvk::ir {
 
 namespace {
 
-constexpr uint32_t kInstructionsPerStep = 16;
-/// Nothing is reserved over a longer stretch, which keeps a pass that asks often linear.
-constexpr uint32_t kMostReservedSteps = 512;
+constexpr uint32_t kInstructionsPerBucket = 16;
+/// reserve() refuses longer stretches, so that a pass that calls it often stays linear in time.
+constexpr uint32_t kMaxReservedBuckets = 512;
 
-/// By value: where it is last needed, counting instructions from 1.
+/// The end of each value's live interval, indexed by Value::index. Positions count from 1.
 std::vector<uint32_t> find_last_uses(const Function& function) {
   struct Loop {
     uint32_t begin;
-    std::vector<Value> carried;  // Values that are needed until it ends.
+    std::vector<Value> live_through;  // The values that are live until the loop ends.
   };
   std::vector<Loop> loops;
   std::vector<uint32_t> defined_at(function.value_bound());
@@ -26,20 +35,20 @@ std::vector<uint32_t> find_last_uses(const Function& function) {
     const Op op = function[value].op;
     defined_at[value.index] = ++position;
     const auto operands = function.operands(value);
-    if (op == Op::Phi && in_loop_header) loops.back().carried.push_back(operands[1]);
+    if (op == Op::Phi && in_loop_header) loops.back().live_through.push_back(operands[1]);
     for (const Value operand : operands) {
-      // A phi's operand hands its register over at the join, or on entering the loop.
+      // A phi's operand dies at the marker before the phi, where the phi takes over its register.
       last_use[operand.index] = op == Op::Phi ? join : position;
       const auto loop =
           std::ranges::upper_bound(loops, defined_at[operand.index], {}, &Loop::begin);
-      if (op != Op::Phi && loop != loops.end()) loop->carried.push_back(operand);
+      if (op != Op::Phi && loop != loops.end()) loop->live_through.push_back(operand);
     }
     if (op == Op::Phi) continue;
     join = position;
     in_loop_header = op == Op::Loop;
     if (op == Op::Loop) loops.push_back({position});
     if (op == Op::EndLoop) {
-      for (const Value carried : loops.back().carried) last_use[carried.index] = position;
+      for (const Value live : loops.back().live_through) last_use[live.index] = position;
       loops.pop_back();
     }
   }
@@ -52,49 +61,49 @@ RegisterDemand::RegisterDemand(const Function& function, uint32_t lanes)
     : function_(function),
       uniformity_(function),
       lanes_(lanes),
-      steps_(function.size() / kInstructionsPerStep + 1) {
+      buckets_(function.size() / kInstructionsPerBucket + 1) {
   const std::vector<uint32_t> last_use = find_last_uses(function);
-  std::vector<uint32_t> dying(function.value_bound() + 1);
+  std::vector<uint32_t> bytes_freed_at(function.value_bound() + 1);
   uint32_t position = 0;
   uint32_t live = 0;
   for (const Value value : function) {
-    live -= dying[++position];
-    // The parts of a vector are counted where they are extracted.
+    live -= bytes_freed_at[++position];
+    // A vector is not counted itself; its components are, from their Extracts on.
     if (last_use[value.index] > position && function[value].components == 1) {
       live += bytes_of(value);
-      dying[last_use[value.index]] += bytes_of(value);
+      bytes_freed_at[last_use[value.index]] += bytes_of(value);
     }
-    uint32_t& step = steps_[position / kInstructionsPerStep];
-    step = std::max(step, live);
-    peak_ = std::max(peak_, live);
+    uint32_t& bucket = buckets_[position / kInstructionsPerBucket];
+    bucket = std::max(bucket, live);
+    peak_bytes_ = std::max(peak_bytes_, live);
   }
 }
 
 uint32_t RegisterDemand::bytes_of(Value value) const {
   const uint32_t size = size_in_bytes(function_.type(value));
   if (uniformity_.is_uniform(value)) return std::max(4U, size);
-  // Half floats are packed. Bytes take a dword a lane, as messages and conversions want.
+  // 16-bit values are packed. A byte takes a dword per lane, as messages and conversions need.
   return (size == 1 ? 4 : size) * lanes_;
 }
 
-std::pair<uint32_t, uint32_t> RegisterDemand::steps_between(Value a, Value b) const {
+std::pair<uint32_t, uint32_t> RegisterDemand::buckets_between(Value a, Value b) const {
   const auto [first, last] =
       std::minmax({uniformity_.structure().position(a), uniformity_.structure().position(b)});
-  return {first / kInstructionsPerStep, last / kInstructionsPerStep + 1};
+  return {first / kInstructionsPerBucket, last / kInstructionsPerBucket + 1};
 }
 
 uint32_t RegisterDemand::registers_between(Value a, Value b) const {
-  const auto [first, end] = steps_between(a, b);
-  return *std::max_element(steps_.begin() + first, steps_.begin() + end) / kRegisterBytes;
+  const auto [first, end] = buckets_between(a, b);
+  return *std::max_element(buckets_.begin() + first, buckets_.begin() + end) / kRegisterBytes;
 }
 
 bool RegisterDemand::reserve(Value a, Value b, uint32_t bytes, uint32_t registers) {
-  const auto [first, end] = steps_between(a, b);
-  if (end - first > kMostReservedSteps ||
+  const auto [first, end] = buckets_between(a, b);
+  if (end - first > kMaxReservedBuckets ||
       registers_between(a, b) + bytes / kRegisterBytes > registers) {
     return false;
   }
-  for (uint32_t step = first; step < end; ++step) steps_[step] += bytes;
+  for (uint32_t bucket = first; bucket < end; ++bucket) buckets_[bucket] += bytes;
   return true;
 }
 

@@ -1,3 +1,4 @@
+// An estimate of register pressure, for choosing the SIMD width and for limiting code motion.
 #pragma once
 
 #include <cstdint>
@@ -8,36 +9,38 @@
 
 namespace genvk::ir {
 
-/// An estimate of the bytes that live values take at each place, in the order of the list. A pass
-/// that lengthens a life asks it for room first.
+/// The bytes that live values occupy at each point of the instruction list. A pass that lengthens a
+/// live range calls reserve() first.
 class RegisterDemand {
  public:
   static constexpr uint32_t kRegisterBytes = 32;
-  /// What is left for values beside the thread's payload, message payloads and gaps.
+  /// How many of a thread's 128 registers are left for values, after allowing for the thread's
+  /// payload, message payloads and fragmentation.
   static constexpr uint32_t kUsableRegisters = 116;
 
   RegisterDemand(const Function& function, uint32_t lanes);
 
-  uint32_t peak_registers() const { return (peak_ + kRegisterBytes - 1) / kRegisterBytes; }
-  /// The registers that are in use at the most between two instructions, in either order.
+  uint32_t peak_registers() const { return (peak_bytes_ + kRegisterBytes - 1) / kRegisterBytes; }
+  /// The highest pressure between two instructions, in registers. Either may come first.
   uint32_t registers_between(Value a, Value b) const;
-  /// What one component of `value` takes.
+  /// The register bytes that one component of `value` occupies.
   uint32_t bytes_of(Value value) const;
-  /// Counts `bytes` more as live between two instructions, if at most `registers` are then in use.
+  /// Records `bytes` more as live between two instructions, unless that would raise the pressure
+  /// there above `registers`. Returns whether it did.
   bool reserve(Value a, Value b, uint32_t bytes, uint32_t registers);
 
   const Uniformity& uniformity() const { return uniformity_; }
 
  private:
-  /// The first step, and the one after the last.
-  std::pair<uint32_t, uint32_t> steps_between(Value a, Value b) const;
+  /// The half-open range of buckets that covers two instructions.
+  std::pair<uint32_t, uint32_t> buckets_between(Value a, Value b) const;
 
   const Function& function_;
   const Uniformity uniformity_;
   uint32_t lanes_;
-  /// The most that is live in each run of a few instructions.
-  std::vector<uint32_t> steps_;
-  uint32_t peak_ = 0;
+  /// The highest pressure, in bytes, in each bucket of consecutive instructions.
+  std::vector<uint32_t> buckets_;
+  uint32_t peak_bytes_ = 0;
 };
 
 }  // namespace genvk::ir

@@ -1,30 +1,31 @@
+// Dominance without a control-flow graph, for passes that walk the list once.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
-#include "gen_ir/opcodes.h"
+#include "gen_ir/core/opcodes.h"
 
 namespace genvk::ir {
 
-/// Follows a walk along the list. Each arm and each loop body is a scope, and what was defined in
-/// a scope that is still open dominates the walk's position.
+/// Tracks the open scopes during a walk. Each arm of an If and each loop body is a scope. A value
+/// that was defined in a scope that is still open dominates the walk's position.
 class Scopes {
  public:
-  /// To be called with every marker.
+  /// The walk must call this for every marker that it passes.
   void cross(Op marker) {
-    if (marker == Op::Else || marker == Op::EndIf || marker == Op::EndLoop) {
+    if (closes_scope(marker)) {
       scopes_[current_].is_open = false;
       current_ = scopes_[current_].parent;
     }
-    if (marker == Op::If || marker == Op::Else || marker == Op::Loop) {
+    if (opens_scope(marker)) {
       scopes_.push_back({current_, true});
       current_ = static_cast<uint32_t>(scopes_.size() - 1);
     }
   }
 
   uint32_t current() const { return current_; }
-  /// Scope 0 never is.
+  /// Scope 0 is never open, so 0 can mean "no scope". The function's own scope is 1.
   bool is_open(uint32_t scope) const { return scopes_[scope].is_open; }
 
  private:

@@ -1,27 +1,29 @@
+// Fills in the Structure in one walk, with a stack of the open Ifs and Loops.
+
 #include "gen_ir/analysis/structure.h"
 
 namespace genvk::ir {
 
-Structure::Structure(const Function& function) : places_(function.value_bound()) {
+Structure::Structure(const Function& function) : entries_(function.value_bound()) {
   std::vector<Value> open;
   Value loop;
   uint32_t position = 0;
   for (Value value : function) {
     const Op op = function.op(value);
-    Place& place = places_[value.index];
+    Entry& entry = entries_[value.index];
     bool breaks = op == Op::BreakIf;
-    if (op == Op::EndIf || op == Op::EndLoop) {
-      Place& opening = places_[open.back().index];
+    if (closes_construct(op)) {
+      Entry& opening = entries_[open.back().index];
       opening.partner = value;
-      place.partner = open.back();
+      entry.partner = open.back();
       open.pop_back();
       loop = opening.loop;
       breaks = op == Op::EndIf && opening.holds_break;
     }
-    place.position = ++position;
-    place.loop = loop;
-    if (breaks) places_[open.back().index].holds_break = true;
-    if (op == Op::If || op == Op::Loop) open.push_back(value);
+    entry.position = ++position;
+    entry.loop = loop;
+    if (breaks) entries_[open.back().index].holds_break = true;
+    if (opens_construct(op)) open.push_back(value);
     if (op == Op::Loop) loop = value;
   }
 }

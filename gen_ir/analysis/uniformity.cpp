@@ -1,44 +1,58 @@
-#include "gen_ir/analysis/uniformity.h"
+// Uniformity (divergence) analysis, as an optimistic worklist propagation.
+//
+// Every value starts out uniform, except for sources of divergence such as LaneId. A value is only
+// ever changed from uniform to varying, so each is processed once. Divergence spreads in three
+// ways:
+//
+// - Data dependence: an instruction with a varying operand is varying. Ballot and Reduce are
+//   exceptions, and so is a Shuffle from a uniform lane.
+// - Control dependence: the phis after an If with a varying condition are varying.
+// - Temporal divergence: if lanes leave a loop in different iterations, a use after the loop of a
+//   value from inside it is varying, even if the value is uniform inside.
+//
+// In `for (i = 0; i < lane; ++i) {}  x = i + 1`, `i` is uniform in the loop and `x` is varying.
 
-#include "gen_ir/op_info.h"
+#include "gen_ir/analysis/uniformity.h"
 
 namespace genvk::ir {
 
 namespace {
 
+/// Whether the instruction is a source of divergence between the lanes of one thread.
 bool varies_in_thread(const Instruction& instruction) {
   const bool clustered = instruction.op == Op::Reduce && cluster_size(instruction.immediate) != 0;
   return has(instruction.op, kVarying) || clustered;
 }
 
-/// Threads read one place at different times. Only a volatile read may race with a write, but
-/// programs also poll a plain flag in a buffer, to leave early once any invocation has set it.
+/// Whether the instruction is a source of divergence between threads. Threads load one address at
+/// different times, and so may see different values. By the rules only a volatile load may race
+/// with a write, but programs also poll a plain flag in a buffer, to leave early once any
+/// invocation has set it. So every load from a writable buffer counts.
 bool varies_in_workgroup(const Instruction& instruction) {
   const Op op = instruction.op;
-  if (op == Op::SubgroupId || op == Op::ThreadSlot || (instruction.flags & kVolatile) != 0)
-    return true;
+  if (op == Op::SubgroupId || op == Op::ThreadSlot || instruction.has_flag(kVolatile)) return true;
   if (op == Op::LoadBuffer || op == Op::LoadGlobal)
-    return (instruction.flags & (kReadOnly | kNonWritable | kUnwritten)) == 0;
+    return !instruction.has_flag(kReadOnly | kNonWritable | kUnwritten);
   return has(op, kVarying | kConvergent) && op != Op::LoadImage && op != Op::Sample;
 }
 
 }  // namespace
 
-// Everything starts out uniform, and variation spreads along the def-use chains from its sources.
 Uniformity::Uniformity(const Function& function, Across across)
     : function_(function), structure_(function), varying_(function.value_bound()) {
   worklist_.reserve(function.size());
   for (Value value : function) {
     const Instruction& instruction = function[value];
     if (across == Across::Thread ? varies_in_thread(instruction) : varies_in_workgroup(instruction))
-      mark(value);
+      mark_varying(value);
   }
   while (!worklist_.empty()) {
     const Value value = worklist_.back();
     worklist_.pop_back();
-    spread(value);
+    propagate(value);
   }
 
+  // Each Else gets the answer of its If.
   std::vector<Value> branches;
   for (Value value : function) {
     if (function.op(value) == Op::If) branches.push_back(value);
@@ -56,7 +70,7 @@ bool Uniformity::escapes_divergent_loop(Value value, Value user) const {
   return false;
 }
 
-void Uniformity::mark(Value value) {
+void Uniformity::mark_varying(Value value) {
   if (varying_[value.index] != 0) return;
   varying_[value.index] = 1;
   worklist_.push_back(value);
@@ -64,29 +78,29 @@ void Uniformity::mark(Value value) {
 
 void Uniformity::mark_user(Use use) {
   const Op op = function_.op(use.user);
-  const bool gathers =
+  const bool gives_uniform =
       op == Op::Ballot || op == Op::Reduce || (op == Op::Shuffle && use.index == 0);
-  if (!gathers) mark(use.user);
+  if (!gives_uniform) mark_varying(use.user);
 }
 
+/// Marks the closing marker of a divergent If or Loop, and its phis.
 void Uniformity::mark_join(Value opening) {
   const Value closing = structure_.partner(opening);
   varying_[closing.index] = 1;
-  for (Value phi : function_.phis(closing)) mark(phi);
+  for (Value phi : function_.phis(closing)) mark_varying(phi);
 }
 
-void Uniformity::spread(Value value) {
+void Uniformity::propagate(Value value) {
   switch (function_.op(value)) {
     case Op::If:
       mark_join(value);
-      if (structure_.holds_break(value)) mark(structure_.loop_of(value));
+      if (structure_.holds_break(value)) mark_varying(structure_.loop_of(value));
       break;
-    case Op::BreakIf: mark(structure_.loop_of(value)); break;
+    case Op::BreakIf: mark_varying(structure_.loop_of(value)); break;
     case Op::Loop:
-      // Each lane takes with it the values of the iteration in which it left.
+      // After the loop, each lane sees the values of the iteration in which it left.
       mark_join(value);
-      for (Value inner = function_.next(value); inner != structure_.partner(value);
-           inner = function_.next(inner)) {
+      for (Value inner : function_.between(value, structure_.partner(value))) {
         if (!is_uniform(inner)) continue;
         for (Use use : function_.uses(inner)) {
           if (!structure_.contains(value, use.user)) mark_user(use);

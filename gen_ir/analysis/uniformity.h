@@ -1,18 +1,19 @@
+// Uniformity (divergence) analysis. A uniform value can live in one scalar register.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "gen_ir/analysis/structure.h"
-#include "gen_ir/function.h"
+#include "gen_ir/core/function.h"
 
 namespace genvk::ir {
 
-/// Finds the values that are the same in all the active lanes of a thread, where they are defined.
-/// Once close_loops has run, that holds at every use too.
+/// A value is uniform if all active lanes compute the same result at its definition. Otherwise it
+/// is varying. Once close_loops has run, a uniform value is uniform at every use too.
 class Uniformity {
  public:
-  /// Across a workgroup, "all the active lanes" are those of all its threads.
+  /// Which lanes are compared: those of one thread, or those of all threads of a workgroup.
   enum class Across : uint8_t { Thread, Workgroup };
 
   explicit Uniformity(const Function& function, Across across = Across::Thread);
@@ -20,12 +21,13 @@ class Uniformity {
   /// For an If, its Else and its EndIf, and for a BreakIf: whether the condition is uniform.
   /// For a Loop and its EndLoop: whether all the lanes that enter it leave together.
   /// For a store: whether all its operands are uniform.
-  /// Of values made since the analysis, only literals are known to be uniform.
+  /// A value that is newer than the analysis counts as uniform only if it is a literal.
   bool is_uniform(Value value) const {
     return value.index < varying_.size() ? varying_[value.index] == 0 : function_.is_literal(value);
   }
 
-  /// Whether `value` is defined in a loop that lanes leave at different times on the way to `user`.
+  /// Whether `value` is defined in a divergent loop that does not contain `user`. Lanes then see
+  /// the values of different iterations.
   bool escapes_divergent_loop(Value value, Value user) const;
   bool is_uniform_at(Value value, Value user) const {
     return is_uniform(value) && !escapes_divergent_loop(value, user);
@@ -34,10 +36,10 @@ class Uniformity {
   const Structure& structure() const { return structure_; }
 
  private:
-  void mark(Value value);
+  void mark_varying(Value value);
   void mark_user(Use use);
   void mark_join(Value opening);
-  void spread(Value value);
+  void propagate(Value value);
 
   const Function& function_;
   Structure structure_;

@@ -1,3 +1,6 @@
+// Value-def analysis: liveness and reaching definitions for storage that is written many times,
+// such as the scalars of a variable before promotion. Each such scalar is a "location", numbered
+// from 0. value_defs.cpp describes the method.
 #pragma once
 
 #include <cstdint>
@@ -6,35 +9,32 @@
 
 #include "gen_ir/analysis/cfg.h"
 
-// Value-def analysis, for places that are written many times, such as variables before promotion.
-// Liveness flows backwards to a fixed point. Definitions then flow forwards through the live-out
-// sets, so one reaches its use across any number of blocks that do not touch its place.
-
 namespace genvk::ir {
 
-/// What one block does to one place.
-struct PlaceAccess {
+/// A read or a write of one location in one block.
+struct LocationAccess {
   uint32_t block = 0;
-  uint32_t place = 0;
-  /// The block's last write. Nothing stands for a read that comes before any write in the block.
+  uint32_t location = 0;
+  /// The instruction that writes. Null means an upward-exposed read: one that precedes every write
+  /// of the location in its block. Other reads must not be listed.
   Value write;
 };
 
-/// A set of places for each block.
-class PlaceSets {
+/// A bit set of locations for each block.
+class LocationSets {
  public:
-  PlaceSets(uint32_t block_count, uint32_t place_count)
-      : width_((place_count + 63) / 64), words_(size_t{block_count} * width_) {}
+  LocationSets(uint32_t block_count, uint32_t location_count)
+      : width_((location_count + 63) / 64), words_(size_t{block_count} * width_) {}
 
   std::span<uint64_t> words(uint32_t block) { return {words_.data() + block * width_, width_}; }
   std::span<const uint64_t> words(uint32_t block) const {
     return {words_.data() + block * width_, width_};
   }
-  void insert(uint32_t block, uint32_t place) {
-    words(block)[place / 64] |= uint64_t{1} << place % 64;
+  void insert(uint32_t block, uint32_t location) {
+    words(block)[location / 64] |= uint64_t{1} << location % 64;
   }
-  bool contains(uint32_t block, uint32_t place) const {
-    return (words(block)[place / 64] >> place % 64 & 1) != 0;
+  bool contains(uint32_t block, uint32_t location) const {
+    return (words(block)[location / 64] >> location % 64 & 1) != 0;
   }
 
  private:
@@ -42,40 +42,42 @@ class PlaceSets {
   std::vector<uint64_t> words_;
 };
 
-/// The places whose contents some later read may see.
+/// For each block, the locations whose contents on entry and on exit may be read later.
 struct Liveness {
-  Liveness(const Cfg& cfg, uint32_t place_count, std::span<const PlaceAccess> accesses);
+  Liveness(const Cfg& cfg, uint32_t location_count, std::span<const LocationAccess> accesses);
 
-  PlaceSets live_in;
-  PlaceSets live_out;
+  LocationSets live_in;
+  LocationSets live_out;
 };
 
-/// What a place holds: one write, or whichever of several met at the start of a block, or nothing.
+/// The source of a location's contents: a write in `block`, a merge of several definitions at the
+/// start of `block` (where SSA needs a phi), or no definition at all.
 struct Definition {
   uint32_t block = 0;
-  /// Nothing for a merge, and in block 0 for a place that was never written.
+  /// Null for a merge. Null with a `block` of 0 means that the location was never written.
   Value write;
 
   bool is_merge() const { return !write && block != 0; }
   bool operator==(const Definition&) const = default;
 };
 
-/// The one Definition of each live place, at both ends of each block.
+/// The single Definition that reaches each live location, at the entry and the exit of each block.
 class ReachingDefinitions {
  public:
   struct Entry {
-    uint32_t place = 0;
+    uint32_t location = 0;
     Definition definition;
   };
 
-  /// `accesses` are in the order of their blocks.
-  ReachingDefinitions(const Cfg& cfg, uint32_t place_count, std::span<const PlaceAccess> accesses);
+  /// `accesses` must be in list order.
+  ReachingDefinitions(const Cfg& cfg, uint32_t location_count,
+                      std::span<const LocationAccess> accesses);
 
-  /// An entry for each live place, in the order of the places.
+  /// These give one entry for each live location, sorted by location.
   std::span<const Entry> at_entry(uint32_t block) const { return row(2 * block); }
   std::span<const Entry> at_exit(uint32_t block) const { return row(2 * block + 1); }
-  /// The place must be among the entries.
-  static const Entry& find(std::span<const Entry> entries, uint32_t place);
+  /// The entry of `location`, which must be live there.
+  static const Entry& find(std::span<const Entry> entries, uint32_t location);
 
  private:
   std::span<const Entry> row(uint32_t index) const {
@@ -84,13 +86,15 @@ class ReachingDefinitions {
   std::span<Entry> mutable_row(uint32_t index) {
     return {entries_.data() + row_starts_[index], entries_.data() + row_starts_[index + 1]};
   }
-  void add_row(std::span<const uint64_t> places);
-  void flow_forwards(const Cfg& cfg, std::span<const PlaceAccess> accesses);
+  void add_row(std::span<const uint64_t> locations);
+  void flow_forwards(const Cfg& cfg, std::span<const LocationAccess> accesses);
   bool meet(uint32_t block, uint32_t predecessor, bool is_first);
 
+  /// All rows, end to end. Row 2 * b is the entry of block b, and row 2 * b + 1 is its exit.
   std::vector<Entry> entries_;
   std::vector<size_t> row_starts_{0};
-  std::vector<Definition> current_;  // By place, in the block being crossed.
+  /// The latest definition of each location while flow_forwards crosses a block.
+  std::vector<Definition> current_;
 };
 
 }  // namespace genvk::ir

@@ -1,8 +1,9 @@
+// Barrier balancing, which keeps a workgroup from hanging when some of its threads skip barriers.
 #pragma once
 
 #include <cstdint>
 
-#include "gen_ir/shader.h"
+#include "gen_ir/core/shader.h"
 
 namespace genvk::ir {
 

@@ -1,7 +1,10 @@
-// Lane l of thread t is local invocation t * width + l, and every built-in follows from that.
+// Lowers the built-ins that depend on the SIMD width. Lane `l` of thread `t` is the invocation with
+// local index `t * width + l`, and the other built-ins follow from that. A workgroup of one thread
+// also loses its control barriers.
 
-#include "gen_ir/builder.h"
-#include "gen_ir/passes.h"
+#include "abi/arguments.h"
+#include "gen_ir/core/edits.h"
+#include "gen_ir/lowering/passes.h"
 
 namespace genvk::ir {
 
@@ -10,20 +13,15 @@ namespace {
 class BuiltInLowering {
  public:
   BuiltInLowering(Shader& shader, const Target& target)
-      : function_(shader.function),
-        interface_(shader.interface),
-        target_(target),
-        width_(target.simd_width),
-        threads_((interface_.invocations() + width_ - 1) / width_),
-        builder_(function_) {}
+      : function_(shader.function), interface_(shader.interface), target_(target) {}
 
   void run() {
     for (Value value : function_) {
       const Op op = function_.op(value);
       if (op == Op::ControlBarrier && threads_ == 1) {
         function_.erase(value);
-      } else if (op >= Op::WorkgroupId && op <= Op::NumSubgroups) {
-        builder_.stand_in_for(value);
+      } else if (is_built_in(op)) {
+        b_.stand_in_for(value);
         const Value lowered = lower(op, static_cast<uint32_t>(function_[value].immediate));
         if (lowered) function_.replace(value, lowered);
       }
@@ -31,67 +29,61 @@ class BuiltInLowering {
   }
 
  private:
+  /// Returns null for a built-in that instruction selection handles itself.
   Value lower(Op op, uint32_t axis) {
-    Builder& b = builder_;
     switch (op) {
       case Op::WorkgroupId: return target_.dispatch_base ? based_workgroup_id(axis) : Value{};
-      case Op::NumWorkgroups: return read_argument(argument::kNumWorkgroups + 4 * axis);
-      case Op::SubgroupId: return threads_ == 1 ? b.u32(0) : Value{};
+      case Op::NumWorkgroups: return read_argument(b_, abi::argument::kNumWorkgroups + 4 * axis);
+      case Op::SubgroupId: return threads_ == 1 ? b_.u32(0) : Value{};
       case Op::LocalId: return local_id(axis);
       case Op::LocalIndex: return index_in(thread());
       case Op::SubgroupSize:
-        return b.u32(target_.subgroup_size != 0 ? target_.subgroup_size : width_);
-      case Op::NumSubgroups: return b.u32(threads_);
+        return b_.u32(target_.subgroup_size != 0 ? target_.subgroup_size : simd_width_);
+      case Op::NumSubgroups: return b_.u32(threads_);
       default: return {};
     }
   }
 
-  Value read_argument(uint32_t offset) {
-    return builder_.emit(Op::LoadArgument, Type::B32, {builder_.u32(offset)},
-                         uint64_t{offset} << 32 | 4);
-  }
-
   Value based_workgroup_id(uint32_t axis) {
-    const Value id = builder_.emit(Op::WorkgroupId, Type::B32, {}, axis);
-    return builder_(Op::IAdd, id, read_argument(argument::kBaseWorkgroup + 4 * axis));
+    const Value id = b_.emit(Op::WorkgroupId, Type::B32, {}, axis);
+    return b_(Op::IAdd, id, read_argument(b_, abi::argument::kBaseWorkgroup + 4 * axis));
   }
 
-  Value thread() {
-    return threads_ == 1 ? builder_.u32(0) : builder_.emit(Op::SubgroupId, Type::B32);
-  }
-  Value lane() { return builder_.emit(Op::LaneId, Type::B32); }
+  Value thread() { return threads_ == 1 ? b_.u32(0) : b_.emit(Op::SubgroupId, Type::B32); }
+  Value lane() { return b_.emit(Op::LaneId, Type::B32); }
   Value index_in(Value thread) {
-    Builder& b = builder_;
-    const Value first = b(Op::IMul, thread, b.u32(width_));
-    return b(Op::IAdd, lane(), first);
+    const Value first = b_(Op::IMul, thread, b_.u32(simd_width_));
+    return b_(Op::IAdd, lane(), first);
   }
 
-  /// The id is `index % period / stride`. Where either is a multiple or a divisor of the width,
-  /// the lane or the thread drops out, and the work is less or is done once for all lanes.
+  /// The id is `index % period / stride`, where `stride` is the product of the lower axes' sizes
+  /// and `period` includes this axis too. If those are multiples or divisors of the width, the id
+  /// depends only on the thread or only on the lane, which is cheaper.
   Value local_id(uint32_t axis) {
-    Builder& b = builder_;
     const uint32_t size = interface_.local_size[axis];
-    if (size == 1) return b.u32(0);
+    if (size == 1) return b_.u32(0);
     uint32_t stride = 1;
     for (uint32_t i = 0; i < axis; ++i) stride *= interface_.local_size[i];
     const uint32_t period = stride * size;
     const bool repeats = period < interface_.invocations();
     const auto wrap = [&](Value value, uint32_t modulus) {
-      return repeats ? b(Op::URem, value, b.u32(modulus)) : value;
+      return repeats ? b_(Op::URem, value, b_.u32(modulus)) : value;
     };
-    if (stride % width_ == 0) return wrap(b(Op::UDiv, thread(), b.u32(stride / width_)), size);
-    const Value position = width_ % period == 0   ? wrap(lane(), period)
-                           : period % width_ == 0 ? index_in(wrap(thread(), period / width_))
-                                                  : wrap(index_in(thread()), period);
-    return b(Op::UDiv, position, b.u32(stride));
+    if (stride % simd_width_ == 0)
+      return wrap(b_(Op::UDiv, thread(), b_.u32(stride / simd_width_)), size);
+    const Value position = simd_width_ % period == 0 ? wrap(lane(), period)
+                           : period % simd_width_ == 0
+                               ? index_in(wrap(thread(), period / simd_width_))
+                               : wrap(index_in(thread()), period);
+    return b_(Op::UDiv, position, b_.u32(stride));
   }
 
   Function& function_;
-  const Interface& interface_;
+  const abi::Interface& interface_;
   const Target& target_;
-  uint32_t width_;
-  uint32_t threads_;
-  Builder builder_;
+  uint32_t simd_width_ = target_.simd_width;
+  uint32_t threads_ = (interface_.invocations() + simd_width_ - 1) / simd_width_;
+  Builder b_{function_};
 };
 
 }  // namespace

@@ -1,60 +1,54 @@
-// A uniform value lives in one scalar register, which later iterations overwrite for all lanes.
-// A lane that has left the loop needs a copy of its own, and an exit phi is that copy.
+// Puts uniform values into loop-closed SSA form around divergent loops.
+//
+// A uniform value lives in one scalar register, which each iteration overwrites for all lanes. A
+// lane that has left the loop must keep the value of its own last iteration, so it needs a per-lane
+// copy. An exit phi is that copy:
+//
+//   loop { i = ...; break_if varying }  use i   =>   loop { ... }  j = phi i;  use j
+//
+// Afterwards, a value that is uniform at its definition is uniform at every use.
+
+#include <cstdint>
+#include <vector>
 
 #include "gen_ir/analysis/uniformity.h"
-#include "gen_ir/optimize/edits.h"
-#include "gen_ir/passes.h"
+#include "gen_ir/core/edits.h"
+#include "gen_ir/lowering/passes.h"
 
 namespace genvk::ir {
 
 namespace {
 
-class LoopCloser {
- public:
-  explicit LoopCloser(Function& function)
-      : function_(function),
-        uniformity_(function),
-        structure_(uniformity_.structure()),
-        break_counts_(function),
-        loops_left_(function) {}
-
-  void run() {
-    for (Value value : function_) {
-      if (function_.op(value) == Op::BreakIf) ++break_counts_[structure_.loop_of(value)];
-      if (function_.op(value) != Op::EndLoop) continue;
-      for (Value phi : function_.phis(value)) loops_left_[phi] = structure_.partner(value);
-    }
-    for (Value value : function_) {
-      if (structure_.loop_of(value) && uniformity_.is_uniform(value)) close(value);
-    }
+/// Closes only the innermost divergent loop around each value. The new phi is varying, so it can
+/// leave the outer loops as it is.
+void add_exit_phis(Function& function) {
+  const Uniformity uniformity(function);
+  const Structure& structure = uniformity.structure();
+  ValueMap<uint32_t> break_counts(function);
+  ValueMap<Value> loop_of_exit_phi(function);
+  for (Value value : function) {
+    if (function.op(value) == Op::BreakIf) ++break_counts[structure.loop_of(value)];
+    if (function.op(value) != Op::EndLoop) continue;
+    for (Value phi : function.phis(value)) loop_of_exit_phi[phi] = structure.partner(value);
   }
-
- private:
-  /// The phi of the innermost divergent loop is varying, so it may leave the outer ones as it is.
-  void close(Value value) {
-    Value loop = structure_.loop_of(value);
-    while (loop && uniformity_.is_uniform(loop)) loop = structure_.loop_of(loop);
-    if (!loop) return;
-    escaping_.clear();
-    for (Use use : function_.uses(value)) {
-      if (!structure_.contains(loop, use.user) && loops_left_.get(use.user) != loop) {
-        escaping_.push_back(use);
+  for (Value value : function) {
+    Value loop = structure.loop_of(value);
+    if (!loop || !uniformity.is_uniform(value)) continue;
+    while (loop && uniformity.is_uniform(loop)) loop = structure.loop_of(loop);
+    if (!loop) continue;
+    std::vector<Use> escaping;
+    for (Use use : function.uses(value)) {
+      if (!structure.contains(loop, use.user) && loop_of_exit_phi.get(use.user) != loop) {
+        escaping.push_back(use);
       }
     }
-    if (escaping_.empty()) return;
-    const std::vector<Value> operands(break_counts_[loop], value);
-    const Value phi = function_.insert(function_.next(structure_.partner(loop)),
-                                       {.op = Op::Phi, .type = function_.type(value)}, operands);
-    for (Use use : escaping_) function_.set_operand(use.user, use.index, phi);
+    if (escaping.empty()) continue;
+    const std::vector<Value> operands(break_counts[loop], value);
+    const Value phi = function.insert(function.next(structure.partner(loop)),
+                                      {.op = Op::Phi, .type = function.type(value)}, operands);
+    for (Use use : escaping) function.set_operand(use.user, use.index, phi);
   }
-
-  Function& function_;
-  const Uniformity uniformity_;
-  const Structure& structure_;
-  ValueMap<uint32_t> break_counts_;
-  ValueMap<Value> loops_left_;  // For each exit phi.
-  std::vector<Use> escaping_;
-};
+}
 
 }  // namespace
 
@@ -63,10 +57,10 @@ void close_loops(Shader& shader, const Target& /*target*/) {
   bool has_loop = false;
   for (Value value : function) {
     has_loop |= function.op(value) == Op::Loop;
-    // No phi can carry a vector, so its components are taken out where it is made.
+    // A phi cannot carry a vector, so each Extract moves next to its load.
     if (function.op(value) == Op::Extract) keep_beside_vector(function, value);
   }
-  if (has_loop) LoopCloser(function).run();
+  if (has_loop) add_exit_phis(function);
 }
 
 }  // namespace genvk::ir

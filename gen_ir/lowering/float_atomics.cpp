@@ -1,14 +1,19 @@
-// No GPU has an atomic float addition. It becomes a loop that adds to the value last seen and tries
-// to store the sum by compare-and-exchange, until nobody has come between the read and the write.
+// None of these GPUs has an atomic float addition, so it becomes a compare-and-exchange loop:
 //
-// Of the lanes that add to one address, only one can succeed in each try. So those lanes, the
-// "peers", act as one: their addends are added to the value last seen one after another, in the
-// order of the lanes, and the lowest peer alone tries to store the last sum. Each peer's result is
-// the sum before its own addend. Memory and results are thus, bit for bit, what the peers' atomics
-// give when run in that order; adding up the addends first would round differently.
+//   do { expected = found;  found = compare_exchange(address, expected, expected + addend) }
+//   while (found != expected)
 //
-// Finding the peers takes an iteration for each distinct address. Where the address is not known to
-// be uniform, every lane therefore tries alone first, which is all that distinct addresses need.
+// Among the lanes of a thread that add to one address, the "peers", only one could succeed in each
+// attempt. So the peers combine their updates. Their addends are added to the expected value one
+// after another, in lane order, and the lowest peer alone tries to store the total. Each peer's
+// result is the running sum before its own addend. If memory holds 10 and three peers add 1, 2 and
+// 3, one exchange stores 16, and their results are 10, 11 and 13.
+//
+// The invariant is that memory and results are, bit for bit, what the peers' atomics would give one
+// at a time in lane order. Summing the addends first would round differently.
+//
+// Finding the peers takes one loop iteration for each distinct address. So unless the address is
+// known to be uniform, every lane first tries alone, which is enough if the addresses are distinct.
 
 #include "gen_ir/lowering/float_atomics.h"
 
@@ -17,20 +22,22 @@
 #include <vector>
 
 #include "gen_ir/analysis/uniformity.h"
-#include "gen_ir/lowering/dwords.h"
-#include "gen_ir/lowering/subgroups.h"
-#include "gen_ir/op_info.h"
+#include "gen_ir/core/edits.h"
+#include "gen_ir/lowering/expand/dwords.h"
+#include "gen_ir/lowering/expand/subgroups.h"
 
 namespace genvk::ir {
 
 namespace {
 
 /// A shader with more float atomics than this sums the peers in a loop, to keep its code small.
-constexpr size_t kMostUnrolledAtomics = 16;
+constexpr size_t kMaxUnrolledAtomics = 16;
 
+/// Builds the replacement of one atomic addition.
 class AtomicAddition {
  public:
-  /// `lanes` is how many of a thread's lanes can be active.
+  /// `lanes` is how many of a thread's lanes can be active. `unrolls` sums the peers without a
+  /// loop.
   AtomicAddition(Function& function, Value atomic, uint32_t lanes, bool unrolls)
       : function_(function),
         b_(function),
@@ -47,17 +54,18 @@ class AtomicAddition {
     exchange_.immediate = static_cast<uint64_t>(AtomicOp::CompareExchange);
   }
 
-  // Both give the old value. The first try expects zero, and if that is wrong it was the read.
+  // These two return the atomic's result. There is no initial load: the first attempt expects
+  // zero, and if it fails it has read the current value.
 
   Value at_uniform_address() { return add_with_peers(zero(), ballot(b_, b_.boolean(true))); }
 
   Value at_any_address() {
     const Value first = try_alone(zero());
-    return choose(
+    return build_if(
         b_(Op::IEq, first, zero()), [&] { return first; },
         [&] {
           const Value second = try_alone(first);
-          return choose(
+          return build_if(
               b_(Op::IEq, second, first), [&] { return second; },
               [&] { return add_with_peers(second, find_peers()); });
         });
@@ -69,18 +77,11 @@ class AtomicAddition {
     return b_.emit({.op = Op::FAdd, .type = type_, .flags = kExact}, std::array{sum, addend});
   }
   Value without_lowest(Value mask) { return b_(Op::And, mask, b_(Op::ISub, mask, b_.u32(1))); }
-  void begin_loop() {
-    b_.emit(Op::Loop, Type::Void, {}, static_cast<uint64_t>(UnrollHint::DontUnroll));
-  }
-  void end_loop_if(Value condition) {
-    b_.emit(Op::BreakIf, Type::Void, {condition});
-    b_.emit(Op::EndLoop, Type::Void);
-  }
 
-  /// An If whose arms the two functions build.
+  /// Builds an If whose arms the two callbacks fill, and returns the phi of their results.
   template <typename Then, typename Else>
-  Value choose(Value condition, const Then& then, const Else& otherwise) {
-    b_.emit(Op::If, Type::Void, {condition});
+  Value build_if(Value condition, const Then& then, const Else& otherwise) {
+    b_.begin_if(condition);
     const Value first = then();
     b_.emit(Op::Else, Type::Void);
     const Value second = otherwise();
@@ -88,7 +89,7 @@ class AtomicAddition {
     return b_.emit(Op::Phi, type_, {first, second});
   }
 
-  /// Gives what memory held.
+  /// Returns the value that memory held.
   Value compare_exchange(Value expected, Value desired) {
     std::vector<Value> operands = address_;
     operands.insert(operands.end(), {expected, desired});
@@ -96,20 +97,22 @@ class AtomicAddition {
   }
   Value try_alone(Value expected) { return compare_exchange(expected, add(expected, addend_)); }
 
-  /// Repeats `attempt(expected)`, which gives what memory held, until that is what it expected.
+  /// Builds a loop around `attempt(expected)`, which returns what memory held. The loop ends when
+  /// that equals `expected`. Bits are compared, so a NaN does not loop forever.
   template <typename Attempt>
   Value retry(Value guess, const Attempt& attempt) {
-    begin_loop();
+    b_.begin_loop();
     const Value expected = b_.emit(Op::Phi, type_, {guess, {}});
     const Value found = attempt(expected);
     function_.set_operand(expected, 1, found);
-    end_loop_if(b_(Op::IEq, found, expected));
+    b_.end_loop_if(b_(Op::IEq, found, expected));
     return found;
   }
 
-  /// For each lane, the mask of the active lanes that have its address, itself included.
+  /// For each lane, the mask of the active lanes with the same address, including itself. In each
+  /// iteration, the peers of the first remaining lane get their mask and leave.
   Value find_peers() {
-    begin_loop();
+    b_.begin_loop();
     const Value first = first_active_lane(b_);
     Value is_peer = b_.boolean(true);
     const auto compare = [&](Value dword) {
@@ -124,28 +127,28 @@ class AtomicAddition {
       }
     }
     const Value peers = ballot(b_, is_peer);
-    end_loop_if(is_peer);
+    b_.end_loop_if(is_peer);
     return peers;
   }
 
-  /// A thread in which no lane has another peer skips the sums, which would only give other threads
-  /// more time to come between its read and its write.
+  /// If no lane of the thread has a peer besides itself, the summing is skipped. It would only give
+  /// other threads more time to change memory between two attempts.
   Value add_with_peers(Value guess, Value peers) {
-    const Value have_company = ballot(b_, dword_to_bool(b_, without_lowest(peers)));
-    return choose(
-        dword_to_bool(b_, have_company), [&] { return add_together(guess, peers); },
+    const Value lanes_with_peers = ballot(b_, dword_to_bool(b_, without_lowest(peers)));
+    return build_if(
+        dword_to_bool(b_, lanes_with_peers), [&] { return add_together(guess, peers); },
         [&] { return retry(guess, [&](Value expected) { return try_alone(expected); }); });
   }
 
-  /// Peers leave the loop together, so each can read the others' addends in every try.
+  /// Peers leave the retry loop together, so each can read the others' addends in every attempt.
   Value add_together(Value guess, Value peers) {
     const Value lane = b_.emit(Op::LaneId, Type::B32);
     const Value leader = b_(Op::FindLsb, peers);
-    const Value leads = b_(Op::IEq, lane, leader);
+    const Value is_leader = b_(Op::IEq, lane, leader);
     const Value before = retry(guess, [&](Value expected) {
       const Value sum = add_lanes(expected, peers);
-      const Value found =
-          choose(leads, [&] { return compare_exchange(expected, sum); }, [&] { return zero(); });
+      const Value found = build_if(
+          is_leader, [&] { return compare_exchange(expected, sum); }, [&] { return zero(); });
       return b_(Op::Shuffle, found, leader);
     });
     if (!gives_result_) return before;
@@ -159,28 +162,31 @@ class AtomicAddition {
       for (uint32_t lane = 0; lane < lanes_; ++lane) sum = add_lane(sum, mask, b_.u32(lane));
       return sum;
     }
-    begin_loop();
+    b_.begin_loop();
     const Value lane = b_.emit(Op::Phi, Type::B32, {b_.u32(0), {}});
     const Value so_far = b_.emit(Op::Phi, type_, {sum, {}});
     sum = add_lane(so_far, mask, lane);
     const Value next = b_(Op::IAdd, lane, b_.u32(1));
     function_.set_operand(lane, 1, next);
     function_.set_operand(so_far, 1, sum);
-    end_loop_if(b_(Op::UGe, next, b_.u32(lanes_)));
+    b_.end_loop_if(b_(Op::UGe, next, b_.u32(lanes_)));
     return sum;
   }
 
-  /// Adding -0 changes no sum, and choosing it does not have to wait for the sum before.
+  /// Adds one lane's addend, or -0, which changes no sum, if the lane is not in `mask`. Selecting
+  /// the addend and not the sum keeps the select off the chain of dependent additions.
   Value add_lane(Value sum, Value mask, Value lane) {
-    const Value counts = dword_to_bool(b_, b_(Op::And, mask, b_(Op::Shl, b_.u32(1), lane)));
+    const Value is_included = dword_to_bool(b_, b_(Op::And, mask, b_(Op::Shl, b_.u32(1), lane)));
     const Value addend = b_(Op::Shuffle, addend_, lane);
-    return add(sum, b_(Op::Select, counts, addend, b_.constant(type_, sign_bit(type_))));
+    return add(sum, b_(Op::Select, is_included, addend, b_.constant(type_, sign_bit(type_))));
   }
 
   Function& function_;
   Builder b_;
+  /// The atomic, turned into a compare-and-exchange.
   Instruction exchange_;
-  /// A descriptor and an offset, an offset, or a device address.
+  /// The address operands: a descriptor and an offset, an offset in shared memory, or a device
+  /// address.
   std::vector<Value> address_;
   Value addend_;
   Type type_;
@@ -193,30 +199,25 @@ class AtomicAddition {
 
 void lower_float_atomics(Shader& shader, const Target& target) {
   Function& function = shader.function;
-  struct Found {
-    Value atomic;
-    bool has_uniform_address = false;
-  };
-  std::vector<Found> additions;
-  for (const Value value : function) {
-    if (has(function.op(value), kAtomic) && AtomicOp(function[value].immediate) == AtomicOp::FAdd) {
-      additions.push_back({value});
-    }
-  }
-  if (additions.empty()) return;
+  const std::vector<Value> atomics = find_all(function, [&](Value x) {
+    return has(function.op(x), kAtomic) && AtomicOp(function[x].immediate) == AtomicOp::FAdd;
+  });
+  if (atomics.empty()) return;
 
+  // The analysis does not cover new values, so all questions are asked before the first rewrite.
   const Uniformity uniformity(function);
-  for (Found& found : additions) {
-    const auto operands = function.operands(found.atomic);
-    found.has_uniform_address = std::ranges::all_of(
-        operands.first(operands.size() - 1),
-        [&](Value part) { return uniformity.is_uniform_at(part, found.atomic); });
+  ValueMap<uint8_t> has_uniform_address(function);
+  for (const Value atomic : atomics) {
+    const auto operands = function.operands(atomic);
+    has_uniform_address[atomic] =
+        std::ranges::all_of(operands.first(operands.size() - 1),
+                            [&](Value part) { return uniformity.is_uniform_at(part, atomic); });
   }
   const uint32_t lanes = std::min(target.simd_width, shader.interface.invocations());
-  for (const auto& [atomic, has_uniform_address] : additions) {
-    AtomicAddition addition(function, atomic, lanes, additions.size() <= kMostUnrolledAtomics);
-    function.replace(
-        atomic, has_uniform_address ? addition.at_uniform_address() : addition.at_any_address());
+  for (const Value atomic : atomics) {
+    AtomicAddition addition(function, atomic, lanes, atomics.size() <= kMaxUnrolledAtomics);
+    function.replace(atomic, has_uniform_address[atomic] ? addition.at_uniform_address()
+                                                         : addition.at_any_address());
   }
 }
 

@@ -1,11 +1,12 @@
+// The lowering of atomic float addition, which the hardware lacks.
 #pragma once
 
-#include "gen_ir/passes.h"
+#include "gen_ir/lowering/passes.h"
 
 namespace genvk::ir {
 
-/// Turns each atomic float addition into compare-and-exchange, with one try for all the lanes that
-/// add to one address. The SIMD width must be chosen, and the other operations lowered.
+/// Turns each atomic float addition into a compare-and-exchange loop. The SIMD width must be
+/// chosen, and lower_operations must have run.
 void lower_float_atomics(Shader& shader, const Target& target);
 
 }  // namespace genvk::ir

@@ -1,33 +1,39 @@
-// A GPU address is the table's entry for the allocation, plus the device address's low dword.
+// Lowers device addresses where the kernel, and not the driver, chooses GPU addresses (no softpin).
+// A device address then holds an allocation's index in its high bits and an offset in its low
+// dword. The driver keeps a table of where each allocation starts:
 //
-// An offset that is too small to carry a pointer out of its allocation's range does not change the
-// entry. So the table is read at the pointer that the access started from, which is often uniform
-// and the same for many accesses, and the high halves of the sums are never computed.
+//   gpu_address = table[address >> abi::kAllocationShift] + low_dword(address)
+//
+// Adding a small offset to a pointer cannot change its index. So for `pointer + 4 * i`, the table
+// is read with the index of `pointer`. That read is often uniform and shared by many accesses, and
+// the high half of the sum is never computed.
 
 #include <algorithm>
 #include <bit>
+#include <span>
+#include <vector>
 
+#include "abi/driver_buffers.h"
 #include "gen_ir/lowering/driver_buffers.h"
-#include "gen_ir/op_info.h"
-#include "gen_ir/optimize/edits.h"
 
 namespace genvk::ir {
 
 namespace {
 
-/// So many terms of so many bits, and an offset in the allocation, stay within half of a range.
-constexpr uint32_t kMostTerms = 7;
-constexpr uint32_t kSmallTermBits = kAllocationShift - 4;
-constexpr uint32_t kDeepestTerm = 4;
+/// This many terms of kSmallTermBits bits, plus an offset within the allocation, stay within half
+/// of the address range that one index has.
+constexpr uint32_t kMaxTerms = 7;
+constexpr uint32_t kSmallTermBits = abi::kAllocationShift - 4;
+constexpr uint32_t kMaxTermDepth = 4;
 
 uint32_t magnitude_bits(uint64_t bits) {
   return std::bit_width(static_cast<int64_t>(bits) < 0 ? -bits : bits);
 }
 
-/// An n for which the value, read as signed, lies between -2^n and 2^n.
+/// Returns an n such that the value, read as signed, lies between -2^n and 2^n.
 uint32_t magnitude_bits(const Function& function, Value value, uint32_t depth = 0) {
   if (const auto bits = function.as_constant(value)) return magnitude_bits(*bits);
-  if (depth == kDeepestTerm) return 64;
+  if (depth == kMaxTermDepth) return 64;
   const auto of_operand = [&](uint32_t index) {
     return magnitude_bits(function, function.operand(value, index), depth + 1);
   };
@@ -43,9 +49,9 @@ uint32_t magnitude_bits(const Function& function, Value value, uint32_t depth = 
   }
 }
 
-/// The address without its small terms.
+/// Strips the small terms from a sum. What is left has the same allocation index.
 Value base_pointer(const Function& function, Value address) {
-  for (uint32_t term = 0; term < kMostTerms && function.op(address) == Op::IAdd; ++term) {
+  for (uint32_t term = 0; term < kMaxTerms && function.op(address) == Op::IAdd; ++term) {
     const auto is_small = [&](uint32_t index) {
       return magnitude_bits(function, function.operand(address, index)) <= kSmallTermBits;
     };
@@ -57,9 +63,10 @@ Value base_pointer(const Function& function, Value address) {
 
 Value gpu_address(Shader& shader, Builder& b, Value address) {
   const Value high = b.unpack(Type::B32, base_pointer(shader.function, address), 1);
-  const Value allocation = b(Op::UShr, high, b.u32(kAllocationShift - 32));
-  const Value start = read_driver_buffer(shader, b, DriverBuffer::AllocationTable,
-                                         b(Op::IMul, allocation, b.u32(kAllocationEntryBytes)));
+  const Value allocation = b(Op::UShr, high, b.u32(abi::kAllocationShift - 32));
+  const Value start =
+      read_driver_buffer(shader, b, abi::DriverBuffer::AllocationTable,
+                         b(Op::IMul, allocation, b.u32(abi::kAllocationEntryBytes)));
   return b(Op::IAdd, start, b.resize(Type::B32, address));
 }
 
@@ -81,7 +88,8 @@ void lower_indexed_addresses(Shader& shader, bool through_surface) {
       function.set_operand(access, 0, b.resize(Type::B64, address));
       continue;
     }
-    std::vector<Value> operands{driver_descriptor(shader, b, DriverBuffer::AddressSpace), address};
+    std::vector<Value> operands{driver_descriptor(shader, b, abi::DriverBuffer::AddressSpace),
+                                address};
     const std::span<const Value> values = function.operands(access).subspan(1);
     operands.insert(operands.end(), values.begin(), values.end());
     function[access].op = buffer_form_of(function.op(access));

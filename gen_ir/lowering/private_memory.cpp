@@ -1,9 +1,13 @@
-// Each thread that is running has a slot that no other has, and so a part of the buffer. Within it
-// the lanes' dwords are interleaved, so that lanes at one offset share a cache line.
+// Moves private arrays from scratch space to a buffer. Each running thread has a unique ThreadSlot,
+// and so its own part of the buffer. Within that part the lanes' dwords are interleaved, so that
+// lanes that access the same offset share a cache line:
+//
+//   address = thread_slot * stride + offset * simd_width + lane * 4
 
 #include <algorithm>
 #include <bit>
 #include <utility>
+#include <vector>
 
 #include "gen_ir/lowering/driver_buffers.h"
 
@@ -12,10 +16,11 @@ namespace genvk::ir {
 void lower_private_memory(Shader& shader, uint32_t simd_width) {
   const uint32_t lane_bytes = std::exchange(shader.scratch_bytes, 0);
   if (lane_bytes == 0) return;
-  // Few sizes let pipelines share a buffer, but a large one must not be rounded up by much.
-  constexpr uint32_t kLargestStep = 64 << 10;
+  // Rounding the stride up lets pipelines share a buffer. It goes to a power of two, or for large
+  // sizes to a multiple of this, to bound the waste.
+  constexpr uint32_t kMaxRoundingBytes = 64 << 10;
   const uint32_t needed = lane_bytes * simd_width;
-  const uint32_t step = std::min(std::bit_ceil(needed), kLargestStep);
+  const uint32_t step = std::min(std::bit_ceil(needed), kMaxRoundingBytes);
   const uint32_t stride = (needed + step - 1) / step * step;
   const uint32_t surface = add_thread_memory(shader, stride);
 

@@ -1,3 +1,4 @@
+// The keywords of the text form. Each list is in the order of its enumeration or of its flag bits.
 #pragma once
 
 #include <array>
@@ -5,7 +6,6 @@
 
 namespace genvk::ir {
 
-// The words of the text form, each list in the order of its enumeration.
 inline constexpr std::array<std::string_view, 6> kTypeNames{"void", "bool", "b8",
                                                             "b16",  "b32",  "b64"};
 inline constexpr std::array<std::string_view, 7> kFlagNames{

@@ -1,14 +1,17 @@
+// Parses the text form. A line is a declaration, or `%name = op.suffixes operands [immediate]`, and
+// `;` starts a comment. Names are resolved at the end, so a phi may refer to a later value.
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <unordered_map>
 
-#include "gen_ir/alignment.h"
-#include "gen_ir/evaluate.h"
-#include "gen_ir/op_info.h"
-#include "gen_ir/passes.h"
+#include "abi/descriptor_heap.h"
+#include "gen_ir/core/alignment.h"
+#include "gen_ir/core/evaluate.h"
 #include "gen_ir/text/names.h"
+#include "gen_ir/text/text.h"
 
 namespace genvk::ir {
 
@@ -54,6 +57,7 @@ class Parser {
   }
 
  private:
+  /// An operand that names a value, and waits to be resolved.
   struct Reference {
     Use use;
     std::string_view name;
@@ -65,7 +69,7 @@ class Parser {
   }
 
   template <typename Number, typename... Base>
-  Number whole_number(std::string_view word, Base... base) const {
+  Number parse_number(std::string_view word, Base... base) const {
     Number number{};
     const auto [end, error] = std::from_chars(word.begin(), word.end(), number, base...);
     if (error != std::errc{} || end != word.end()) fail("expected a number, not", word);
@@ -73,12 +77,13 @@ class Parser {
   }
 
   uint64_t integer(std::string_view word) const {
-    if (word.starts_with("0x")) return whole_number<uint64_t>(word.substr(2), 16);
-    return word.starts_with('-') ? whole_number<int64_t>(word) : whole_number<uint64_t>(word);
+    if (word.starts_with("0x")) return parse_number<uint64_t>(word.substr(2), 16);
+    return word.starts_with('-') ? parse_number<int64_t>(word) : parse_number<uint64_t>(word);
   }
 
+  /// The index of `word` in `names`. An unknown word is an error.
   template <typename Names>
-  size_t named(const Names& names, std::string_view word) const {
+  size_t index_of(const Names& names, std::string_view word) const {
     const auto position = position_in(names, word);
     if (!position) fail("unknown word", word);
     return *position;
@@ -86,7 +91,7 @@ class Parser {
 
   Op operation(std::string_view word) const {
     for (const OpInfo& row : op_table::kRows) {
-      if (row.name == word && row.op > Op::Undef) return row.op;
+      if (row.name == word && !is_literal(row.op)) return row.op;
     }
     fail("unknown operation", word);
   }
@@ -132,9 +137,9 @@ class Parser {
       } else if (suffix == "unaligned") {
         instruction.immediate = kUnaligned;
       } else if (suffix.starts_with('x')) {
-        instruction.components = whole_number<uint8_t>(suffix.substr(1));
+        instruction.components = parse_number<uint8_t>(suffix.substr(1));
       } else {
-        instruction.flags |= 1 << named(kFlagNames, suffix);
+        instruction.flags |= 1 << index_of(kFlagNames, suffix);
       }
     }
     return instruction;
@@ -143,8 +148,8 @@ class Parser {
   uint64_t parse_immediate(Op op, const Words& words) const {
     if (words.empty() || !has(op, kImmediate)) fail("a wrong immediate for", info(op).name);
     const uint64_t second = words.size() > 1 ? integer(words[1]) : 0;
-    if (has(op, kAtomic)) return named(kAtomicOpNames, words[0]);
-    if (op == Op::Loop) return named(kUnrollHintNames, words[0]);
+    if (has(op, kAtomic)) return index_of(kAtomicOpNames, words[0]);
+    if (op == Op::Loop) return index_of(kUnrollHintNames, words[0]);
     if (has(op, kConvergent)) return second << 8 | static_cast<uint64_t>(operation(words[0]));
     return words.size() > 1 ? integer(words[0]) << 32 | second : integer(words[0]);
   }
@@ -155,21 +160,22 @@ class Parser {
     const size_t colon = word.find(':');
     const Type type = colon == std::string_view::npos
                           ? Type::B32
-                          : static_cast<Type>(named(kTypeNames, word.substr(colon + 1)));
+                          : static_cast<Type>(index_of(kTypeNames, word.substr(colon + 1)));
     word = word.substr(0, colon);
     if (word == "undef") return function.undef(type);
     const bool is_real = !word.starts_with("0x") && word.find_first_of(".e") != std::string::npos;
     return function.constant(
-        type, is_real ? float_bits(type, whole_number<double>(word)) : integer(word));
+        type, is_real ? float_bits(type, parse_number<double>(word)) : integer(word));
   }
 
+  /// Returns false if the line does not start with a declaration's keyword.
   bool parse_declaration(const Words& words) {
     const std::string_view keyword = words[0];
     const auto field = [&](size_t index) {
       if (index >= words.size()) fail("too few numbers after", keyword);
-      return whole_number<uint32_t>(words[index]);
+      return parse_number<uint32_t>(words[index]);
     };
-    Interface& interface = shader_.interface;
+    abi::Interface& interface = shader_.interface;
     if (keyword == "local_size") {
       interface.local_size = {field(1), field(2), field(3)};
     } else if (keyword == "shared") {
@@ -189,15 +195,15 @@ class Parser {
       for (size_t i = 1; i < words.size(); ++i) interface.constant_data.push_back(field(i));
     } else if (keyword == "resource" || keyword == "surface") {
       const uint32_t last = field(4);
-      const auto kind = static_cast<ResourceKind>(named(kResourceKindNames, words[1]));
+      const auto kind = static_cast<abi::ResourceKind>(index_of(kResourceKindNames, words[1]));
       if (keyword == "resource") {
         const bool is_in_heap = words.size() > 5 && words[5] == "heap";
-        const HeapPlace heap =
-            is_in_heap ? HeapPlace{field(6), field(7), field(8) != 0} : HeapPlace{};
+        const abi::HeapPlace heap =
+            is_in_heap ? abi::HeapPlace{field(6), field(7), field(8) != 0} : abi::HeapPlace{};
         shader_.resources.push_back({kind, field(2), field(3), last, heap});
       }
       auto& table =
-          kind == ResourceKind::Sampler ? interface.sampler_table : interface.binding_table;
+          kind == abi::ResourceKind::Sampler ? interface.sampler_table : interface.binding_table;
       if (keyword == "surface")
         table.push_back({kind, field(2), field(3), last, words.back() == "raw"});
     } else {

@@ -1,15 +1,16 @@
-#include "gen_ir/text/printer.h"
+// Prints the text form: the shader's declarations, then one indented line for each instruction.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "gen_ir/alignment.h"
-#include "gen_ir/evaluate.h"
-#include "gen_ir/op_info.h"
-#include "gen_ir/passes.h"
+#include "abi/descriptor_heap.h"
+#include "gen_ir/core/alignment.h"
+#include "gen_ir/core/evaluate.h"
 #include "gen_ir/text/names.h"
+#include "gen_ir/text/text.h"
 
 namespace genvk::ir {
 
@@ -18,15 +19,15 @@ namespace {
 std::string_view name_of(Type type) { return kTypeNames[static_cast<size_t>(type)]; }
 
 std::string number_text(Type type, uint64_t bits, bool is_float) {
-  if (is_float && type >= Type::B16 && std::isfinite(float_value(type, bits))) {
+  if (is_float && holds_float(type) && std::isfinite(float_value(type, bits))) {
     const double real = float_value(type, bits);
     std::string text =
         type == Type::B64 ? fmt::format("{}", real) : fmt::format("{}", static_cast<float>(real));
     return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
   }
-  constexpr int64_t kLargestDecimal = 99999;
-  const int64_t number = type < Type::B32 ? static_cast<int64_t>(bits) : sign_extend(type, bits);
-  if (number >= -kLargestDecimal && number <= kLargestDecimal) return std::to_string(number);
+  constexpr int64_t kMaxDecimal = 99999;
+  const int64_t number = is_sub_dword(type) ? static_cast<int64_t>(bits) : sign_extend(type, bits);
+  if (number >= -kMaxDecimal && number <= kMaxDecimal) return std::to_string(number);
   return fmt::format("{:#x}", bits);
 }
 
@@ -65,16 +66,13 @@ std::string mnemonic(const Instruction& instruction) {
 
 template <typename Numbers>
 std::string number_list(std::string_view keyword, const Numbers& numbers) {
-  if (numbers.empty()) return "";
-  std::string text(keyword);
-  for (uint32_t number : numbers) text += fmt::format(" {}", number);
-  return text + '\n';
+  return numbers.empty() ? "" : fmt::format("{} {:d}\n", keyword, fmt::join(numbers, " "));
 }
 
 std::string declarations(const Shader& shader) {
-  const Interface& interface = shader.interface;
+  const abi::Interface& interface = shader.interface;
   std::string text;
-  if (interface.local_size != Interface{}.local_size) {
+  if (interface.local_size != abi::Interface{}.local_size) {
     text += number_list("local_size", interface.local_size);
   }
   if (interface.shared_bytes != 0) text += fmt::format("shared {}\n", interface.shared_bytes);
@@ -83,19 +81,18 @@ std::string declarations(const Shader& shader) {
                             shader.preserve_signed_zero_inf_nan, shader.round_toward_zero};
   if (controls != decltype(controls){}) text += number_list("float_controls", controls);
   std::vector<uint32_t> sizes;
-  sizes.reserve(shader.variables.size());
   for (const Variable& variable : shader.variables) sizes.push_back(variable.size);
   text += number_list("variables", sizes);
   for (const Resource& resource : shader.resources) {
     text += fmt::format("resource {} {} {} {}", kResourceKindNames.at(size_t(resource.kind)),
                         resource.set, resource.binding, resource.count);
-    if (const HeapPlace& heap = resource.heap) {
+    if (const abi::HeapPlace& heap = resource.heap) {
       text += fmt::format(" heap {} {} {:d}", heap.first, heap.stride, heap.has_variable_count);
     }
     text += '\n';
   }
   for (const auto* table : {&interface.binding_table, &interface.sampler_table}) {
-    for (const Surface& surface : *table) {
+    for (const abi::Surface& surface : *table) {
       text += fmt::format("surface {} {} {} {}{}\n", kResourceKindNames.at(size_t(surface.kind)),
                           surface.set, surface.binding, surface.element,
                           surface.as_raw_bits ? " raw" : "");
@@ -140,17 +137,17 @@ std::string Printer::instruction(Value value) const {
 }
 
 std::string to_text(const Shader& shader) {
-  constexpr int kDeepestIndent = 32;
+  constexpr int kMaxIndent = 32;
   const Function& function = shader.function;
   const Printer printer(function);
   std::string text = declarations(shader);
   int depth = 0;
   for (Value value : function) {
     const Op op = function.op(value);
-    if (op == Op::Else || op == Op::EndIf || op == Op::EndLoop) --depth;
-    text.append(2 * std::clamp(depth, 0, kDeepestIndent), ' ');
+    if (closes_scope(op)) --depth;
+    text.append(2 * std::clamp(depth, 0, kMaxIndent), ' ');
     text += printer.instruction(value) + '\n';
-    if (op == Op::If || op == Op::Else || op == Op::Loop) ++depth;
+    if (opens_scope(op)) ++depth;
   }
   return text;
 }

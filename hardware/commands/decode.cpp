@@ -32,7 +32,7 @@ uint32_t render_length(uint32_t header) {
   return (header & (is_long ? 0xffff : 0xff)) + 2;
 }
 
-/// The dwords of a command that repeats its last part.
+/// Prints the dwords that follow the fixed part of a command of variable length.
 std::string tail_to_text(std::span<const uint32_t> dwords) {
   std::string text;
   for (const uint32_t dword : dwords) text += fmt::format(" {:#x}", dword);

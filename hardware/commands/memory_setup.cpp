@@ -12,7 +12,7 @@ namespace {
 constexpr ByGen<bool> kSharedSizeIsExponent{false, false, false, true};
 constexpr uint32_t kSharedBlock = 4096;
 
-/// Ways of L3. Shared memory takes what these leave over.
+/// How many ways of the L3 each client gets. Shared memory takes the ways that are left.
 struct Partition {
   uint8_t urb = 0;
   uint8_t all = 0;
@@ -22,7 +22,8 @@ struct Partition {
   bool urb_low_bandwidth = false;
 };
 
-/// Intel validates only a few partitions for each size of L3; these are two of them.
+/// The partitions to use without and with shared memory. Intel validates only a few for each size
+/// of L3, and these are among them.
 struct L3Options {
   Partition plain;
   Partition with_shared_memory;
@@ -77,9 +78,9 @@ uint32_t decode_scratch_size(const Traits& traits, uint32_t code) {
 uint32_t cached_mocs(const Traits& traits) {
   constexpr uint32_t kGen7InL3 = 1;
   constexpr uint32_t kGen8WriteBackEverywhere = 0x78;
-  constexpr uint32_t kGen9KernelsCachedEntry = 2 << 1;
+  constexpr uint32_t kGen9CachedEntryOfI915 = 2 << 1;
   return ByGen<uint32_t>{kGen7InL3, kGen7InL3, kGen8WriteBackEverywhere,
-                         kGen9KernelsCachedEntry}[traits.gen];
+                         kGen9CachedEntryOfI915}[traits.gen];
 }
 
 std::vector<RegisterWrite> l3_setup(const Gpu& gpu, bool shared_memory) {
@@ -91,7 +92,7 @@ std::vector<RegisterWrite> l3_setup(const Gpu& gpu, bool shared_memory) {
   control.set(l3::kUrb, ways.urb).set(l3::kAll, ways.all);
   control.set(l3::kData, ways.data).set(l3::kReadOnly, ways.read_only);
 
-  const RegisterWrite partition{l3::kOffset[gpu.traits.gen], control.dwords()[0]};
+  const RegisterWrite partition{l3::offset(gpu.traits.gen), control.dwords()[0]};
   if (options.queue_credits == 0) return {partition};
   std::vector<RegisterWrite> writes{
       {reg::kL3Queue, options.queue_credits}, partition, {reg::kL3SplitReadOnly, 0}};

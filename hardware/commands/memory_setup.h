@@ -1,4 +1,4 @@
-// How L3, shared memory, scratch space and caching are asked for.
+// The encodings and register writes that configure the L3 cache, shared memory and scratch space.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ inline constexpr uint32_t kMaxSharedBytes = 64 * 1024;
 
 /// The interface descriptor's code for the least size that holds `bytes`.
 uint32_t encode_shared_size(Gen gen, uint32_t bytes);
-/// Zero for a reserved code, as for none.
+/// The size in bytes that a code stands for, or 0 for a reserved code.
 uint32_t decode_shared_size(Gen gen, uint32_t code);
 
 /// MEDIA_VFE_STATE's code for the least space per thread that holds `bytes`, which must not be

@@ -16,20 +16,21 @@
 
 namespace genvk::hw::cmd {
 
-/// One value for each of Gen7, Gen7.5, Gen8 and Gen9.
+/// A row of an encoding table: one value for each of Gen7, Gen7.5, Gen8 and Gen9. With two values,
+/// Gen7.5 is as Gen7 and Gen9 as Gen8. Only hardware/ may use it; other code asks for a trait.
 template <typename T>
 struct ByGen {
   constexpr ByGen(T all) : values{all, all, all, all} {}
   constexpr ByGen(T gen7, T gen8) : values{gen7, gen7, gen8, gen8} {}
   constexpr ByGen(T gen7, T gen75, T gen8, T gen9) : values{gen7, gen75, gen8, gen9} {}
-  constexpr T operator[](Gen gen) const {
-    return values[(gen > Gen::Gen7) + (gen > Gen::Gen75) + (gen > Gen::Gen8)];
-  }
+  constexpr T operator[](Gen gen) const { return values[static_cast<size_t>(gen)]; }
 
   std::array<T, 4> values;
+  static_assert(static_cast<size_t>(Gen::Count) == 4, "a new generation needs a column of its own");
 };
 
-/// Where a field lies. Bits are inclusive, and those from 32 up are in the next dword.
+/// The position of a field in its packet. The bit numbers are inclusive, and those from 32 up are
+/// in the next dword.
 struct Place {
   uint8_t dword = 0;
   uint8_t high = 0;
@@ -57,7 +58,7 @@ struct Field {
   Kind kind = Kind::Number;
 
   constexpr bool exists(Gen gen) const { return place[gen].mask != 0; }
-  /// Where a relocation of this address goes, from the start of its packet.
+  /// The field's offset from the start of its packet, which a relocation needs.
   constexpr uint32_t byte_offset(Gen gen) const { return place[gen].dword * 4U; }
   constexpr unsigned shift(Gen gen) const { return kind == Kind::Address ? 0 : place[gen].low; }
 };
@@ -76,10 +77,10 @@ constexpr uint32_t header(const Layout& layout, uint32_t dwords) {
   return layout.opcode == 0 || dwords < 2 ? layout.opcode : layout.opcode | (dwords - 2);
 }
 
-/// Throws std::out_of_range.
+/// Throws std::out_of_range for a value that is too large or misaligned for its field.
 [[noreturn]] void refuse_value(const Field& field, uint64_t value);
 
-/// The value, shifted to the field's place. One that does not fit is refused.
+/// Shifts a value to its field's position. Throws std::out_of_range if it does not fit.
 [[gnu::always_inline]] constexpr uint64_t encode(Gen gen, const Field& field, uint64_t value) {
   const unsigned shift = field.shift(gen);
   if ((value & ~(field.place[gen].mask >> shift)) != 0) [[unlikely]]

@@ -90,7 +90,7 @@ inline constexpr Field kBindlessModify{"bindless_modify", {kAbsent, kAbsent, kAb
 inline constexpr Field kBindlessMocs{"bindless_mocs", {kAbsent, kAbsent, kAbsent, bits(16, 10, 4)}};
 inline constexpr Field kBindlessBase{
     "bindless_base", {kAbsent, kAbsent, kAbsent, bits(16, 47, 12)}, Kind::Address};
-/// In surface states, less one.
+/// The size of the bindless heap in surface states, less one.
 inline constexpr Field kBindlessSize{"bindless_size",
                                      {kAbsent, kAbsent, kAbsent, bits(18, 31, 12)}};
 }  // namespace state_base_address
@@ -114,9 +114,9 @@ inline constexpr Layout kLayout{"3DPRIMITIVE", 7, render_opcode(3, 3, 0)};
 
 namespace media_vfe_state {
 inline constexpr Layout kLayout{"MEDIA_VFE_STATE", {8, 9}, render_opcode(2, 0, 0)};
-/// See encode_scratch_size.
+/// Each thread's scratch space, as encode_scratch_size gives it.
 inline constexpr Field kScratchSize{"scratch_size", bits(1, 3, 0)};
-/// From the general state base.
+/// An offset from the general state base.
 inline constexpr Field kScratchBase{
     "scratch_base", {bits(1, 31, 10), bits(1, 47, 10)}, Kind::Address};
 inline constexpr Field kGpgpuMode{"gpgpu_mode", {bit(2, 2), kAbsent}};
@@ -133,14 +133,14 @@ inline constexpr Field kUrbEntrySize{"urb_entry_size", {bits(4, 31, 16), bits(5,
 namespace media_curbe_load {
 inline constexpr Layout kLayout{"MEDIA_CURBE_LOAD", 4, render_opcode(2, 0, 1)};
 inline constexpr Field kBytes{"bytes", bits(2, 16, 0)};
-/// From the dynamic state base.
+/// An offset from the dynamic state base.
 inline constexpr Field kOffset{"offset", whole(3), Kind::Address};
 }  // namespace media_curbe_load
 
 namespace media_interface_descriptor_load {
 inline constexpr Layout kLayout{"MEDIA_INTERFACE_DESCRIPTOR_LOAD", 4, render_opcode(2, 0, 2)};
 inline constexpr Field kBytes{"bytes", bits(2, 16, 0)};
-/// From the dynamic state base.
+/// An offset from the dynamic state base.
 inline constexpr Field kOffset{"offset", whole(3), Kind::Address};
 }  // namespace media_interface_descriptor_load
 
@@ -153,7 +153,7 @@ namespace gpgpu_walker {
 enum class SimdSize : uint8_t { Simd8, Simd16, Simd32 };
 inline constexpr Layout kLayout{"GPGPU_WALKER", {11, 15}, render_opcode(2, 1, 5)};
 inline constexpr Field kPredicated{"predicated", bit(0, 8)};
-/// The ends come from the dispatch dimension registers.
+/// The counts of workgroups come from the dispatch dimension registers.
 inline constexpr Field kIndirect{"indirect", bit(0, 10)};
 inline constexpr Field kDescriptor{"descriptor",
                                    {bits(1, 4, 0), bits(1, 5, 0), bits(1, 5, 0), bits(1, 5, 0)}};
@@ -172,7 +172,7 @@ inline constexpr Field kStartY{"start_y", {whole(5), whole(8)}};
 inline constexpr Field kEndY{"end_y", {whole(6), whole(10)}};
 inline constexpr Field kStartZ{"start_z", {whole(7), whole(11)}};
 inline constexpr Field kEndZ{"end_z", {whole(8), whole(12)}};
-/// The lanes of the threads at the last X, and of those at the last Y.
+/// The execution masks of the threads at the box's last X, and of those at its last Y.
 inline constexpr Field kRightMask{"right_mask", {whole(9), whole(13)}};
 inline constexpr Field kBottomMask{"bottom_mask", {whole(10), whole(14)}};
 }  // namespace gpgpu_walker

@@ -11,7 +11,7 @@ inline constexpr uint32_t kTimestamp = 0x2358;
 inline constexpr uint32_t kPredicateSource0 = 0x2400;
 inline constexpr uint32_t kPredicateSource1 = 0x2408;
 inline constexpr uint32_t kPredicateData = 0x2410;
-/// Haswell and later have 16.
+/// A general-purpose register of the command streamer. Haswell and later have 16.
 constexpr uint32_t general(uint32_t index) { return 0x2600 + 8 * index; }
 inline constexpr uint32_t kGeneralCount = 16;
 
@@ -33,9 +33,9 @@ constexpr uint32_t preemption_write(PreemptionLevel level) {
 
 inline constexpr Layout kLayout{"register", 1};
 
-/// How L3's ways are shared out.
+/// The register that partitions the L3's ways among its clients.
 namespace l3_control {
-inline constexpr ByGen<uint32_t> kOffset{0xb020, 0x7034};
+constexpr uint32_t offset(Gen gen) { return ByGen<uint32_t>{0xb020, 0x7034}[gen]; }
 inline constexpr Field kSharedMemory{"shared_memory", bit(0, 0)};
 inline constexpr Field kUrb{"urb", {bits(0, 6, 1), bits(0, 7, 1)}};
 inline constexpr Field kUrbLowBandwidth{"urb_low_bandwidth", {bit(0, 7), kAbsent}};

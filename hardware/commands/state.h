@@ -8,18 +8,18 @@ namespace genvk::hw::cmd {
 namespace interface_descriptor {
 enum class Rounding : uint8_t { NearestEven, Up, Down, TowardZero };
 inline constexpr Layout kLayout{"INTERFACE_DESCRIPTOR_DATA", 8};
-/// From the instruction base.
+/// An offset from the instruction base.
 inline constexpr Field kKernel{"kernel", {bits(0, 31, 6), bits(0, 47, 6)}, Kind::Address};
 inline constexpr Field kAlternateFloatMode{"alternate_float_mode", {bit(1, 16), bit(2, 16)}};
 inline constexpr Field kSingleProgramFlow{"single_program_flow", {bit(1, 18), bit(2, 18)}};
 inline constexpr Field kKeepDenormals{"keep_denormals", {kAbsent, bit(2, 19)}};
-/// A prefetch hint, in fours, up to 4.
+/// A prefetch hint: the count of samplers in groups of four, up to 4.
 inline constexpr Field kSamplerCount{"sampler_count", {bits(2, 4, 2), bits(3, 4, 2)}};
-/// From the dynamic state base.
+/// An offset from the dynamic state base.
 inline constexpr Field kSamplers{"samplers", {bits(2, 31, 5), bits(3, 31, 5)}, Kind::Address};
 /// A prefetch hint.
 inline constexpr Field kBindingCount{"binding_count", {bits(3, 4, 0), bits(4, 4, 0)}};
-/// From the surface state base, as are the table's entries.
+/// An offset from the surface state base, as are the table's entries.
 inline constexpr Field kBindingTable{
     "binding_table", {bits(3, 15, 5), bits(4, 15, 5)}, Kind::Address};
 inline constexpr Field kCurbeReadOffset{"curbe_read_offset",
@@ -27,11 +27,11 @@ inline constexpr Field kCurbeReadOffset{"curbe_read_offset",
 inline constexpr Field kPerThreadRegisters{"per_thread_registers",
                                            {bits(4, 31, 16), bits(5, 31, 16)}};
 inline constexpr Field kThreads{"threads", {bits(5, 7, 0), bits(6, 9, 0)}};
-/// See encode_shared_size.
+/// Each workgroup's shared memory, as encode_shared_size gives it.
 inline constexpr Field kSharedSize{"shared_size", {bits(5, 20, 16), bits(6, 20, 16)}};
 inline constexpr Field kBarrier{"barrier", {bit(5, 21), bit(6, 21)}};
 inline constexpr Field kRounding{"rounding", {bits(5, 23, 22), bits(6, 23, 22)}};
-/// Registers that every thread gets, before its own.
+/// The count of constant registers that all threads share, ahead of their own.
 inline constexpr Field kCrossThreadRegisters{
     "cross_thread_registers", {kAbsent, bits(6, 7, 0), bits(7, 7, 0), bits(7, 7, 0)}};
 }  // namespace interface_descriptor

@@ -12,9 +12,9 @@ constexpr Gen kGen7 = Gen::Gen7;
 constexpr Gen kGen75 = Gen::Gen75;
 constexpr Gen kGen8 = Gen::Gen8;
 constexpr Gen kGen9 = Gen::Gen9;
-constexpr auto kNever = static_cast<Gen>(0xff);
+constexpr Gen kNever = Gen::Count;
 
-/// Reads the place of each channel from a name such as "B5G6R5".
+/// Reads the position of each channel from a name such as "B5G6R5".
 constexpr FormatInfo row(Format format, std::string_view names, Numeric numeric, Gen sampled,
                          Gen written, Gen read) {
   FormatInfo info{format, names, numeric, 0, {}, sampled, written, read};

@@ -1,4 +1,4 @@
-// Between a view of an image and its surface state.
+// Packs a view of an image into a surface state, and unpacks it from one.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ struct ImageSurface {
   bool is_array = true;  ///< Otherwise a message's layer is ignored.
   /// Ivy Bridge cannot swizzle, and always unpacks as this default.
   std::array<Channel, 4> swizzle{Channel::Red, Channel::Green, Channel::Blue, Channel::Alpha};
-  /// Where on the plane the image starts.
+  /// The texel of the plane (layout.h) at which the image starts.
   ImageLayout::Point start;
 };
 

@@ -66,7 +66,8 @@ Point row_origin(const ImageLayout& layout, uint32_t level, uint32_t slice) {
   return origin;
 }
 
-/// The far corner of every level's slices, or of only its first.
+/// The width and height, in texels, of the plane that holds all slices, or only the first of each
+/// level.
 Point plane_extent(const ImageLayout& layout, bool all_slices) {
   Point extent;
   for (uint32_t level = 0; level < layout.shape.levels; ++level) {
@@ -79,7 +80,7 @@ Point plane_extent(const ImageLayout& layout, bool all_slices) {
   return extent;
 }
 
-/// In bytes and rows.
+/// The width of a tile in bytes, and its height in rows.
 Point tile_extent(Tiling tiling) {
   if (tiling == Tiling::Linear) return {kCacheLineBytes, 1};
   return tiling == Tiling::X ? Point{512, 8} : Point{128, 32};

@@ -46,7 +46,8 @@ struct ImageLayout {
     uint32_t y = 0;
   };
 
-  /// Where on the plane a level's slice starts. A slice is a layer, or a depth of a 3D image.
+  /// The texel of the plane at which a slice of a level starts. A slice is an array layer, or one z
+  /// of a 3D image.
   Point origin(uint32_t level, uint32_t slice) const;
 
   /// A linear 1D image on Gen9 is a single row, layers and all.

@@ -1,4 +1,4 @@
-// Between the bits of a texel in memory and its channels in registers.
+// Converts between the bits of a texel in memory and its channels in registers.
 #include <algorithm>
 #include <bit>
 #include <cmath>

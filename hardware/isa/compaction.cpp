@@ -1,5 +1,12 @@
-// A compact instruction copies some fields of the full one, and replaces groups of others by an
-// index into a table of common values that the hardware holds.
+// Converts between the 128-bit form of an instruction and its 64-bit compact form.
+//
+// A compact instruction copies some fields of the full one. It replaces each group of other fields
+// by an index into a table of common values that the hardware holds. For example, the sub-register
+// numbers of all three operands, 15 bits together, become one 5-bit index.
+//
+// To compact, each group is looked up by a perfect hash that is found at compile time. The hash
+// gives some index even for a value that the table lacks, and no field's range is checked. Instead
+// the result is expanded again, and is taken only if it gives back the very same 128 bits.
 
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/fields.h"
@@ -10,21 +17,22 @@ namespace {
 using namespace fields;
 
 /// A field that both forms hold.
-struct Copied {
+struct CopiedField {
   Bits compact, native;
 };
 
-/// A group of fields and its table. A value is the pieces joined, the first one highest.
-template <size_t kPieces, size_t kValues>
-class Indexed {
+/// A group of fields and its table. Each value of the table is the fields' bits concatenated, with
+/// the first field highest.
+template <size_t kFields, size_t kValues>
+class IndexedGroup {
  public:
-  constexpr Indexed(Bits index, const Bits (&pieces)[kPieces],
-                    const std::array<uint64_t, kValues>& values)
+  constexpr IndexedGroup(Bits index, const Bits (&fields)[kFields],
+                         const std::array<uint64_t, kValues>& values)
       : index_(index) {
     unsigned shift = 0;
-    for (size_t piece = kPieces; piece-- > 0; shift += pieces[piece].width()) {
-      pieces[piece].put(mask_, ~uint64_t{0});
-      for (size_t i = 0; i < kValues; ++i) pieces[piece].put(patterns_[i], values[i] >> shift);
+    for (size_t field = kFields; field-- > 0; shift += fields[field].width()) {
+      fields[field].put(mask_, ~uint64_t{0});
+      for (size_t i = 0; i < kValues; ++i) fields[field].put(patterns_[i], values[i] >> shift);
     }
     while (!fill_slots()) multiplier_ = multiplier_ * kGoldenRatio + 2;
   }
@@ -48,7 +56,7 @@ class Indexed {
     return (key ^ key >> 32) * multiplier_ >> 56;
   }
 
-  /// False if the present multiplier sends two values to one slot.
+  /// Fills the hash table. Returns false if two values collide under the current multiplier.
   constexpr bool fill_slots() {
     for (size_t i = 0; i < kValues; ++i) slots_[hash(patterns_[i])] = i;
     for (size_t i = 0; i < kValues; ++i) {
@@ -66,7 +74,7 @@ class Indexed {
 
 using Table = std::array<uint64_t, 32>;
 
-// The tables of the manuals' "EU Compact Instructions". tests/hardware holds each entry to iga64.
+// The tables of the manuals' "EU Compact Instructions". A test compares each entry with iga64's.
 // clang-format off
 constexpr Table kControls{
     0x00002, 0x04000, 0x04001, 0x04002, 0x04003, 0x04004, 0x04005, 0x04007,
@@ -94,15 +102,15 @@ constexpr Table kRegions{
     0x320, 0x328, 0x338, 0x340, 0x342, 0x348, 0x350, 0x360,
     0x368, 0x370, 0x371, 0x378, 0x468, 0x469, 0x46a, 0x588};
 
-constexpr Indexed kGen7Control{{12, 8}, {{90, 89}, {31, 31}, {23, 8}}, kControls};
-constexpr Indexed kGen8Control{{12, 8}, {{33, 31}, {23, 12}, {10, 9}, {34, 34}, {8, 8}}, kControls};
-constexpr Indexed kGen7Type{{17, 13}, {{63, 61}, {46, 32}}, kGen7Types};
-constexpr Indexed kGen8Type{{17, 13}, {{63, 61}, {94, 89}, {46, 35}}, kGen8Types};
-constexpr Indexed kSubregister{{22, 18}, {{100, 96}, {68, 64}, {52, 48}}, kSubregisters};
-constexpr Indexed kSrc0Region{{34, 30}, {{88, 77}}, kRegions};
-constexpr Indexed kSrc1Region{{39, 35}, {{120, 109}}, kRegions};
+constexpr IndexedGroup kGen7Control{{12, 8}, {{90, 89}, {31, 31}, {23, 8}}, kControls};
+constexpr IndexedGroup kGen8Control{{12, 8}, {{33, 31}, {23, 12}, {10, 9}, {34, 34}, {8, 8}}, kControls};
+constexpr IndexedGroup kGen7Type{{17, 13}, {{63, 61}, {46, 32}}, kGen7Types};
+constexpr IndexedGroup kGen8Type{{17, 13}, {{63, 61}, {94, 89}, {46, 35}}, kGen8Types};
+constexpr IndexedGroup kSubregister{{22, 18}, {{100, 96}, {68, 64}, {52, 48}}, kSubregisters};
+constexpr IndexedGroup kSrc0Region{{34, 30}, {{88, 77}}, kRegions};
+constexpr IndexedGroup kSrc1Region{{39, 35}, {{120, 109}}, kRegions};
 
-constexpr auto kCopied = std::to_array<Copied>({
+constexpr auto kCopied = std::to_array<CopiedField>({
     {{ 6,  0}, kOpcode.gen8},
     {{ 7,  7}, kBreakpoint.gen8},
     {{23, 23}, kAccumulatorWrite.gen8},
@@ -110,19 +118,19 @@ constexpr auto kCopied = std::to_array<Copied>({
     {{47, 40}, kDst.reg.gen8},
     {{55, 48}, kSrc0.reg.gen8},
 });
-constexpr Copied kSrc1Reg{{63, 56}, kSrc1.reg.gen8};
-/// An immediate is 13 bits, sign-extended, in the places of the second source.
-constexpr Copied kImmediateLow{{63, 56}, {103, 96}};
-constexpr Copied kImmediateHigh{{39, 35}, {108, 104}};
+constexpr CopiedField kSrc1Reg{{63, 56}, kSrc1.reg.gen8};
+/// An immediate is 13 bits, sign-extended. It takes the bits of the second source's fields.
+constexpr CopiedField kImmediateLow{{63, 56}, {103, 96}};
+constexpr CopiedField kImmediateHigh{{39, 35}, {108, 104}};
 constexpr Bits kImmediateSign{108, 108};
 constexpr Bits kImmediateExtension{127, 109};
 
-constexpr Indexed kTernaryControl{{9, 8}, {{34, 32}, {28, 8}},
+constexpr IndexedGroup kTernaryControl{{9, 8}, {{34, 32}, {28, 8}},
     std::to_array<uint64_t>({0x806001, 0x006001, 0x008001, 0x008021})};
-constexpr Indexed kTernaryShape{{11, 10}, {{114, 107}, {93, 86}, {72, 65}, {55, 37}},
+constexpr IndexedGroup kTernaryShape{{11, 10}, {{114, 107}, {93, 86}, {72, 65}, {55, 37}},
     std::to_array<uint64_t>({0x7272720f000, 0x7272720f002, 0x7272720f008, 0x7272720f020})};
 /// Register numbers lose their top bit.
-constexpr auto kTernaryCopied = std::to_array<Copied>({
+constexpr auto kTernaryCopied = std::to_array<CopiedField>({
     {{ 6,  0}, kOpcode.gen8},
     {{18, 12}, {62, 56}},
     {{28, 28}, kTernarySources[0].replicate.gen8},
@@ -155,12 +163,13 @@ bool has_immediate(const NativeInstruction& native, Layout layout) {
          kSrc1.file.in(layout).get(native) == kImmediateFile;
 }
 
-/// The two directions in which `transfer_*` can run. The compact form is the low half of its array.
+/// Compactor and Expander are the two directions in which the `transfer_` functions can run. The
+/// compact form is held in the low half of a NativeInstruction.
 struct Compactor {
   const NativeInstruction& native;
   NativeInstruction compacted{};
 
-  void move(const Copied& field) { field.compact.put(compacted, field.native.get(native)); }
+  void move(const CopiedField& field) { field.compact.put(compacted, field.native.get(native)); }
   void look_up(const auto& group) { group.compact(native, compacted); }
 };
 
@@ -168,21 +177,21 @@ struct Expander {
   NativeInstruction compacted;
   NativeInstruction native{};
 
-  void move(const Copied& field) { field.native.put(native, field.compact.get(compacted)); }
+  void move(const CopiedField& field) { field.native.put(native, field.compact.get(compacted)); }
   void look_up(const auto& group) { group.expand(compacted, native); }
 };
 
 void transfer_three_source(auto& direction) {
 #pragma GCC unroll 16
-  for (const Copied& field : kTernaryCopied) direction.move(field);
+  for (const CopiedField& field : kTernaryCopied) direction.move(field);
   direction.look_up(kTernaryControl);
   direction.look_up(kTernaryShape);
 }
 
-/// Everything but the second source or immediate.
+/// Transfers all fields but those of the second source or the immediate.
 void transfer_common(auto& direction, Layout layout) {
 #pragma GCC unroll 16
-  for (const Copied& field : kCopied) direction.move(field);
+  for (const CopiedField& field : kCopied) direction.move(field);
   direction.look_up(kSubregister);
   direction.look_up(kSrc0Region);
   if (layout == Layout::Gen8) {

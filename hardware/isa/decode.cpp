@@ -1,3 +1,5 @@
+// The decoder, which inverts encode.cpp. It reports a reserved value as an error and never guesses.
+
 #include <cstring>
 
 #include "hardware/isa/encoding.h"

@@ -1,3 +1,5 @@
+// The disassembler. Tests hold its text equal to that of Intel's own, iga64.
+
 #include "hardware/isa/disassemble.h"
 
 #include <fmt/format.h>

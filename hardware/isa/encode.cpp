@@ -1,3 +1,9 @@
+// The encoder, and the assembler of whole programs. The positions of the fields are in fields.h.
+//
+// Compaction changes the sizes of instructions, and so the distances of branches. `assemble` needs
+// no relaxation loop, because it never compacts a branch: one pass fixes every instruction's
+// offset, and a second encodes the branches again with their real distances.
+
 #include <bit>
 #include <cstring>
 #include <stdexcept>
@@ -10,7 +16,7 @@ namespace {
 
 using namespace fields;
 
-/// Turns a list of types by code into a list of codes by type.
+/// Inverts a table from hardware code to type, into one from type to code.
 template <size_t kCount>
 constexpr auto invert(const std::array<Type, kCount>& types) {
   std::array<uint8_t, kTypes.size()> codes{};
@@ -237,7 +243,8 @@ class Encoder {
   NativeInstruction native_{};
 };
 
-/// A copy of the branch program[index] whose distances follow the real `offsets`.
+/// Converts the distances of the branch at `index` from uncompacted bytes to real ones. `offsets`
+/// has the real byte offset of each instruction.
 Instruction retarget(Instruction branch, size_t index, const std::vector<uint32_t>& offsets) {
   const auto distance = [&](int32_t uncompacted) {
     return offsets.at(index + uncompacted / static_cast<int>(kInstructionBytes)) - offsets[index];
@@ -259,7 +266,7 @@ Instruction add_to_ip(int32_t bytes) {
 
 }  // namespace
 
-// Flattening gives each layout a copy of the encoder in which every field's place is a constant.
+// Flattening gives each layout a copy of the encoder in which every field's position is a constant.
 [[gnu::flatten]] NativeInstruction encode(const Instruction& inst, const Traits& traits) {
   if (layout_of(traits) == Layout::Gen8) return Encoder(inst, traits, Layout::Gen8).encode();
   return Encoder(inst, traits, Layout::Gen7).encode();

@@ -1,4 +1,4 @@
-// Between instructions and their bytes.
+// Encodes instructions into machine code, and decodes them from it.
 #pragma once
 
 #include <array>
@@ -16,18 +16,18 @@ namespace genvk::hw {
 /// The 128 bits of a full-size instruction, low half first.
 using NativeInstruction = std::array<uint64_t, 2>;
 
-/// Takes an instruction that `check` accepts.
+/// Encodes one instruction, which must obey the rules of `check` (rules.h).
 NativeInstruction encode(const Instruction& inst, const Traits& traits);
 
 /// The 64-bit form that expands to exactly these bits, if there is one.
 std::optional<uint64_t> compact(const NativeInstruction& native, const Traits& traits);
 
-/// Empty if this GPU has no compact form of the opcode.
+/// The inverse of `compact`. Empty if this GPU has no compact form of the opcode.
 std::optional<NativeInstruction> expand(uint64_t compacted, const Traits& traits);
 
 enum class Compaction : uint8_t { Off, On };
 
-/// A structured branch jumps fewer bytes than this.
+/// The range of a structured branch such as `if` or `while`: it jumps fewer bytes than this.
 uint32_t branch_reach(const Traits& traits);
 
 /// Encodes a whole program. On entry, a jump of n instructions is n * kInstructionBytes; the

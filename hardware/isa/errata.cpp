@@ -41,7 +41,7 @@ FlagSet flags_written(const Instruction& inst) {
 
 bool needs_low_lanes(const Instruction& inst, const Traits& traits) {
   const Operand& words = inst.src[1];
-  return traits.word_source_needs_low_lanes && inst.exec_size == 16 && words.is_grf() &&
+  return traits.workarounds.word_source_needs_low_lanes && inst.exec_size == 16 && words.is_grf() &&
          size_of(words.type) == 2 && words.region.element(8) == 8 && !inst.has(kSend) &&
          inst.dst.region.horizontal * size_of(inst.dst.type) == 4;
 }

@@ -1,5 +1,6 @@
-// What the compiler and the simulator ask about an instruction, for the errata of the EU that
-// depend on more than its own bits. The others are among the rules of `check`.
+// Queries for those errata of the EU that depend on more than one instruction's bits: on the
+// instructions around it, or on which lanes are enabled. The compiler and the simulator both use
+// them. Errata that one instruction decides alone are rules of `check` (rules.h).
 #pragma once
 
 #include <cstdint>
@@ -19,7 +20,7 @@ FlagSet flags_read(const Instruction& inst);
 FlagSet flags_written(const Instruction& inst);
 
 /// Whether the high eight lanes would read the low lanes' words of the second source, if none of
-/// the low eight were enabled. See Traits::word_source_needs_low_lanes.
+/// the low eight were enabled. See Workarounds::word_source_needs_low_lanes.
 bool needs_low_lanes(const Instruction& inst, const Traits& traits);
 
 }  // namespace genvk::hw

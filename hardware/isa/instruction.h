@@ -16,6 +16,7 @@ inline constexpr unsigned kFirstEndOfThreadRegister = 112;
 inline constexpr unsigned kInstructionBytes = 16;
 inline constexpr unsigned kCompactInstructionBytes = 8;
 
+/// The architecture register file (flags, accumulators and so on), the general one, or neither.
 enum class File : uint8_t { Arf = 0, Grf = 1, Immediate = 3 };
 
 /// The high nibble of an architecture register's number. The low one tells acc0 from acc1.
@@ -85,14 +86,14 @@ struct Region {
 };
 
 inline constexpr Region kScalar{0, 1, 0};
-/// How the decoder gives an Align16 source that is not replicated.
+/// The region that the decoder reports for an Align16 source that is not replicated.
 inline constexpr Region kAlign16Packed{4, 4, 1};
 
-/// Two bits for each of x, y, z and w, from the lowest.
+/// A swizzle has two bits for each of x, y, z and w, from the lowest.
 inline constexpr uint8_t kIdentitySwizzle = 0b11'10'01'00;
 inline constexpr uint8_t kWriteAll = 0xf;
 
-/// The default is the null register.
+/// A register region or an immediate. The default is the null register.
 ///
 /// A source of a three-source instruction is either packed or, with a scalar region, replicated.
 /// On `madm`, `math.invm` and `math.rsqtm`, `write_mask` and the low four bits of `swizzle` name a
@@ -123,7 +124,7 @@ struct Operand {
   bool operator==(const Operand&) const = default;
 };
 
-/// The region of a destination.
+/// The region of a destination whose elements lie `elements` apart.
 constexpr Region stride(unsigned elements) { return {0, 1, static_cast<uint8_t>(elements)}; }
 
 constexpr Operand grf(unsigned reg, unsigned subreg_bytes, Type type, Region region) {
@@ -174,7 +175,8 @@ enum class SharedFunction : uint8_t {
   DataCache1 = 12,
 };
 
-/// The rest of a send. Its payload is src[0], and the second payload of a `sends` is src[1].
+/// The fields that only a send has. Its payload is src[0], and the second payload of a `sends` is
+/// src[1].
 struct SendFields {
   SharedFunction function = SharedFunction::Null;
   bool end_of_thread = false;

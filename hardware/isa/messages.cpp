@@ -1,3 +1,8 @@
+// Builds and parses the descriptors of send instructions.
+//
+// One table, kKinds, gives each kind of message its shared function, its type code and the format
+// of its control bits. `describe` packs a Message by that table. `parse_message` tries each row,
+// packs the candidate again and compares, so the two directions cannot disagree.
 #include "hardware/isa/messages.h"
 
 #include <algorithm>
@@ -35,6 +40,7 @@ enum Property : uint8_t {
   kConstant = 1 << 5,  ///< The constant cache takes it too.
 };
 
+/// The shared function that takes a message, and the type code that the message has there.
 struct Route {
   Unit unit;
   uint8_t type = 0;
@@ -253,23 +259,23 @@ bool has_header(const Message& message, const Traits& traits) {
   return message.kind == Kind::Sample && !std::has_single_bit(message.channels + 1U);
 }
 
-/// The registers that a read returns or a write sends.
+/// How many registers of data a read returns or a write sends.
 unsigned data_registers(const Message& message) {
-  const unsigned per_dword = message.simd / 8;
+  const unsigned registers_per_dword = message.simd / 8;
   switch (info(message.kind).control) {
     case Control::Channels:
-    case Control::TypedChannels: return per_dword * std::popcount(message.channels);
+    case Control::TypedChannels: return registers_per_dword * std::popcount(message.channels);
     case Control::Block:
     case Control::UnalignedBlock: return (message.count + 1) / 2;
     case Control::A64Atomic: return message.element_bytes / 4;
     case Control::A64Scattered:
-      return per_dword * std::max(message.element_bytes * message.count / 4, 1);
+      return registers_per_dword * std::max(message.element_bytes * message.count / 4, 1);
     case Control::None: return message.count;
-    default: return per_dword;
+    default: return registers_per_dword;
   }
 }
 
-bool has_atomic(const Message& message, const Traits& traits) {
+bool supports_atomic(const Message& message, const Traits& traits) {
   if (is_float(message.atomic)) {
     return traits.float_atomics && info(message.kind).float_type != 0 &&
            message.element_bytes == 4 && message.atomic <= AtomicOp::FloatCompareExchange;
@@ -278,7 +284,7 @@ bool has_atomic(const Message& message, const Traits& traits) {
   return message.atomic != AtomicOp::CompareExchange8B;
 }
 
-bool has_sampler_op(SamplerOp op, const Traits& traits) {
+bool supports_sampler_op(SamplerOp op, const Traits& traits) {
   if (op <= SamplerOp::SampleInfo || op >= SamplerOp::LoadMcs)
     return op <= SamplerOp::LoadSubsample;
   if (op >= SamplerOp::Gather4Compare && op <= SamplerOp::Gather4OffsetCompare) return true;
@@ -287,7 +293,7 @@ bool has_sampler_op(SamplerOp op, const Traits& traits) {
   return (lod_zero || op == SamplerOp::LoadMultisampleWide) && traits.gen >= Gen::Gen9;
 }
 
-bool has_size(const Message& message, const Traits& traits) {
+bool supports_size(const Message& message, const Traits& traits) {
   const unsigned bytes = message.element_bytes;
   switch (info(message.kind).control) {
     case Control::ByteScattered: return is_power_up_to(message.count, 4);
@@ -308,7 +314,8 @@ unsigned max_simd(const KindInfo& row, const Traits& traits) {
   return row.has(kA64) && !traits.simd16_a64_messages ? 8 : 16;
 }
 
-/// Sets `parameters` to whatever the payloads hold beyond header and data.
+/// Sets `parameters` from the registers that the payloads hold beyond header and data. Returns
+/// false if they are too short even for those.
 bool count_parameters(const SendFields& send, const Traits& traits, Message& message) {
   message.parameters = 0;
   const unsigned sent = message_length(send.descriptor) + second_payload_length(send.extended);
@@ -350,13 +357,14 @@ Message parse_scratch(uint32_t descriptor, const Traits& traits) {
 
 std::optional<Message> parse_sampler(const SendFields& send, const Traits& traits,
                                      Message message) {
-  const unsigned per_dword = kSamplerSimd.get(send.descriptor);
-  if (per_dword == 0 || kSamplerHalfFloats.get(send.descriptor) != 0) return std::nullopt;
+  const unsigned registers_per_dword = kSamplerSimd.get(send.descriptor);
+  if (registers_per_dword == 0 || kSamplerHalfFloats.get(send.descriptor) != 0) return std::nullopt;
   message.kind = Kind::Sample;
-  message.simd = per_dword * 8;
+  message.simd = registers_per_dword * 8;
   message.sampler_op = SamplerOp(kSamplerOp.get(send.descriptor));
   message.sampler = kSamplerIndex.get(send.descriptor);
-  message.channels = (1U << std::min(response_length(send.descriptor) / per_dword, 4U)) - 1;
+  message.channels =
+      (1U << std::min(response_length(send.descriptor) / registers_per_dword, 4U)) - 1;
   if (!count_parameters(send, traits, message)) return std::nullopt;
   return message;
 }
@@ -387,25 +395,28 @@ bool is_supported(const Message& message, const Traits& traits) {
   const KindInfo& row = info(message.kind);
   if ((message.simd != 8 && message.simd != 16) || message.simd > max_simd(row, traits))
     return false;
-  if (message.channels == 0 || message.channels > 0xf || !has_size(message, traits)) return false;
+  if (message.channels == 0 || message.channels > 0xf || !supports_size(message, traits))
+    return false;
   if (row.has(kA64) && !(traits.a64_messages && is_stateless(message.surface))) return false;
   if (row.has(kTyped) && message.parameters > 4) return false;
   if (message.constant_cache && !row.has(kConstant)) return false;
-  if (is_atomic(row) && !has_atomic(message, traits)) return false;
-  if (message.kind == Kind::Sample && !has_sampler_op(message.sampler_op, traits)) return false;
+  if (is_atomic(row) && !supports_atomic(message, traits)) return false;
+  if (message.kind == Kind::Sample && !supports_sampler_op(message.sampler_op, traits))
+    return false;
   const MessageLayout layout = layout_of(message, traits);
   return layout.payload() <= kMessageLength.ones() && layout.response <= 16;
 }
 
 MessageLayout layout_of(const Message& message, const Traits& traits) {
   const KindInfo& row = info(message.kind);
-  const unsigned per_dword = message.simd / 8;
+  const unsigned registers_per_dword = message.simd / 8;
   MessageLayout layout{.header = has_header(message, traits)};
   if (message.kind == Kind::Barrier || message.kind == Kind::EndOfThread) return {.data = 1};
   if (message.kind == Kind::Fence) return {.header = 1, .response = message.returns};
   if (message.kind == Kind::Sample) {
-    layout.address = per_dword * message.parameters;
-    // A SIMD8 response keeps the places of skipped channels, and a SIMD16 one closes up.
+    layout.address = registers_per_dword * message.parameters;
+    // A SIMD8 response leaves a register unwritten for each skipped channel. A SIMD16 one is
+    // packed.
     layout.response =
         message.simd == 8 ? std::bit_width(message.channels) : 2 * std::popcount(message.channels);
     return layout;
@@ -413,7 +424,7 @@ MessageLayout layout_of(const Message& message, const Traits& traits) {
   if (row.has(kTyped)) {
     layout.address = message.parameters;
   } else if (!row.has(kNeedsHeader)) {
-    layout.address = row.has(kA64) ? 2 * per_dword : per_dword;
+    layout.address = row.has(kA64) ? 2 * registers_per_dword : registers_per_dword;
   }
   const unsigned data = data_registers(message);
   if (row.has(kWrites)) layout.data = data;

@@ -16,25 +16,27 @@ inline constexpr uint8_t kStatelessNonCoherent = 253;
 inline constexpr uint8_t kSharedLocalMemory = 254;
 inline constexpr uint8_t kStateless = 255;
 
-/// A payload is the header if any, the addresses, then the data. Per-lane data is a dword a lane
-/// (a qword for 64-bit elements), one channel or element after the other.
+/// A payload is the header if any, the addresses, then the data. Data is a dword for each lane (a
+/// qword for 64-bit elements), with all lanes of one channel or element before those of the next.
+/// The comments give the form of the address, and the fields of Message that the kind reads. An
+/// OWord is 16 bytes, and "A64" means a 64-bit address in place of a surface and an offset.
 enum class MessageKind : uint8_t {
-  UntypedRead,              ///< A byte offset a lane; `channels`.
+  UntypedRead,              ///< A byte offset per lane; `channels`.
   UntypedWrite,             ///< The same.
-  UntypedAtomic,            ///< A byte offset a lane; `atomic`, `returns`.
-  ByteScatteredRead,        ///< A byte offset a lane; `count` bytes (1, 2, 4) in each dword.
+  UntypedAtomic,            ///< A byte offset per lane; `atomic`, `returns`.
+  ByteScatteredRead,        ///< A byte offset per lane; `count` bytes (1, 2, 4) in each dword.
   ByteScatteredWrite,       ///< The same.
-  DwordScatteredRead,       ///< A dword offset a lane.
+  DwordScatteredRead,       ///< A dword offset per lane.
   DwordScatteredWrite,      ///< The same.
   OwordBlockRead,           ///< The offset in OWords is header dword 2; `count` OWords.
   UnalignedOwordBlockRead,  ///< The same, with the offset in bytes, a multiple of 4.
   OwordBlockWrite,          ///< As OwordBlockRead.
   ScratchRead,              ///< The header is r0; `count` registers at `scratch_offset`.
   ScratchWrite,             ///< The same.
-  A64UntypedRead,           ///< A qword address a lane; `channels`.
+  A64UntypedRead,           ///< A qword address per lane; `channels`.
   A64UntypedWrite,          ///< The same.
   A64Atomic,                ///< SIMD8; `atomic`, `returns`, `element_bytes` (4, 8).
-  A64ScatteredRead,         ///< `count` elements of `element_bytes` (1, 4, 8) a lane.
+  A64ScatteredRead,         ///< `count` elements of `element_bytes` (1, 4, 8) per lane.
   A64ScatteredWrite,        ///< The same.
   A64BlockRead,             ///< The address is header dwords 0 and 1; `count` OWords.
   A64UnalignedBlockRead,    ///< The same, aligned only to a dword.
@@ -107,7 +109,7 @@ struct Message {
   bool operator==(const Message&) const = default;
 };
 
-/// Sizes in registers.
+/// The sizes of the parts of a message and of its response, in registers.
 struct MessageLayout {
   uint8_t header = 0;
   uint8_t address = 0;
@@ -127,8 +129,8 @@ MessageLayout layout_of(const Message& message, const Traits& traits);
 /// Whether the data travels as the second payload of a `sends`.
 enum class Payloads : uint8_t { Joined, Split };
 
-/// The fields of the send for a supported message. With a binding table index known only at run
-/// time, leave `surface` 0 and OR the index into the descriptor in a0.0.
+/// Encodes a supported message as the fields of a send. With a binding table index known only at
+/// run time, leave `surface` 0 and OR the index into the descriptor in a0.0.
 SendFields describe(const Message& message, const Traits& traits,
                     Payloads payloads = Payloads::Joined);
 

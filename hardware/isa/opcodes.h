@@ -30,11 +30,11 @@ enum OpcodeProperty : uint16_t {
   kLogic = 1 << 5,        ///< See Traits::logical_source_modifiers.
   kIntegerOnly = 1 << 6,
   kFloatOnly = 1 << 7,
-  kJip = 1 << 8,
-  kUip = 1 << 9,  ///< `else` has one only from Gen8 on.
+  kJip = 1 << 8,  ///< Has a jump target, for when no lane goes on to the next instruction.
+  kUip = 1 << 9,  ///< Has a second target, where lanes rejoin. `else` has it only from Gen8 on.
   kSend = 1 << 10,
   kSplitSend = 1 << 11,
-  kReadsAccumulator = 1 << 12,   ///< Without naming it.
+  kReadsAccumulator = 1 << 12,   ///< Implicitly, with no operand for it.
   kWritesAccumulator = 1 << 13,  ///< Needs Instruction::accumulator_write to be of use.
   kDwordOnly = 1 << 14,
 };

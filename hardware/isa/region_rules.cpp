@@ -1,5 +1,6 @@
-// "Register Region Restrictions": Ivy Bridge manual, volume 4 part 3, section 3.3.9, and Broxton
-// manual, volume 6.
+// The rules for where the elements of an ALU instruction's operands may lie: "Register Region
+// Restrictions" in the Ivy Bridge manual, volume 4 part 3, section 3.3.9, and in the Broxton
+// manual, volume 6. rules.cpp explains the table's form, and instruction.h what a region is.
 
 #include <array>
 #include <bit>
@@ -11,21 +12,23 @@ namespace {
 
 constexpr unsigned kOwordBytes = 16;
 
-bool is_per_row(const Operand& src) { return src.region.vertical == Region::kAddressPerRow; }
+bool has_address_per_row(const Operand& src) {
+  return src.region.vertical == Region::kAddressPerRow;
+}
 bool is_direct_register(const Operand& op) {
   return !op.is_immediate() && !op.indirect && !op.is_null();
 }
 bool is_align1(const Subject& s) { return !s.inst.align16 && !s.inst.is_three_source(); }
-bool is_stride(unsigned stride, unsigned limit) {
+bool is_encodable_stride(unsigned stride, unsigned limit) {
   return stride == 0 || (std::has_single_bit(stride) && stride <= limit);
 }
 
-/// What one step of a region counts.
+/// The size of the unit that the operand's strides count in. Ivy Bridge counts doubles in halves.
 unsigned unit_bytes(const Subject& s, const Operand& op) {
   return s.traits.doubles_count_as_pairs && op.type == Type::DF ? 4 : size_of(op.type);
 }
 
-/// From the start of the operand's first register.
+/// The byte offset of a lane's element from the start of the operand's first register.
 unsigned offset_of(const Subject& s, const Operand& op, unsigned lane) {
   const unsigned element = &op == &s.dst ? lane * op.region.horizontal : op.region.element(lane);
   return op.subreg + element * unit_bytes(s, op);
@@ -37,16 +40,18 @@ unsigned registers_spanned(const Subject& s, const Operand& op) {
   return offset_of(s, op, s.inst.exec_size - 1) / kRegisterBytes + 1;
 }
 
+/// How many of the operand's elements start before byte offset `bytes`.
 unsigned lanes_below(const Subject& s, const Operand& op, unsigned bytes) {
   unsigned count = 0;
   for (unsigned lane = 0; lane < s.inst.exec_size; ++lane) count += offset_of(s, op, lane) < bytes;
   return count;
 }
 
-/// Asks about the region of each Align1 source that has a whole one.
+/// Whether `test` holds for the region of any Align1 source. Immediates have no region, and sources
+/// with an address for each row have no vertical stride, so both are left out.
 bool any_region(const Subject& s, auto test) {
   return is_align1(s) && s.any_source([&](const Operand& src) {
-    return !src.is_immediate() && !is_per_row(src) && test(src.region);
+    return !src.is_immediate() && !has_address_per_row(src) && test(src.region);
   });
 }
 
@@ -61,6 +66,7 @@ bool row_crosses_register(const Subject& s) {
   });
 }
 
+/// Whether the instruction copies bits, with no conversion or modifier.
 bool is_raw_move(const Subject& s) {
   const Operand& src = s.sources[0];
   return s.is(Opcode::Mov) && !s.inst.saturate && !src.negate && !src.absolute &&
@@ -68,7 +74,9 @@ bool is_raw_move(const Subject& s) {
          is_float(src.type) == is_float(s.dst.type);
 }
 
-unsigned dst_step(const Subject& s) { return s.dst.region.horizontal * size_of(s.dst.type); }
+unsigned dst_stride_bytes(const Subject& s) {
+  return s.dst.region.horizontal * size_of(s.dst.type);
+}
 
 bool converts_integer_and_half(const Subject& s) {
   return s.any_source([&](const Operand& src) {
@@ -77,8 +85,9 @@ bool converts_integer_and_half(const Subject& s) {
   });
 }
 
-/// The size of the execution type if the destination must leave room for it, else 0.
-unsigned narrowed_from(const Subject& s) {
+/// A result that is narrower than the execution type still takes a slot of that type's size.
+/// Returns the slot's size in bytes, or 0 where that rule does not apply.
+unsigned narrowing_slot_bytes(const Subject& s) {
   const unsigned bytes = size_of(execution_type(s.inst));
   const bool exempt = s.inst.exec_size == 1 || !is_align1(s) || is_raw_move(s) ||
                       s.counts_pairs() || (s.traits.mixed_float && is_mixed_float(s.inst));
@@ -89,7 +98,7 @@ unsigned narrowed_from(const Subject& s) {
 
 bool misplaces_integer_half_conversion(const Subject& s) {
   return converts_integer_and_half(s) && !s.dst.is_null() && s.inst.exec_size > 1 &&
-         (dst_step(s) != 4 || s.dst.subreg % 4 != 0);
+         (dst_stride_bytes(s) != 4 || s.dst.subreg % 4 != 0);
 }
 
 bool misplaces_mixed_half_result(const Subject& s) {
@@ -103,7 +112,7 @@ bool misplaces_mixed_half_result(const Subject& s) {
 bool misplaces_vector_result(const Subject& s) {
   const Type type = s.sources.back().type;
   return is_packed_vector(type) && is_align1(s) &&
-         (s.dst.subreg % kOwordBytes != 0 || dst_step(s) != size_of(type));
+         (s.dst.subreg % kOwordBytes != 0 || dst_stride_bytes(s) != size_of(type));
 }
 
 bool splits_owords_unevenly(const Subject& s) {
@@ -125,7 +134,7 @@ bool source_does_not_follow_destination(const Subject& s) {
       return lanes_below(s, src, kRegisterBytes) != half || (s.sources.size() > 1 && !same_offset);
     }
     const bool packed_words = size_of(src.type) == 2 && src.region.element(half) == half;
-    return !(packed_words && dst_step(s) == 4 && size_of(s.dst.type) == 4);
+    return !(packed_words && dst_stride_bytes(s) == 4 && size_of(s.dst.type) == 4);
   });
 }
 
@@ -142,7 +151,7 @@ bool breaks_qword_regions(const Subject& s) {
     const Region& region = src.region;
     if (src.is_immediate() || region.is_scalar()) return false;
     const unsigned step = region.horizontal * size_of(src.type);
-    return step % 8 != 0 || step != dst_step(s) || src.subreg != s.dst.subreg ||
+    return step % 8 != 0 || step != dst_stride_bytes(s) || src.subreg != s.dst.subreg ||
            region.vertical != region.width * region.horizontal;
   });
 }
@@ -171,11 +180,14 @@ bool has_bad_math_stride(const Subject& s) {
 constexpr auto kRules = std::to_array<Rule>({
     {"region-encoding", "strides and widths are powers of two, up to <32;16,4>",
      [](const Subject& s) {
-       return !is_stride(s.dst.region.horizontal, 4) || s.any_source([](const Operand& src) {
-         const Region& r = src.region;
-         return !(is_stride(r.vertical, 32) || (is_per_row(src) && src.indirect)) || r.width == 0 ||
-                !is_stride(r.width, 16) || !is_stride(r.horizontal, 4);
-       });
+       return !is_encodable_stride(s.dst.region.horizontal, 4) ||
+              s.any_source([](const Operand& src) {
+                const Region& r = src.region;
+                return !(is_encodable_stride(r.vertical, 32) ||
+                         (has_address_per_row(src) && src.indirect)) ||
+                       r.width == 0 || !is_encodable_stride(r.width, 16) ||
+                       !is_encodable_stride(r.horizontal, 4);
+              });
      }},
     {"destination-stride-zero", "a destination's stride must not be 0",
      [](const Subject& s) { return s.dst.region.horizontal == 0 && !s.dst.is_null(); }},
@@ -219,7 +231,7 @@ constexpr auto kRules = std::to_array<Rule>({
      has_bad_three_source_region},
     {"half-mad-source", "on this GPU the vectors that a half-float mad reads start a register",
      [](const Subject& s) {
-       return s.is(Opcode::Mad) && s.traits.half_mad_needs_aligned_sources &&
+       return s.is(Opcode::Mad) && s.traits.workarounds.half_mad_needs_aligned_sources &&
               s.any_source([](const Operand& src) {
                 return src.type == Type::HF && !src.region.is_scalar() && src.subreg != 0;
               });
@@ -244,14 +256,18 @@ constexpr auto kRules = std::to_array<Rule>({
        });
      }},
     {"packed-byte-destination", "only a plain copy of bytes may write packed bytes",
-     [](const Subject& s) { return dst_step(s) == 1 && s.inst.exec_size > 1 && !is_raw_move(s); }},
+     [](const Subject& s) {
+       return dst_stride_bytes(s) == 1 && s.inst.exec_size > 1 && !is_raw_move(s);
+     }},
     {"narrowing-stride", "a destination narrower than the execution type steps by that type's size",
-     [](const Subject& s) { return narrowed_from(s) != 0 && dst_step(s) != narrowed_from(s); }},
+     [](const Subject& s) {
+       return narrowing_slot_bytes(s) != 0 && dst_stride_bytes(s) != narrowing_slot_bytes(s);
+     }},
     {"narrowing-alignment",
      "a destination narrower than the execution type is aligned to it (a byte may lie one higher)",
      [](const Subject& s) {
        const unsigned slack = size_of(s.dst.type) == 1 ? 1 : 0;
-       return narrowed_from(s) != 0 && s.dst.subreg % narrowed_from(s) > slack;
+       return narrowing_slot_bytes(s) != 0 && s.dst.subreg % narrowing_slot_bytes(s) > slack;
      }},
     {"integer-half-conversion", "a conversion between integers and HF writes aligned dword slots",
      misplaces_integer_half_conversion},
@@ -294,7 +310,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"indirect-address", "an indirect operand's addresses lie in a0, and its offset in -512..511",
      [](const Subject& s) {
        return s.any_operand([&](const Operand& op) {
-         const unsigned rows = is_per_row(op) ? s.inst.exec_size / op.region.width : 1;
+         const unsigned rows = has_address_per_row(op) ? s.inst.exec_size / op.region.width : 1;
          return op.indirect && (op.address_subreg + rows > s.traits.address_subregisters ||
                                 op.address_offset < -512 || op.address_offset > 511);
        });
@@ -303,8 +319,8 @@ constexpr auto kRules = std::to_array<Rule>({
      "only the first source has an address per row, never in SIMD32, and before Gen8 for one "
      "register of results",
      [](const Subject& s) {
-       if (s.sources.size() > 1 && is_per_row(s.sources[1])) return true;
-       return is_per_row(s.sources[0]) &&
+       if (s.sources.size() > 1 && has_address_per_row(s.sources[1])) return true;
+       return has_address_per_row(s.sources[0]) &&
               (s.inst.exec_size == 32 ||
                (!s.traits.free_source_span && registers_spanned(s, s.dst) == 2));
      }},

@@ -1,4 +1,10 @@
-// The rules of rules.cpp seen from a code generator: how to make an instruction that obeys them.
+// Answers a code generator's two questions about the region rules: how many lanes one instruction
+// may have, and which region describes a strided source.
+//
+// Each restriction caps the execution size, and the answer is the least cap, rounded down to a
+// power of two. For example, an operand may span only two registers, so 16 dwords at a stride of 2
+// (128 bytes) must be split into two instructions of 8 lanes. rules.cpp checks the result
+// independently.
 
 #include <algorithm>
 #include <bit>
@@ -10,17 +16,17 @@ namespace {
 
 constexpr unsigned kMaxOperandBytes = 2 * kRegisterBytes;
 
-/// The distance between two lanes, or 0 for a scalar.
-unsigned step_bytes(const Operand& operand) {
+/// The distance in bytes between the elements of two adjacent lanes, or 0 for a scalar.
+unsigned stride_bytes(const Operand& operand) {
   if (operand.is_immediate() || operand.region.vertical == Region::kAddressPerRow) return 0;
   const Region& region = operand.region;
   return (region.horizontal != 0 ? region.horizontal : region.vertical) * size_of(operand.type);
 }
 
-/// The most lanes for which every piece of the operand lies within two registers. With
-/// `even_halves`, a piece that crosses from one to the next must do so in its middle.
+/// The largest execution size at which the operand lies within two registers, in each instruction
+/// of the split. With `even_halves`, an operand that spans two must have half of its lanes in each.
 unsigned lanes_that_fit(const Operand& operand, unsigned lanes, bool even_halves) {
-  const unsigned step = step_bytes(operand);
+  const unsigned step = stride_bytes(operand);
   const unsigned by_type = kMaxOperandBytes / size_of(operand.type);
   if (step == 0) return by_type;
   const unsigned lanes_before = operand.subreg / step;
@@ -30,10 +36,11 @@ unsigned lanes_that_fit(const Operand& operand, unsigned lanes, bool even_halves
 }
 
 /// Before Gen8, a two-register destination is written in two passes. The second one moves each
-/// source a register on, and the execution mask by eight channels (four for 64-bit types).
+/// source a register on, and the execution mask by eight channels (four for 64-bit types). Returns
+/// the largest execution size at which that gives the right result.
 unsigned two_pass_limit(const Instruction& inst, const Traits& traits) {
-  const unsigned dst_step = std::max(step_bytes(inst.dst), size_of(inst.dst.type));
-  const unsigned per_register = std::max(kRegisterBytes / dst_step, 1U);
+  const unsigned dst_stride = std::max(stride_bytes(inst.dst), size_of(inst.dst.type));
+  const unsigned per_register = std::max(kRegisterBytes / dst_stride, 1U);
   const bool wide = size_of(execution_type(inst)) == 8;
   if (traits.doubles_count_as_pairs && (wide || size_of(inst.dst.type) == 8)) {
     return std::min(per_register, 4U);
@@ -41,12 +48,12 @@ unsigned two_pass_limit(const Instruction& inst, const Traits& traits) {
   if (!inst.no_mask && per_register != (wide ? 4 : 8)) return std::min(per_register, 16U);
   for (unsigned i = 0; i < inst.source_count(); ++i) {
     const Operand& src = inst.src[i];
-    const unsigned step = step_bytes(src);
+    const unsigned step = stride_bytes(src);
     // Packed words advance within their register instead. Those of the second source do not when
     // the first eight channels are all disabled, so Mesa's validator allows them only in the first.
-    const bool widens_words = i == 0 && step == 2 && size_of(src.type) == 2 && dst_step == 4 &&
+    const bool widens_words = i == 0 && step == 2 && size_of(src.type) == 2 && dst_stride == 4 &&
                               size_of(inst.dst.type) == 4;
-    if (step != 0 && step != dst_step && !widens_words) return per_register;
+    if (step != 0 && step != dst_stride && !widens_words) return per_register;
   }
   return 2 * per_register;
 }

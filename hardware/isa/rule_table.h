@@ -1,4 +1,4 @@
-// What the files of rules share: the form of a rule, and the facts that rules ask about.
+// The form of a validation rule, which rules.cpp and region_rules.cpp share.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace genvk::hw::rules {
 
-/// The instruction under test.
+/// The instruction being checked, with the queries that many rules make.
 struct Subject {
   const Instruction& inst;
   const Traits& traits;

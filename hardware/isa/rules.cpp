@@ -1,5 +1,10 @@
-// The restrictions that the manuals list under each instruction, and under "Execution Data Type"
-// and "Accumulator Registers". Those on regions are in region_rules.cpp.
+// The validator of single instructions. It holds the restrictions that the manuals list under each
+// instruction, and under "Execution Data Type" and "Accumulator Registers". Those on regions are in
+// region_rules.cpp.
+//
+// A rule is a row: a name, a sentence for the error message, and a predicate that is true where the
+// rule is broken. Rows are tried in order, so each may assume that those before it hold. The
+// compiler checks its final code with them, and the simulator every instruction that it loads.
 
 #include "hardware/isa/rules.h"
 
@@ -138,27 +143,28 @@ constexpr auto kBranchRules = std::to_array<Rule>({
      }},
 });
 
-/// The registers of a payload or reply. A length that is known only at run time counts as 1 or 0.
-struct Block {
+/// The range of registers that a payload or a reply takes. Where the length is known only at run
+/// time, it is the least possible: 1 for a payload and 0 for a reply.
+struct RegisterRange {
   unsigned first, count;
 
   unsigned end() const { return first + count; }
-  bool overlaps(Block other) const {
+  bool overlaps(RegisterRange other) const {
     return count != 0 && other.count != 0 && first < other.end() && other.first < end();
   }
 };
 
-Block payload(const Subject& s) {
+RegisterRange payload(const Subject& s) {
   const SendFields& send = s.inst.send;
   return {s.sources[0].reg, send.indirect_descriptor ? 1 : message_length(send.descriptor)};
 }
-Block second_payload(const Subject& s) {
+RegisterRange second_payload(const Subject& s) {
   const SendFields& send = s.inst.send;
   if (!s.inst.has(kSplitSend)) return {0, 0};
   const Operand& src = s.sources[1];
   return {src.reg, send.indirect_extended ? src.is_grf() : second_payload_length(send.extended)};
 }
-Block reply(const Subject& s) {
+RegisterRange reply(const Subject& s) {
   const SendFields& send = s.inst.send;
   return {s.dst.reg, send.indirect_descriptor ? 0 : response_length(send.descriptor)};
 }
@@ -186,12 +192,12 @@ constexpr auto kSendRules = std::to_array<Rule>({
      [](const Subject& s) { return payload(s).overlaps(second_payload(s)); }},
     {"send-r127-overlap", "a reply that overlaps its payload must not reach r127",
      [](const Subject& s) {
-       return s.traits.gen >= Gen::Gen8 && reply(s).end() == kRegisterCount &&
-              reply(s).overlaps(payload(s));
+       return s.traits.workarounds.overlapping_send_avoids_r127 &&
+              reply(s).end() == kRegisterCount && reply(s).overlaps(payload(s));
      }},
     {"end-of-thread-register", "the send that ends a thread reads from r112 to r127",
      [](const Subject& s) {
-       const auto is_low = [](Block b) {
+       const auto is_low = [](RegisterRange b) {
          return b.count != 0 && b.first < kFirstEndOfThreadRegister;
        };
        return s.inst.send.end_of_thread && (is_low(payload(s)) || is_low(second_payload(s)));
@@ -266,7 +272,7 @@ constexpr auto kAluRules = std::to_array<Rule>({
     {"compare-destination",
      "on this GPU a compare writes a general register, or null with the Switch option",
      [](const Subject& s) {
-       return is_compare(s) && s.traits.restricted_compare && !s.dst.is_grf() &&
+       return is_compare(s) && s.traits.workarounds.restricted_compare && !s.dst.is_grf() &&
               !(s.dst.is_null() && s.inst.thread_control == ThreadControl::Switch);
      }},
     {"compare-width", "on this GPU a compare of 16 dwords must have a null destination",
@@ -278,8 +284,9 @@ constexpr auto kAluRules = std::to_array<Rule>({
     {"compare-flag-early",
      "on this GPU a compare of 16 dwords releases its flag early, unless its null destination is D",
      [](const Subject& s) {
-       return is_compare(s) && s.traits.compare_releases_flag_early && s.inst.exec_size >= 16 &&
-              size_of(execution_type(s.inst)) == 4 && s.dst.type != Type::D;
+       return is_compare(s) && s.traits.workarounds.compare_releases_flag_early &&
+              s.inst.exec_size >= 16 && size_of(execution_type(s.inst)) == 4 &&
+              s.dst.type != Type::D;
      }},
     {"select-condition", "sel takes a predicate or a conditional modifier, not both",
      [](const Subject& s) { return s.is(Opcode::Sel) && is_predicated(s) && has_condition(s); }},

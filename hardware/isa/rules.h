@@ -33,9 +33,9 @@ constexpr bool repeats_double(const Operand& src) {
 /// Whether F and HF operands meet, as sources or as source and destination.
 bool is_mixed_float(const Instruction& inst);
 
-/// The largest power of two, up to `inst.exec_size`, into which `inst` must be split for this GPU.
-/// Reads the opcode, math function, condition, and each operand's file, type, sub-register and
-/// strides, but no register number, so it can be asked before registers are assigned. Not for
+/// The largest legal execution size for `inst` on this GPU, up to its own. A wider one must be
+/// split. Reads the opcode, math function, condition, and each operand's file, type, sub-register
+/// and strides, but no register number, so it can be asked before registers are assigned. Not for
 /// sends and branches. Counts real lanes, even where Traits::doubles_count_as_pairs.
 unsigned max_exec_size(const Instruction& inst, const Traits& traits);
 

@@ -1,6 +1,6 @@
-// Extensions that are newer than Debian 12's Vulkan headers, declared from the specification. In
-// our namespace they hide those of newer headers. newer_extensions.xml has their rows of the
-// tables.
+// Extensions that are newer than Debian 12's Vulkan headers, declared from the specification.
+// Inside our namespace these declarations hide those of newer headers. newer_extensions.xml
+// describes the same extensions to generate.py.
 #pragma once
 
 #include <vulkan/vulkan_core.h>

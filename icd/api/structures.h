@@ -10,7 +10,8 @@
 
 namespace genvk::icd {
 
-/// The structure of type T that extends `head`, or null. It is const if `head`'s chain is.
+/// Returns the structure of type T in the pNext chain of `head`, or null. The result points to
+/// const if `head.pNext` does.
 template <typename T, typename Head>
 auto* find_in_chain(const Head& head) {
   using Found = std::conditional_t<std::is_same_v<decltype(head.pNext), void*>, T, const T>;
@@ -19,7 +20,8 @@ auto* find_in_chain(const Head& head) {
   return reinterpret_cast<Found*>(const_cast<VkBaseInStructure*>(link));
 }
 
-/// Answers a call that asks first for a count and then, with an `array`, for the items.
+/// Implements Vulkan's two-call idiom. With a null `array` it stores the `available` count.
+/// Otherwise it calls `write(index)` for as many items as fit in `*count`.
 template <typename Write>
 VkResult fill_array(size_t available, uint32_t* count, const void* array, Write write) {
   if (array == nullptr || *count > available) *count = available;
@@ -29,6 +31,7 @@ VkResult fill_array(size_t available, uint32_t* count, const void* array, Write 
   return *count < available ? VK_INCOMPLETE : VK_SUCCESS;
 }
 
+/// Copies `text` into a fixed array, cutting it short if need be, and pads it with zeros.
 template <size_t N>
 void copy_text(std::string_view text, char (&field)[N]) {
   std::fill(field + text.copy(field, N - 1), field + N, '\0');

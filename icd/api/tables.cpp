@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
+#include "icd/api/error.h"
 #include "icd/api/structures.h"
-#include "icd/error.h"
 
 namespace genvk::icd {
 
@@ -28,7 +27,7 @@ ExtensionSet ExtensionSet::select(std::span<const char* const> names) const {
   return selected;
 }
 
-/// It allocates nothing: the loader reads the count even after a failure.
+/// This must not fail, and so allocates nothing: the loader reads the count even after a failure.
 VkResult ExtensionSet::enumerate(uint32_t* count, VkExtensionProperties* properties) const {
   size_t next = 0;
   return fill_array(bits_.count(), count, properties, [&](size_t i) {

@@ -1,4 +1,9 @@
-// The tables that generate.py writes from the Vulkan registry.
+// The tables of entry points, extensions, features and properties that generate.py writes from the
+// Vulkan registry, and the functions that read them.
+//
+// Features and Properties are generated too. Each is one flat struct with the members of all the
+// Vulkan structures of its kind, so the driver sets a value once, however many structures report
+// it.
 #pragma once
 
 #include <bitset>
@@ -21,7 +26,8 @@ struct EntryPoint {
   PFN_vkVoidFunction function;
 };
 
-/// Sorted by name. A command that two extensions bring has a row for each.
+/// Returns all entry points, sorted by name. A command that two extensions bring has a row for
+/// each.
 std::span<const EntryPoint> entry_points();
 
 struct ExtensionInfo {
@@ -30,7 +36,7 @@ struct ExtensionInfo {
   Level level;
 };
 
-/// In the order of Extension.
+/// Returns all extensions, indexed by the Extension enumeration.
 std::span<const ExtensionInfo> extensions();
 
 class ExtensionSet {
@@ -41,7 +47,7 @@ class ExtensionSet {
   bool has(Extension extension) const { return bits_[static_cast<size_t>(extension)]; }
   void set(Extension extension, bool on) { bits_[static_cast<size_t>(extension)] = on; }
 
-  /// Those that are named. Throws if one is not in this set.
+  /// Returns the set of the named extensions. Throws if one of them is not in this set.
   ExtensionSet select(std::span<const char* const> names) const;
   VkResult enumerate(uint32_t* count, VkExtensionProperties* properties) const;
 
@@ -52,6 +58,7 @@ class ExtensionSet {
 /// Stands for VkPhysicalDeviceFeatures, which has no structure type.
 inline constexpr VkStructureType kCoreFeatures = VK_STRUCTURE_TYPE_MAX_ENUM;
 
+/// Where one member of Features lies in one Vulkan structure. `offset` counts bytes.
 struct FeatureField {
   std::string_view name;
   VkStructureType structure;
@@ -61,6 +68,7 @@ struct FeatureField {
 
 std::span<const FeatureField> feature_fields();
 
+/// Where one member of Properties lies in one Vulkan structure. Offsets and size count bytes.
 struct PropertyField {
   VkStructureType structure;
   uint16_t offset;
@@ -70,7 +78,7 @@ struct PropertyField {
 
 std::span<const PropertyField> property_fields();
 
-/// These three pass over a structure that is not one of features or of properties.
+/// These three do nothing if `type` is not a structure of features, or of properties, that we know.
 void write_features(const Features& features, VkStructureType type, void* structure);
 void write_properties(const Properties& properties, VkStructureType type, void* structure);
 /// Throws if the structure asks for a feature that `offered` lacks.

@@ -1,5 +1,9 @@
-// VK_LAYER_GENVK_capture: copies a dispatch's data before and after it, and writes a script once
-// the program has seen it finish.
+// VK_LAYER_GENVK_capture, which saves a program's dispatches as scripts that any driver can replay.
+//
+// When the program records a chosen dispatch, the layer plans a script from what is bound (plan.h),
+// and records copies of the data into a staging buffer before and after the dispatch (staging.h).
+// Once the program has seen the command buffer finish, the layer writes the script
+// (script_writer.h), with the data from before as contents and the data from after as expectations.
 #include <fmt/format.h>
 #include <fnmatch.h>
 
@@ -14,75 +18,80 @@
 #include "layers/capture/script_writer.h"
 #include "layers/capture/staging.h"
 #include "layers/capture/tracker.h"
-#include "tools/support/files.h"
-#include "tools/support/index_range.h"
-#include "tools/support/text.h"
+#include "layers/settings/settings.h"
+#include "support/files.h"
+#include "support/text.h"
 
 namespace genvk::layers {
 namespace {
 
 constexpr VkDeviceSize kMiB = 1 << 20;
-/// The most data that waits, over all command buffers, for its dispatches to run.
-constexpr VkDeviceSize kMostWaitingBytes = 1024 * kMiB;
+/// The limit on the data of all captures whose dispatches are recorded but have not yet run.
+constexpr VkDeviceSize kMaxPendingBytes = 1024 * kMiB;
 
+/// Returns an environment variable's value, or `otherwise` if it is unset or empty.
 std::string variable(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);
   return value && *value ? value : otherwise;
 }
 
-/// Says why there will be no more captures, once, and lets the program go on.
-std::atomic<bool> has_given_up = false;
-void give_up(const char* why) {
-  if (!has_given_up.exchange(true)) std::fprintf(stderr, "genvk capture: %s\n", why);
+std::atomic<bool> is_disabled = false;
+/// Stops all further captures and prints the reason, once. The program itself goes on.
+void disable_captures(const char* why) {
+  if (!is_disabled.exchange(true)) std::fprintf(stderr, "genvk capture: %s\n", why);
 }
 
 struct Settings {
-  std::string folder = variable("GENVK_CAPTURE", "captures");
-  std::string kernel = variable("GENVK_CAPTURE_KERNEL", "*");
-  bool once = variable("GENVK_CAPTURE_ONCE", "0") != "0";
-  tools::IndexRange dispatches;
+  std::string folder = variable(kCaptureFolderVariable, "captures");
+  std::string kernel = variable(kCaptureKernelVariable, "*");
+  bool once = variable(kCaptureOnceVariable, "0") != "0";
+  IndexRange dispatches;
   VkDeviceSize limit_mib = 0;
 
   Settings() {
     try {
-      dispatches = tools::parse_index_range(variable("GENVK_CAPTURE_DISPATCHES", "0-"));
-      const auto limit = tools::Scalar{}.parse(variable("GENVK_CAPTURE_LIMIT", "64"));
-      if (!limit) throw tools::InputError("GENVK_CAPTURE_LIMIT must be a number of MiB");
+      dispatches = parse_index_range(variable(kCaptureDispatchesVariable, "0-"));
+      const auto limit = amber::Scalar{}.parse(variable(kCaptureLimitVariable, "64"));
+      if (!limit) throw InputError("GENVK_CAPTURE_LIMIT must be a number of MiB");
       limit_mib = static_cast<VkDeviceSize>(*limit);
-    } catch (const tools::InputError& error) {
-      give_up(error.what());
+    } catch (const InputError& error) {
+      disable_captures(error.what());
     }
   }
 };
 
+/// One chosen dispatch.
 struct Capture {
-  uint64_t index = 0;
+  uint64_t index = 0;  ///< Its number among the process's dispatches, in recording order.
   std::string kernel_name;
   Plan plan;
-  VkDeviceSize bytes = 0;
+  VkDeviceSize bytes = 0;  ///< The total size of its buffers and images.
   std::optional<Staging> staging;
   bool is_saved = false;
   bool program_requires_size = false;
 };
 
 struct CapturedRecording : TrackedRecording {
-  /// Their memory must last as long as the commands, which may run again.
+  /// The staging buffers must live as long as the commands that copy into them, which the program
+  /// may submit again. A list keeps each Plan at the address that its Staging refers to.
   std::list<Capture> captures;
-  bool is_capturing = false;
+  bool is_capturing = false;  ///< Whether the dispatch being recorded is captures.back().
 };
 
-std::vector<tools::Specialization> specializations_of(const VkSpecializationInfo* info) {
-  std::vector<tools::Specialization> all;
+std::vector<amber::Specialization> specializations_of(const VkSpecializationInfo* info) {
+  std::vector<amber::Specialization> all;
   for (uint32_t i = 0; info && i < info->mapEntryCount; ++i) {
     const auto [id, offset, size] = info->pMapEntries[i];
-    if (!std::has_single_bit(size) || size > sizeof(uint64_t)) continue;  // It fits no constant.
+    if (!std::has_single_bit(size) || size > sizeof(uint64_t))
+      continue;  // No constant has this size.
     all.push_back({.id = id, .size = static_cast<uint32_t>(size)});
     std::memcpy(&all.back().bits, static_cast<const char*>(info->pData) + offset, size);
   }
   return all;
 }
 
-bool depends_on_subgroups(const tools::ShaderInterface& shader) {
+/// Whether the module declares a capability for subgroup operations.
+bool depends_on_subgroups(const amber::ShaderInterface& shader) {
   using enum spv::Capability;
   return std::ranges::any_of(shader.capabilities, [](uint32_t number) {
     const auto capability = static_cast<spv::Capability>(number);
@@ -106,9 +115,9 @@ class Capturer : public Tracker {
   void on_finished(Recording& recording) override;
   void on_discarded(Recording& recording) override;
 
-  tools::Spirv module_of(const VkPipelineShaderStageCreateInfo& stage);
-  tools::SubgroupControl subgroup_control(const VkPipelineShaderStageCreateInfo& stage,
-                                          const tools::ShaderInterface& shader) const;
+  amber::Spirv module_of(const VkPipelineShaderStageCreateInfo& stage);
+  amber::SubgroupControl subgroup_control(const VkPipelineShaderStageCreateInfo& stage,
+                                          const amber::ShaderInterface& shader) const;
   bool choose(uint64_t index, CapturedKernel& kernel) const;
   void prepare(Capture& capture, const CapturedRecording& recording, const Dispatch& dispatch);
   void save(const Capture& capture) const;
@@ -117,7 +126,7 @@ class Capturer : public Tracker {
   std::string device_name_;
   uint32_t subgroup_size_ = 0;
   bool is_robust_ = false;
-  VkDeviceSize waiting_bytes_ = 0;
+  VkDeviceSize pending_bytes_ = 0;
 };
 
 Capturer::Capturer(const Link& below, const VkDeviceCreateInfo& info) : Tracker(below) {
@@ -136,7 +145,8 @@ Capturer::Capturer(const Link& below, const VkDeviceCreateInfo& info) : Tracker(
   is_robust_ = features && features->robustBufferAccess;
 }
 
-tools::Spirv Capturer::module_of(const VkPipelineShaderStageCreateInfo& stage) {
+/// Returns the stage's SPIR-V, which is in a shader module or is chained to the stage itself.
+amber::Spirv Capturer::module_of(const VkPipelineShaderStageCreateInfo& stage) {
   const auto* given = find_in_chain<VkShaderModuleCreateInfo>(
       stage.pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   if (stage.module || !given) return objects_.modules[stage.module];
@@ -148,12 +158,13 @@ const auto* required_size_of(const VkPipelineShaderStageCreateInfo& stage) {
       stage.pNext, VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO);
 }
 
-/// A replay must have the same subgroups only if the shader can tell.
-tools::SubgroupControl Capturer::subgroup_control(const VkPipelineShaderStageCreateInfo& stage,
-                                                  const tools::ShaderInterface& shader) const {
+/// Returns the subgroup settings for a replay. A shader with subgroup operations can depend on the
+/// size, so its replay requires the size that it ran with, unless the program let the size vary.
+amber::SubgroupControl Capturer::subgroup_control(const VkPipelineShaderStageCreateInfo& stage,
+                                                  const amber::ShaderInterface& shader) const {
   if (!depends_on_subgroups(shader)) return {};
   const auto* required = required_size_of(stage);
-  tools::SubgroupControl control{
+  amber::SubgroupControl control{
       .fully_populated =
           (stage.flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0,
       .varying_size =
@@ -168,29 +179,30 @@ std::shared_ptr<Kernel> Capturer::make_kernel(const VkComputePipelineCreateInfo&
   auto kernel = std::make_shared<CapturedKernel>();
   kernel->push_constant_bytes = objects_.pipeline_layouts[info.layout].push_constant_bytes;
   kernel->program_requires_size = required_size_of(info.stage) != nullptr;
-  tools::Pipeline& pipeline = kernel->pipeline;
+  amber::Pipeline& pipeline = kernel->pipeline;
   pipeline.module = module_of(info.stage);
   pipeline.entry_point = info.stage.pName;
   pipeline.specializations = specializations_of(info.stage.pSpecializationInfo);
   try {
-    pipeline.interface = tools::read_interface(pipeline.module, {"its module"});
+    pipeline.interface = amber::read_interface(pipeline.module, {"its module"});
     pipeline.interface.entry_point(pipeline.entry_point, {"its module"});
     pipeline.subgroup = subgroup_control(info.stage, pipeline.interface);
-  } catch (const tools::InputError& error) {
-    kernel->unreadable_because = error.what();
+  } catch (const InputError& error) {
+    kernel->reflection_error = error.what();
   }
   return kernel;
 }
 
+/// Whether the user's settings select this dispatch.
 bool Capturer::choose(uint64_t index, CapturedKernel& kernel) const {
-  if (has_given_up || !settings_.dispatches.contains(index) ||
-      (settings_.once && kernel.was_chosen))
+  if (is_disabled || !settings_.dispatches.contains(index) || (settings_.once && kernel.was_chosen))
     return false;
   kernel.was_chosen = kernel.name == settings_.kernel ||
                       fnmatch(settings_.kernel.c_str(), kernel.name.c_str(), 0) == 0;
   return kernel.was_chosen;
 }
 
+/// Plans the capture and allocates its staging buffer. Throws NotReplayable.
 void Capturer::prepare(Capture& capture, const CapturedRecording& recording,
                        const Dispatch& dispatch) {
   if (dispatch.base != Dispatch{}.base) throw NotReplayable("a script cannot set a base workgroup");
@@ -203,12 +215,12 @@ void Capturer::prepare(Capture& capture, const CapturedRecording& recording,
     throw NotReplayable(fmt::format("its {} bytes of data are over the limit of {} MiB",
                                     capture.bytes, settings_.limit_mib));
   }
-  if (waiting_bytes_ + capture.bytes > kMostWaitingBytes) {
+  if (pending_bytes_ + capture.bytes > kMaxPendingBytes) {
     throw NotReplayable(fmt::format(
-        "{} MiB of captures are waiting to run; choose fewer dispatches", waiting_bytes_ / kMiB));
+        "{} MiB of captures are waiting to run; choose fewer dispatches", pending_bytes_ / kMiB));
   }
   capture.staging.emplace(link, capture.plan, dispatch);
-  waiting_bytes_ += capture.bytes;
+  pending_bytes_ += capture.bytes;
 }
 
 void Capturer::before_dispatch(Recording& recording, const Dispatch& dispatch) {
@@ -225,7 +237,7 @@ void Capturer::before_dispatch(Recording& recording, const Dispatch& dispatch) {
     ours.is_capturing = true;
   } catch (const NotReplayable& reason) {
     std::fputs(fmt::format("genvk capture: dispatch {} ({}) is left out: {}\n", index,
-                           tools::printable(capture.kernel_name), reason.what())
+                           printable(capture.kernel_name), reason.what())
                    .c_str(),
                stderr);
     ours.captures.pop_back();
@@ -238,7 +250,7 @@ void Capturer::after_dispatch(Recording& recording) {
 }
 
 void Capturer::save(const Capture& capture) const {
-  tools::Script script = capture.plan.script;
+  amber::Script script = capture.plan.script;
   std::vector<std::span<const uint8_t>> after;
   for (size_t i = 0; i < capture.plan.sources.size(); ++i) {
     set_contents(script.buffers[i], capture.plan.sources[i],
@@ -249,27 +261,28 @@ void Capturer::save(const Capture& capture) const {
       fmt::format("Dispatch {} of \"{}\" on {}, whose subgroup size is {}.{}", capture.index,
                   capture.kernel_name, device_name_, subgroup_size_,
                   capture.program_requires_size ? "" : " The program required no size.");
-  tools::create_folder(settings_.folder);
-  tools::write_file(
+  create_folder(settings_.folder);
+  write_file(
       fmt::format("{}/{:06}-{}.amber", settings_.folder, capture.index, script.shaders[0].name),
-      write_script(script, tools::printable(comment), capture.staging->groups(), after));
+      write_script(script, printable(comment), capture.staging->groups(), after));
 }
 
 void Capturer::on_finished(Recording& recording) {
   for (Capture& capture : static_cast<CapturedRecording&>(recording).captures) {
+    // A command buffer that runs several times is saved from its first run only.
     if (std::exchange(capture.is_saved, true)) continue;
-    waiting_bytes_ -= capture.bytes;
+    pending_bytes_ -= capture.bytes;
     try {
-      if (!has_given_up) save(capture);
-    } catch (const tools::InputError& error) {
-      give_up(error.what());
+      if (!is_disabled) save(capture);
+    } catch (const InputError& error) {
+      disable_captures(error.what());
     }
   }
 }
 
 void Capturer::on_discarded(Recording& recording) {
   for (const Capture& capture : static_cast<CapturedRecording&>(recording).captures) {
-    if (!capture.is_saved) waiting_bytes_ -= capture.bytes;
+    if (!capture.is_saved) pending_bytes_ -= capture.bytes;
   }
 }
 

@@ -1,31 +1,32 @@
+// Applies descriptor writes, templates, copies and dynamic offsets to the shadow of a descriptor
+// set.
 #include <cstring>
 
+#include "amber/model/descriptor_kinds.h"
 #include "layers/capture/objects.h"
 
 namespace genvk::layers {
 namespace {
 
-/// The types of Vulkan 1.0 that a script can hold.
-bool is_followed(VkDescriptorType type) {
-  return type <= VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
-}
+/// Whether a script can bind this type. Descriptors of any other type are left unwritten.
+bool is_tracked(VkDescriptorType type) { return type < std::size(amber::kDescriptorKinds); }
 
-/// The size and the place of the one member that the type uses.
+/// Returns the bytes of the one member of `descriptor` that this type uses.
 std::span<std::byte> payload_of(DescriptorState& descriptor, VkDescriptorType type) {
-  if (type <= VK_DESCRIPTOR_TYPE_STORAGE_IMAGE)
-    return std::as_writable_bytes(std::span(&descriptor.image, 1));
-  if (type <= VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER)
-    return std::as_writable_bytes(std::span(&descriptor.texels, 1));
+  const amber::DescriptorKind& kind = amber::kind_of(type);
+  if (!kind.buffer_usage) return std::as_writable_bytes(std::span(&descriptor.image, 1));
+  if (kind.is_texel_buffer()) return std::as_writable_bytes(std::span(&descriptor.texels, 1));
   return std::as_writable_bytes(std::span(&descriptor.buffer, 1));
 }
 
+/// Applies one entry of an update template. A plain write is converted to such an entry.
 void write_entry(SetState& set, const VkDescriptorUpdateTemplateEntry& entry, const void* data) {
-  if (!is_followed(entry.descriptorType)) return;
+  if (!is_tracked(entry.descriptorType)) return;
   for (uint32_t i = 0; i < entry.descriptorCount; ++i) {
     DescriptorState* descriptor = set.element(entry.dstBinding, entry.dstArrayElement + i);
     if (!descriptor) return;
     const std::span<std::byte> payload = payload_of(*descriptor, entry.descriptorType);
-    if (data) {  // An immutable sampler needs none.
+    if (data) {  // The write of an immutable sampler may come with no data.
       std::memcpy(payload.data(), static_cast<const char*>(data) + entry.offset + i * entry.stride,
                   payload.size());
     }
@@ -43,8 +44,8 @@ SetState empty_set(const VkDescriptorSetLayoutCreateInfo& layout) {
        std::span(layout.pBindings, layout.bindingCount)) {
     BindingState& binding = set.bindings[given.binding];
     binding = {.type = given.descriptorType, .count = given.descriptorCount};
-    if (binding.type > VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER || !given.pImmutableSamplers)
-      continue;
+    if (!is_tracked(binding.type) || !given.pImmutableSamplers) continue;
+    if (!amber::kind_of(binding.type).has_sampler()) continue;
     binding.immutable_samplers.assign(given.pImmutableSamplers,
                                       given.pImmutableSamplers + binding.count);
     if (binding.type == VK_DESCRIPTOR_TYPE_SAMPLER)
@@ -67,9 +68,10 @@ DescriptorState* SetState::element(uint32_t binding, uint32_t index) {
 
 void SetState::write(const VkWriteDescriptorSet& write) {
   const VkDescriptorType type = write.descriptorType;
-  const void* data = write.pBufferInfo;
-  if (type <= VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER) data = write.pTexelBufferView;
-  if (type <= VK_DESCRIPTOR_TYPE_STORAGE_IMAGE) data = write.pImageInfo;
+  if (!is_tracked(type)) return;
+  const void* data = write.pImageInfo;
+  if (amber::kind_of(type).buffer_usage) data = write.pBufferInfo;
+  if (amber::kind_of(type).is_texel_buffer()) data = write.pTexelBufferView;
   DescriptorState any;
   write_entry(*this,
               {write.dstBinding, write.dstArrayElement, write.descriptorCount, type, 0,
@@ -92,10 +94,7 @@ void SetState::copy_from(SetState& source, const VkCopyDescriptorSet& copy) {
 
 std::span<const uint32_t> SetState::apply_dynamic_offsets(std::span<const uint32_t> offsets) {
   for (auto& [number, binding] : bindings) {
-    if (binding.type != VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC &&
-        binding.type != VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC) {
-      continue;
-    }
+    if (!is_tracked(binding.type) || !amber::kind_of(binding.type).is_dynamic()) continue;
     for (uint32_t i = 0; i < binding.count && !offsets.empty(); ++i) {
       element(number, i)->buffer.offset += offsets.front();
       offsets = offsets.subspan(1);

@@ -1,19 +1,18 @@
-// What the capture layer remembers of the objects that a dispatch can reach.
+// The capture layer's shadow copies of a program's Vulkan objects: enough to find, at a dispatch,
+// every buffer, image and sampler that the shader can use.
 #pragma once
 
 #include <map>
-#include <memory>
-#include <optional>
 #include <stdexcept>
 #include <unordered_map>
 #include <vector>
 
+#include "amber/model/script.h"
 #include "layers/common/device.h"
-#include "tools/script/script.h"
 
 namespace genvk::layers {
 
-/// Why a dispatch cannot be written as a script.
+/// Thrown with the reason when a dispatch cannot be written as a script.
 struct NotReplayable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -24,7 +23,7 @@ struct BufferState {
   VkDeviceSize memory_offset = 0;
 };
 
-/// One element of a binding. Its type says which members count.
+/// One array element of a binding. The binding's type says which members apply.
 struct DescriptorState {
   VkDescriptorBufferInfo buffer{};
   VkDescriptorImageInfo image{};
@@ -34,25 +33,27 @@ struct DescriptorState {
 
 struct BindingState {
   VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-  uint32_t count = 0;
+  uint32_t count = 0;  ///< The array's length in the layout.
   std::vector<VkSampler> immutable_samplers;
-  std::vector<DescriptorState> elements;  ///< Up to the last one written.
+  std::vector<DescriptorState> elements;  ///< Ends with the last element that was written.
 };
 
-/// A descriptor set, or with nothing written, its layout.
+/// The contents of a descriptor set. With nothing written, it also serves as the set's layout.
 struct SetState {
   std::map<uint32_t, BindingState> bindings;
-  bool changes_after_bind = false;
+  bool changes_after_bind = false;  ///< Whether the layout allows update-after-bind.
 
-  /// Counts on into the following bindings past the end of an array, as an update does.
+  /// Returns an element of a binding. An index past the array's end continues into the following
+  /// bindings, as Vulkan's descriptor updates do. Returns null past the last binding.
   DescriptorState* element(uint32_t binding, uint32_t index);
   void write(const VkWriteDescriptorSet& write);
   void write(const std::vector<VkDescriptorUpdateTemplateEntry>& entries, const void* data);
   void copy_from(SetState& source, const VkCopyDescriptorSet& copy);
-  /// Moves the dynamic buffers, and returns the offsets that are left for later sets.
+  /// Adds the leading offsets to this set's dynamic buffers, and returns the rest, for later sets.
   std::span<const uint32_t> apply_dynamic_offsets(std::span<const uint32_t> offsets);
 };
 
+/// Returns a set with this layout, in which only immutable samplers count as written.
 SetState empty_set(const VkDescriptorSetLayoutCreateInfo& layout);
 
 struct PipelineLayoutState {
@@ -60,20 +61,21 @@ struct PipelineLayoutState {
   uint32_t push_constant_bytes = 0;
 };
 
+/// A descriptor update template.
 struct TemplateState {
   std::vector<VkDescriptorUpdateTemplateEntry> entries;
   VkPipelineBindPoint bind_point = VK_PIPELINE_BIND_POINT_COMPUTE;
 };
 
-/// By handle. A destroyed object stays until its handle is used again, as a valid program never
-/// dispatches with one.
+/// The state of each object, by handle. A destroyed object's entry stays until the handle is
+/// reused, which is harmless because a valid program never dispatches with a destroyed object.
 struct Objects {
   std::unordered_map<VkBuffer, BufferState> buffers;
   std::unordered_map<VkBufferView, VkBufferViewCreateInfo> buffer_views;
   std::unordered_map<VkImage, VkImageCreateInfo> images;
   std::unordered_map<VkImageView, VkImageViewCreateInfo> image_views;
   std::unordered_map<VkSampler, VkSamplerCreateInfo> samplers;
-  std::unordered_map<VkShaderModule, tools::Spirv> modules;
+  std::unordered_map<VkShaderModule, amber::Spirv> modules;
   std::unordered_map<VkDescriptorSetLayout, SetState> set_layouts;
   std::unordered_map<VkDescriptorSet, SetState> sets;
   std::unordered_map<VkPipelineLayout, PipelineLayoutState> pipeline_layouts;
@@ -81,14 +83,15 @@ struct Objects {
 };
 
 struct CapturedKernel : Kernel {
-  tools::Pipeline pipeline;  ///< With nothing bound.
+  amber::Pipeline pipeline;  ///< The module and its specialization, with no bindings.
   uint32_t push_constant_bytes = 0;
-  bool program_requires_size = false;  ///< Of subgroups. Otherwise only the capture may.
-  std::string unreadable_because;
-  bool was_chosen = false;
+  /// Whether the program itself required a subgroup size. A capture may require one even if not.
+  bool program_requires_size = false;
+  std::string reflection_error;  ///< Why the module could not be read, or empty.
+  bool was_chosen = false;       ///< Whether one of its dispatches was chosen for capture.
 };
 
-/// What a command buffer has bound for compute.
+/// The descriptor sets, by number, and the push constants that a command buffer has for compute.
 struct BoundState {
   std::map<uint32_t, SetState> sets;
   std::vector<uint8_t> push_constants;

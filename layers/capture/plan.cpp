@@ -1,3 +1,13 @@
+// Builds the script for one dispatch from the descriptors that its shader uses.
+//
+// A replay must alias as the program did: a write through one descriptor has to show through any
+// other that covers the same memory, even by way of another VkBuffer. So each buffer descriptor is
+// reduced to a range of device memory, the ranges are sorted, and overlapping ones are merged in
+// one sweep. Each merged range becomes one buffer of the script, and each of its bytes is copied
+// once.
+//
+// For example, descriptors for bytes [0, 256), [128, 512) and [1024, 1088) of one allocation give a
+// buffer of 512 bytes, bound at offsets 0 and 128, and a second buffer of 64 bytes.
 #include "layers/capture/plan.h"
 
 #include <fmt/format.h>
@@ -7,14 +17,15 @@
 #include <cmath>
 #include <spirv/unified1/spirv.hpp11>
 
-#include "tools/registry/tables.h"
-#include "tools/script/descriptor_kinds.h"
-#include "tools/support/text.h"
+#include "amber/model/descriptor_kinds.h"
+#include "amber/model/sampler_words.h"
+#include "amber/registry/tables.h"
+#include "support/text.h"
 
 namespace genvk::layers {
 namespace {
 
-using tools::ShaderResource;
+using amber::ShaderResource;
 
 template <typename Handle, typename State>
 const State& state_of(const std::unordered_map<Handle, State>& objects, Handle handle) {
@@ -23,14 +34,14 @@ const State& state_of(const std::unordered_map<Handle, State>& objects, Handle h
   return found->second;
 }
 
-tools::DataType texel_type(VkFormat format) {
-  for (const tools::registry::Format& known : tools::registry::formats()) {
-    if (known.format == format) return *tools::parse_data_type(known.name);
+amber::DataType texel_type(VkFormat format) {
+  for (const amber::registry::Format& known : amber::registry::formats()) {
+    if (known.format == format) return *amber::parse_data_type(known.name);
   }
   throw NotReplayable(fmt::format("a script cannot hold texels of format {}", int{format}));
 }
 
-bool keeps_channels(const VkComponentMapping& swizzle) {
+bool is_identity_swizzle(const VkComponentMapping& swizzle) {
   const std::array channels{swizzle.r, swizzle.g, swizzle.b, swizzle.a};
   int own = VK_COMPONENT_SWIZZLE_R;
   return std::ranges::all_of(channels, [&](int channel) {
@@ -38,16 +49,16 @@ bool keeps_channels(const VkComponentMapping& swizzle) {
   });
 }
 
-/// A buffer descriptor's bytes in device memory.
-struct Window {
+/// The bytes [begin, end) of device memory that one buffer descriptor covers.
+struct MemoryRange {
   VkDeviceMemory memory;
   VkDeviceSize begin;
   VkDeviceSize end;
   VkBuffer buffer;
   VkDeviceSize offset_in_buffer;
-  VkFormat format;  ///< Of a texel buffer.
-  size_t binding;
-  size_t element;
+  VkFormat format;  ///< Undefined unless it is a texel buffer.
+  size_t binding;   ///< The descriptor's binding, as an index into Planner::bindings_.
+  size_t element;   ///< The descriptor's index in that binding's array.
 };
 
 class Planner {
@@ -61,23 +72,23 @@ class Planner {
 
  private:
   void add_binding(const ShaderResource& resource, const BoundState& bound);
-  void add_window(const DescriptorState& descriptor, bool is_texels, size_t element);
+  void add_range(const DescriptorState& descriptor, bool is_texels, size_t element);
   size_t add_image(const VkDescriptorImageInfo& descriptor);
   size_t add_sampler(VkSampler sampler);
-  size_t add_buffer(tools::Buffer buffer, Source source);
-  void merge_windows();
-  void note_uses(const tools::Binding& binding);
+  size_t add_buffer(amber::Buffer buffer, Source source);
+  void merge_ranges();
+  void note_uses(const amber::Binding& binding);
 
   const Objects& objects_;
   const CapturedKernel& kernel_;
-  const tools::EntryPoint& entry_;
+  const amber::EntryPoint& entry_;
   Plan plan_;
-  std::vector<tools::Binding> bindings_;
-  std::vector<Window> windows_;
+  std::vector<amber::Binding> bindings_;
+  std::vector<MemoryRange> ranges_;
   std::vector<VkSampler> samplers_;
 };
 
-size_t Planner::add_buffer(tools::Buffer buffer, Source source) {
+size_t Planner::add_buffer(amber::Buffer buffer, Source source) {
   const size_t index = plan_.sources.size();
   buffer.name = fmt::format("{}_{}", source.image_read ? "image" : "buffer", index);
   plan_.script.buffers.push_back(std::move(buffer));
@@ -85,13 +96,14 @@ size_t Planner::add_buffer(tools::Buffer buffer, Source source) {
   return index;
 }
 
+/// Returns the index of the script's sampler for this handle, and adds one if there is none yet.
 size_t Planner::add_sampler(VkSampler sampler) {
   const size_t index = std::ranges::find(samplers_, sampler) - samplers_.begin();
   if (index < samplers_.size()) return index;
   const VkSamplerCreateInfo& info = state_of(objects_.samplers, sampler);
   if (info.pNext || info.anisotropyEnable || info.mipLodBias != 0 ||
-      info.borderColor > VK_BORDER_COLOR_INT_OPAQUE_WHITE ||
-      std::max(info.minFilter, info.magFilter) > VK_FILTER_LINEAR) {
+      info.borderColor >= std::size(amber::kBorderColors) ||
+      std::max(info.minFilter, info.magFilter) >= std::size(amber::kFilters)) {
     throw NotReplayable("a sampler has a bias, anisotropy or an extension's state");
   }
   samplers_.push_back(sampler);
@@ -99,6 +111,7 @@ size_t Planner::add_sampler(VkSampler sampler) {
   return index;
 }
 
+/// Returns the index of the script's image for this view. Views of one subresource share an image.
 size_t Planner::add_image(const VkDescriptorImageInfo& descriptor) {
   const VkImageViewCreateInfo& view = state_of(objects_.image_views, descriptor.imageView);
   const VkImageCreateInfo& image = state_of(objects_.images, view.image);
@@ -106,15 +119,16 @@ size_t Planner::add_image(const VkDescriptorImageInfo& descriptor) {
   const uint32_t level = range.baseMipLevel;
   if (int{view.viewType} != int{image.imageType} || image.samples != VK_SAMPLE_COUNT_1_BIT ||
       std::min(range.levelCount, image.mipLevels - level) != 1 ||
-      range.aspectMask != VK_IMAGE_ASPECT_COLOR_BIT || !keeps_channels(view.components)) {
+      range.aspectMask != VK_IMAGE_ASPECT_COLOR_BIT || !is_identity_swizzle(view.components)) {
     throw NotReplayable("an image view has layers, levels, samples, depth, planes or a swizzle");
   }
   const VkExtent3D extent{std::max(image.extent.width >> level, 1U),
                           std::max(image.extent.height >> level, 1U),
                           std::max(image.extent.depth >> level, 1U)};
-  const tools::Buffer buffer{
+  const amber::Buffer buffer{
       .type = texel_type(view.format), .image_type = image.imageType, .extent = extent};
-  texel_type(image.format);  // The view may be of a compressed image's blocks.
+  // This throws for a compressed image, which may have a view in an uncompressed format.
+  texel_type(image.format);
 
   for (size_t i = 0; i < plan_.sources.size(); ++i) {
     const std::optional<ImageRead>& other = plan_.sources[i].image_read;
@@ -132,7 +146,7 @@ size_t Planner::add_image(const VkDescriptorImageInfo& descriptor) {
                                      extent.height * extent.depth});
 }
 
-void Planner::add_window(const DescriptorState& descriptor, bool is_texels, size_t element) {
+void Planner::add_range(const DescriptorState& descriptor, bool is_texels, size_t element) {
   VkDescriptorBufferInfo range = descriptor.buffer;
   VkFormat format = VK_FORMAT_UNDEFINED;
   if (is_texels) {
@@ -145,8 +159,8 @@ void Planner::add_window(const DescriptorState& descriptor, bool is_texels, size
   VkDeviceSize size = std::min(range.range, buffer.size - range.offset);
   if (is_texels) size -= size % texel_type(format).stride;
   const VkDeviceSize begin = buffer.memory_offset + range.offset;
-  windows_.push_back({buffer.memory, begin, begin + size, range.buffer, range.offset, format,
-                      bindings_.size() - 1, element});
+  ranges_.push_back({buffer.memory, begin, begin + size, range.buffer, range.offset, format,
+                     bindings_.size() - 1, element});
 }
 
 void Planner::add_binding(const ShaderResource& resource, const BoundState& bound) {
@@ -161,14 +175,14 @@ void Planner::add_binding(const ShaderResource& resource, const BoundState& boun
       !std::ranges::all_of(state.elements, &DescriptorState::is_written)) {
     throw NotReplayable(slot + " is partly unwritten, or of a type that a script cannot hold");
   }
-  // Dynamic offsets have been added to the descriptors.
-  const tools::DescriptorKind& kind = tools::kind_of(state.type);
-  tools::Binding& binding = bindings_.emplace_back(tools::Binding{
-      .set = resource.set, .binding = resource.binding, .type = kind.type_in_shader});
+  // The dynamic offsets were added when the set was bound, so the script needs no dynamic type.
+  const amber::DescriptorKind& kind = amber::kind_of(state.type);
+  amber::Binding& binding = bindings_.emplace_back(amber::Binding{
+      .set = resource.set, .binding = resource.binding, .type = kind.type_in_shader()});
   for (size_t i = 0; i < state.elements.size(); ++i) {
     const DescriptorState& element = state.elements[i];
-    tools::Descriptor& descriptor = binding.descriptors.emplace_back();
-    if (kind.buffer_usage) add_window(element, kind.is_texel_buffer(), i);
+    amber::Descriptor& descriptor = binding.descriptors.emplace_back();
+    if (kind.buffer_usage) add_range(element, kind.is_texel_buffer(), i);
     if (kind.image_usage) descriptor.buffer = add_image(element.image);
     if (!kind.has_sampler()) continue;
     descriptor.sampler = add_sampler(
@@ -179,47 +193,49 @@ void Planner::add_binding(const ShaderResource& resource, const BoundState& boun
   }
 }
 
-/// Windows that overlap in memory become one buffer of the script, whatever VkBuffers they are of.
-void Planner::merge_windows() {
-  std::ranges::sort(windows_, {},
-                    [](const Window& each) { return std::pair(each.memory, each.begin); });
-  const Window* first = nullptr;
-  for (const Window& window : windows_) {
-    if (!first || window.memory != first->memory ||
-        window.begin >= first->begin + plan_.sources.back().size) {
-      first = &window;
+/// Makes one buffer of the script from each run of overlapping ranges.
+void Planner::merge_ranges() {
+  std::ranges::sort(ranges_, {},
+                    [](const MemoryRange& each) { return std::pair(each.memory, each.begin); });
+  const MemoryRange* first = nullptr;
+  for (const MemoryRange& range : ranges_) {
+    if (!first || range.memory != first->memory ||
+        range.begin >= first->begin + plan_.sources.back().size) {
+      first = &range;
       add_buffer({}, {});
     }
     Source& source = plan_.sources.back();
-    const VkDeviceSize offset = window.begin - first->begin;
-    const VkDeviceSize end = window.end - first->begin;
+    const VkDeviceSize offset = range.begin - first->begin;
+    const VkDeviceSize end = range.end - first->begin;
+    // Copy only the bytes that extend the buffer. Earlier ranges have covered the others.
     if (end > source.size) {
       const VkDeviceSize skipped = source.size - offset;
       source.buffer_reads.push_back(
-          {window.buffer, {window.offset_in_buffer + skipped, source.size, end - source.size}});
+          {range.buffer, {range.offset_in_buffer + skipped, source.size, end - source.size}});
       source.size = end;
     }
-    bindings_[window.binding].descriptors[window.element] = {
+    bindings_[range.binding].descriptors[range.element] = {
         .buffer = plan_.sources.size() - 1, .offset = offset, .range = end - offset};
 
-    tools::DataType& type = plan_.script.buffers.back().type;
-    if (window.format == VK_FORMAT_UNDEFINED) continue;
-    if (type.format != VK_FORMAT_UNDEFINED && type.format != window.format) {
+    amber::DataType& type = plan_.script.buffers.back().type;
+    if (range.format == VK_FORMAT_UNDEFINED) continue;
+    if (type.format != VK_FORMAT_UNDEFINED && type.format != range.format) {
       throw NotReplayable("one buffer is bound in two texel formats");
     }
-    type = texel_type(window.format);
+    type = texel_type(range.format);
   }
 }
 
-void Planner::note_uses(const tools::Binding& binding) {
+/// Records, in the Source of each of the binding's buffers, how the shader declares and writes it.
+void Planner::note_uses(const amber::Binding& binding) {
   if (binding.type == VK_DESCRIPTOR_TYPE_SAMPLER) return;
-  const bool is_storage = tools::kind_of(binding.type).name.starts_with("storage");
+  const bool is_storage = amber::kind_of(binding.type).name.starts_with("storage");
   for (const ShaderResource& resource : entry_.resources) {
     if (resource.set != binding.set || resource.binding != binding.binding) continue;
     const bool is_float =
-        resource.is_of_one_type && resource.scalar_type.find("int") == std::string::npos;
+        resource.is_homogeneous && resource.scalar_type.find("int") == std::string::npos;
     const std::string float_type = is_float ? resource.scalar_type : "";
-    for (const tools::Descriptor& descriptor : binding.descriptors) {
+    for (const amber::Descriptor& descriptor : binding.descriptors) {
       Source& source = plan_.sources[descriptor.buffer];
       source.declared_types.insert(float_type);
       if (is_storage && !resource.is_read_only) source.written_types.insert(float_type);
@@ -228,7 +244,7 @@ void Planner::note_uses(const tools::Binding& binding) {
 }
 
 Plan Planner::plan(const BoundState& bound) && {
-  tools::Pipeline pipeline = kernel_.pipeline;
+  amber::Pipeline pipeline = kernel_.pipeline;
   constexpr auto kAddresses =
       static_cast<uint32_t>(spv::Capability::PhysicalStorageBufferAddresses);
   if (std::ranges::count(pipeline.interface.capabilities, kAddresses) != 0) {
@@ -241,8 +257,8 @@ Plan Planner::plan(const BoundState& bound) && {
   for (const ShaderResource& resource : entry_.resources) {
     if (slots.emplace(resource.set, resource.binding).second) add_binding(resource, bound);
   }
-  merge_windows();
-  for (const tools::Binding& binding : bindings_) {
+  merge_ranges();
+  for (const amber::Binding& binding : bindings_) {
     note_uses(binding);
     pipeline.bind(binding);
   }
@@ -253,43 +269,44 @@ Plan Planner::plan(const BoundState& bound) && {
   }
   pipeline.name = "pipeline";
   pipeline.shader = 0;
-  const std::string name = tools::plain_name(kernel_.name);
-  // Amber reads a word that starts with a digit or a minus as a number.
+  const std::string name = plain_name(kernel_.name);
+  // Google's Amber reads a word that starts with a digit or a minus sign as a number.
   plan_.script.shaders.push_back({.name = std::isalpha(name[0]) ? name : "_" + name});
   plan_.script.pipelines.push_back(std::move(pipeline));
   return std::move(plan_);
 }
 
-bool has_nan(tools::Scalar scalar, std::span<const uint8_t> bytes) {
+bool has_nan(amber::Scalar scalar, std::span<const uint8_t> bytes) {
   for (size_t at = 0; at < bytes.size(); at += scalar.bytes) {
     if (std::isnan(scalar.load(&bytes[at]))) return true;
   }
   return false;
 }
 
-/// Floats where the shader writes floats, so that a replay can allow for rounding. Text loses a
-/// NaN's payload, which matters only if the shader reads those bits as something else.
-tools::DataType type_for(const Source& source, std::span<const uint8_t> bytes) {
+/// Chooses a buffer's data type. One that the shader writes as floats is kept as floats, so that a
+/// replay can allow for rounding; any other is kept as unsigned integers. Text loses a NaN's
+/// payload, so a buffer with a NaN is kept as integers if the shader also reads it as another type.
+amber::DataType type_for(const Source& source, std::span<const uint8_t> bytes) {
   if (source.written_types.size() == 1) {
-    const std::optional<tools::DataType> floats =
-        tools::parse_data_type(*source.written_types.begin());
+    const std::optional<amber::DataType> floats =
+        amber::parse_data_type(*source.written_types.begin());
     if (floats && bytes.size() % floats->stride == 0 &&
         (source.declared_types.size() == 1 || !has_nan(floats->scalar, bytes))) {
-      return tools::DataType{floats->scalar, floats->offsets, floats->stride};
+      return amber::DataType{floats->scalar, floats->offsets, floats->stride};
     }
   }
   const uint32_t width = bytes.size() % 4 == 0 ? 4 : 1;
-  return {.scalar = {tools::Scalar::Kind::Unsigned, width}, .stride = width};
+  return {.scalar = {amber::Scalar::Kind::Unsigned, width}, .stride = width};
 }
 
 }  // namespace
 
 Plan plan_capture(const Objects& objects, const CapturedKernel& kernel, const BoundState& bound) {
-  if (!kernel.unreadable_because.empty()) throw NotReplayable(kernel.unreadable_because);
+  if (!kernel.reflection_error.empty()) throw NotReplayable(kernel.reflection_error);
   return Planner(objects, kernel).plan(bound);
 }
 
-void set_contents(tools::Buffer& buffer, const Source& source, std::span<const uint8_t> before) {
+void set_contents(amber::Buffer& buffer, const Source& source, std::span<const uint8_t> before) {
   if (buffer.type.format == VK_FORMAT_UNDEFINED) buffer.type = type_for(source, before);
   buffer.bytes.assign(before.begin(), before.end());
   const size_t elements = (before.size() + buffer.type.stride - 1) / buffer.type.stride;

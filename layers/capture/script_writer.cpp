@@ -1,3 +1,5 @@
+// Prints each statement of a capture. Users keep captures, so a change that an older genvk could
+// not read needs a new kCaptureFormat.
 #include "layers/capture/script_writer.h"
 
 #include <fmt/format.h>
@@ -8,19 +10,20 @@
 #include <set>
 #include <spirv-tools/libspirv.hpp>
 
-#include "tools/registry/tables.h"
-#include "tools/script/descriptor_kinds.h"
-#include "tools/script/sampler_words.h"
+#include "amber/model/descriptor_kinds.h"
+#include "amber/model/sampler_words.h"
+#include "amber/registry/tables.h"
+#include "support/text.h"
 
 namespace genvk::layers {
 namespace {
 
-using namespace tools;
+using namespace amber;
 
 constexpr size_t kValuesPerLine = 16;
 
-/// How AmberScript spells a feature from an extension. `genvk run` needs none of these lines, as it
-/// reads the module's capabilities.
+/// How AmberScript names a feature that comes from an extension. Google's Amber needs these lines;
+/// `genvk run` infers most of them from the module's capabilities.
 struct FeatureSpelling {
   std::string_view name;
   std::string_view group;
@@ -43,6 +46,7 @@ constexpr FeatureSpelling kFeatureSpellings[] = {
     {"computeFullSubgroups", "SubgroupSizeControl", "VK_EXT_subgroup_size_control"},
 };
 
+/// Prints a DEVICE_FEATURE line for each feature that the script or a capability certainly needs.
 std::string write_requirements(const Script& script) {
   const Pipeline& pipeline = script.pipelines[0];
   std::vector<std::string_view> features(script.requirements.begin(), script.requirements.end());
@@ -59,17 +63,14 @@ std::string write_requirements(const Script& script) {
 
   std::set<std::string> lines;
   for (const std::string_view feature : features) {
-    if (const FeatureSpelling* spelling =
-            registry::find_named(std::span(kFeatureSpellings), feature)) {
+    if (const FeatureSpelling* spelling = find_named(kFeatureSpellings, feature)) {
       lines.insert(fmt::format("DEVICE_FEATURE {}.{}\n", spelling->group, feature));
       lines.insert(fmt::format("DEVICE_EXTENSION {}\n", spelling->extension));
-    } else if (registry::find_named(registry::feature_structs()[0].members, feature)) {
+    } else if (find_named(registry::feature_structs()[0].members, feature)) {
       lines.insert(fmt::format("DEVICE_FEATURE {}\n", feature));
     }
   }
-  std::string text;
-  for (const std::string& line : lines) text += line;
-  return text;
+  return fmt::format("{}", fmt::join(lines, ""));
 }
 
 std::string write_hex_shader(const std::string& name, const Spirv& module) {
@@ -84,14 +85,15 @@ std::string write_hex_shader(const std::string& name, const Spirv& module) {
   return fmt::format("\nSHADER compute {} SPIRV-HEX\n{}END\n\n", name, text);
 }
 
-/// A module that is newer than the installed disassembler is written as its bytes.
+/// Prints the module as assembly, or in hexadecimal if the installed disassembler cannot read it.
 std::string write_shader(const std::string& name, const Pipeline& pipeline) {
   std::string assembly;
   if (!spvtools::SpirvTools(SPV_ENV_UNIVERSAL_1_6)
            .Disassemble(pipeline.module, &assembly, SPV_BINARY_TO_TEXT_OPTION_NO_HEADER)) {
     return write_hex_shader(name, pipeline.module);
   }
-  // These letters would end the block. They can only be in a string, where any may be escaped.
+  // "END" could close the SHADER block early. Those letters can occur only in a string literal,
+  // where the assembler reads "E\ND" as the same text.
   for (size_t at = assembly.find("END"); at != assembly.npos; at = assembly.find("END", at)) {
     assembly.insert(at + 1, "\\");
   }
@@ -103,7 +105,8 @@ std::string number_text(Scalar scalar, const uint8_t* memory) {
   const Number value = scalar.load(memory);
   if (scalar.kind != Scalar::Kind::Float) return scalar.text(value);
   if (std::isnan(value)) return "nan";
-  // Amber has no word for infinity, and reads a number without a point as an integer.
+  // Google's Amber has no word for infinity, so a number that overflows a float is written. It also
+  // reads a number without a decimal point as an integer.
   if (std::isinf(value) && scalar.bytes < sizeof(double)) return value < 0 ? "-1.0e39" : "1.0e39";
   std::string text = scalar.text(value);
   if (!std::isinf(value) && text.find('.') == text.npos)
@@ -111,7 +114,8 @@ std::string number_text(Scalar scalar, const uint8_t* memory) {
   return text;
 }
 
-/// Each line starts with `prefix(byte offset)`, and with the first value of an element.
+/// Prints the values, up to 16 a line. Each line starts with `prefix(byte offset)` and holds whole
+/// elements.
 template <typename Prefix>
 std::string write_values(const DataType& type, std::span<const uint8_t> bytes,
                          const Prefix& prefix) {

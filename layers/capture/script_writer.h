@@ -1,4 +1,4 @@
-// A captured dispatch as AmberScript, in the forms that Google's Amber reads too.
+// Writes a captured dispatch as AmberScript, using the forms that Google's Amber reads too.
 #pragma once
 
 #include <array>
@@ -6,13 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "tools/script/script.h"
+#include "amber/model/script.h"
 
 namespace genvk::layers {
 
-/// `script` has one pipeline, and buffers of scalars or texels. `after` has the expected contents
-/// of each buffer, or none. `comment` must be one line.
-std::string write_script(const tools::Script& script, const std::string& comment,
+/// Returns the text of a script that runs one dispatch and checks its results. `script` has one
+/// pipeline, and buffers of scalars or texels. `after` holds each buffer's expected contents, or an
+/// empty span where there is nothing to check. `comment` must be one line.
+std::string write_script(const amber::Script& script, const std::string& comment,
                          const std::array<uint32_t, 3>& groups,
                          const std::vector<std::span<const uint8_t>>& after);
 

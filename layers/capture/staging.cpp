@@ -1,8 +1,10 @@
+// Allocates a capture's staging buffer and records the copies into it. The buffer holds the counts
+// of an indirect dispatch, and then each source's copy from before and, if written, from after.
 #include "layers/capture/staging.h"
 
 #include <cstring>
 
-#include "tools/support/memory_type.h"
+#include "amber/vulkan/queries.h"
 
 namespace genvk::layers {
 
@@ -11,8 +13,8 @@ Staging::Staging(const Link& below, const Plan& plan, const Dispatch& dispatch)
   VkDeviceSize size = sizeof(VkDispatchIndirectCommand);
   for (size_t i = 0; i < plan.sources.size(); ++i) {
     const Source& source = plan.sources[i];
-    const VkDeviceSize alignment =
-        4 * plan.script.buffers[i].type.stride;  // Whole texels and words.
+    // The offset of a copy from an image must be a multiple of both 4 and the texel's size.
+    const VkDeviceSize alignment = 4 * plan.script.buffers[i].type.stride;
     const auto round_up = [&](VkDeviceSize bytes) {
       return (bytes + alignment - 1) / alignment * alignment;
     };
@@ -27,6 +29,7 @@ Staging::Staging(const Link& below, const Plan& plan, const Dispatch& dispatch)
   throw NotReplayable("the device has no memory for a copy of its data");
 }
 
+/// Leaves `mapped_` null if any step fails.
 void Staging::allocate(VkDeviceSize size) {
   GENVK_NEXT_OF_INSTANCE(vkGetPhysicalDeviceMemoryProperties);
   GENVK_NEXT(vkCreateBuffer);
@@ -43,7 +46,7 @@ void Staging::allocate(VkDeviceSize size) {
   VkPhysicalDeviceMemoryProperties memory;
   vkGetPhysicalDeviceMemoryProperties(link.physical_device, &memory);
   const std::optional<uint32_t> type =
-      tools::choose_memory_type(memory, needs.memoryTypeBits, true);
+      amber::choose_memory_type(memory, needs.memoryTypeBits, true);
   const VkMemoryAllocateInfo allocation{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                         .allocationSize = needs.size,
                                         .memoryTypeIndex = type.value_or(0)};
@@ -71,20 +74,21 @@ void Staging::barrier(VkCommandBuffer commands, const VkImageMemoryBarrier* tran
                        0, nullptr, transition ? 1 : 0, transition);
 }
 
+/// Moves the image to the general layout, copies it, and restores the program's layout.
 void Staging::copy_image(VkCommandBuffer commands, size_t source, VkDeviceSize offset) const {
   GENVK_NEXT(vkCmdCopyImageToBuffer);
-  const auto& [image, layout, part] = *plan_.sources[source].image_read;
-  VkImageMemoryBarrier transition{
-      .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT,
-      .oldLayout = layout,
-      .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-      .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-      .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-      .image = image,
-      .subresourceRange = {part.aspectMask, part.mipLevel, 1, part.baseArrayLayer, 1}};
+  const auto& [image, layout, subresource] = *plan_.sources[source].image_read;
+  VkImageMemoryBarrier transition{.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                  .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT,
+                                  .oldLayout = layout,
+                                  .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                  .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                  .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                  .image = image,
+                                  .subresourceRange = {subresource.aspectMask, subresource.mipLevel,
+                                                       1, subresource.baseArrayLayer, 1}};
   const VkBufferImageCopy copy{.bufferOffset = offset,
-                               .imageSubresource = part,
+                               .imageSubresource = subresource,
                                .imageExtent = plan_.script.buffers[source].extent};
   barrier(commands, &transition);
   vkCmdCopyImageToBuffer(commands, image, VK_IMAGE_LAYOUT_GENERAL, buffer_, 1, &copy);

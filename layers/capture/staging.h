@@ -1,25 +1,30 @@
-// Host memory that a command buffer copies a dispatch's buffers and images into.
+// The staging buffer of one capture: host-visible memory that receives a copy of the dispatch's
+// buffers and images before it runs, and of those that it may write after it.
 #pragma once
 
 #include "layers/capture/plan.h"
 
 namespace genvk::layers {
 
+/// Before or after the dispatch.
 enum class Moment { Before, After };
 
 class Staging {
  public:
-  /// Throws NotReplayable if there is no memory for it.
+  /// Throws NotReplayable if the memory cannot be allocated. The link and the plan must outlive it.
   Staging(const Link& below, const Plan& plan, const Dispatch& dispatch);
   ~Staging() { release(); }
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
 
-  /// Before, copies everything. After, only what the shader may write.
+  /// Records the copies for one moment into the program's command buffer, between full barriers.
   void record_copies(VkCommandBuffer commands, Moment moment) const;
 
-  /// Once the commands have run. Empty after the dispatch for what is not written.
+  /// Returns the copy of plan.sources[source], once the commands have run. For a source that the
+  /// shader cannot write, the copy after the dispatch is empty.
   std::span<const uint8_t> contents(size_t source, Moment moment) const;
+  /// Returns the workgroup counts. Those of an indirect dispatch are known once the commands have
+  /// run.
   std::array<uint32_t, 3> groups() const;
 
  private:
@@ -31,7 +36,7 @@ class Staging {
   const Link& link;
   const Plan& plan_;
   Dispatch dispatch_;
-  std::vector<std::array<VkDeviceSize, 2>> offsets_;  ///< By source and moment.
+  std::vector<std::array<VkDeviceSize, 2>> offsets_;  ///< Byte offsets, by source and Moment.
   VkBuffer buffer_ = VK_NULL_HANDLE;
   VkDeviceMemory memory_ = VK_NULL_HANDLE;
   void* mapped_ = nullptr;

@@ -1,4 +1,4 @@
-// Pipelines and command buffers.
+// The hooks that track compute pipelines and their names, and the recording of command buffers.
 #include "layers/common/device.h"
 
 #include <atomic>
@@ -8,28 +8,23 @@
 
 namespace genvk::layers {
 
-std::span<const Hook> Device::hooks() {
-  static const auto& all = *new std::vector([] {
-    std::vector<Hook> hooks = submission_hooks();
-    hooks.insert(hooks.end(),
-                 {
-                     GENVK_HOOK(vkSetDebugUtilsObjectNameEXT, &Device::set_object_name),
-                     GENVK_HOOK(vkDestroyShaderModule, &Device::destroy_module),
-                     GENVK_HOOK(vkCreateComputePipelines, &Device::create_pipelines),
-                     GENVK_HOOK(vkDestroyPipeline, &Device::destroy_pipeline),
-                     GENVK_HOOK(vkAllocateCommandBuffers, &Device::allocate_command_buffers),
-                     GENVK_HOOK(vkFreeCommandBuffers, &Device::free_command_buffers),
-                     GENVK_HOOK(vkDestroyCommandPool, &Device::destroy_command_pool),
-                     GENVK_HOOK(vkBeginCommandBuffer, &Device::begin_command_buffer),
-                     GENVK_HOOK(vkCmdBindPipeline, &Device::bind_pipeline),
-                     GENVK_HOOK(vkCmdExecuteCommands, &Device::execute_commands),
-                     GENVK_HOOK(vkCmdDispatch, &Device::dispatch),
-                     GENVK_HOOK(vkCmdDispatchBase, &Device::dispatch_base),
-                     GENVK_HOOK(vkCmdDispatchIndirect, &Device::dispatch_indirect),
-                 });
-    return hooks;
-  }());
-  return all;
+std::span<const Hook> Device::command_hooks() {
+  static const Hook hooks[] = {
+      GENVK_HOOK(vkSetDebugUtilsObjectNameEXT, &Device::set_object_name),
+      GENVK_HOOK(vkDestroyShaderModule, &Device::destroy_module),
+      GENVK_HOOK(vkCreateComputePipelines, &Device::create_pipelines),
+      GENVK_HOOK(vkDestroyPipeline, &Device::destroy_pipeline),
+      GENVK_HOOK(vkAllocateCommandBuffers, &Device::allocate_command_buffers),
+      GENVK_HOOK(vkFreeCommandBuffers, &Device::free_command_buffers),
+      GENVK_HOOK(vkDestroyCommandPool, &Device::destroy_command_pool),
+      GENVK_HOOK(vkBeginCommandBuffer, &Device::begin_command_buffer),
+      GENVK_HOOK(vkCmdBindPipeline, &Device::bind_pipeline),
+      GENVK_HOOK(vkCmdExecuteCommands, &Device::execute_commands),
+      GENVK_HOOK(vkCmdDispatch, &Device::dispatch),
+      GENVK_HOOK(vkCmdDispatchBase, &Device::dispatch_base),
+      GENVK_HOOK(vkCmdDispatchIndirect, &Device::dispatch_indirect),
+  };
+  return hooks;
 }
 
 void Device::close() {
@@ -103,7 +98,8 @@ VkResult Device::allocate_command_buffers(VkDevice device, const VkCommandBuffer
   return VK_SUCCESS;
 }
 
-/// Vulkan lets a command buffer be begun or freed only once it has run.
+/// Ends a command buffer's recording. Vulkan lets a program begin or free a command buffer only
+/// when it is no longer pending, so all of its submissions have run.
 void Device::discard(CommandBuffer& command_buffer) {
   if (!command_buffer.recording) return;
   finish_submissions_of(*command_buffer.recording);
@@ -157,8 +153,10 @@ void Device::execute_commands(VkCommandBuffer commands, uint32_t count,
   executed.insert(executed.end(), secondaries, secondaries + count);
 }
 
+/// Calls `record`, which passes the dispatch down the chain, between the layer's two events.
 template <typename Record>
-void Device::surround(VkCommandBuffer commands, const Dispatch& dispatch, const Record& record) {
+void Device::record_dispatch(VkCommandBuffer commands, const Dispatch& dispatch,
+                             const Record& record) {
   const std::scoped_lock lock(mutex_);
   Recording& recording = recording_of(commands);
   if (recording.kernel) before_dispatch(recording, dispatch);
@@ -167,18 +165,18 @@ void Device::surround(VkCommandBuffer commands, const Dispatch& dispatch, const 
 }
 
 void Device::dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
-  surround(commands, {.groups = {x, y, z}}, [&] { vkCmdDispatch(commands, x, y, z); });
+  record_dispatch(commands, {.groups = {x, y, z}}, [&] { vkCmdDispatch(commands, x, y, z); });
 }
 
 void Device::dispatch_base(VkCommandBuffer commands, uint32_t base_x, uint32_t base_y,
                            uint32_t base_z, uint32_t x, uint32_t y, uint32_t z) {
-  surround(commands, {.groups = {x, y, z}, .base = {base_x, base_y, base_z}},
-           [&] { vkCmdDispatchBase(commands, base_x, base_y, base_z, x, y, z); });
+  record_dispatch(commands, {.groups = {x, y, z}, .base = {base_x, base_y, base_z}},
+                  [&] { vkCmdDispatchBase(commands, base_x, base_y, base_z, x, y, z); });
 }
 
 void Device::dispatch_indirect(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset) {
-  surround(commands, {.indirect_buffer = buffer, .indirect_offset = offset},
-           [&] { vkCmdDispatchIndirect(commands, buffer, offset); });
+  record_dispatch(commands, {.indirect_buffer = buffer, .indirect_offset = offset},
+                  [&] { vkCmdDispatchIndirect(commands, buffer, offset); });
 }
 
 }  // namespace genvk::layers

@@ -1,6 +1,8 @@
-// What both layers follow of a device: its kernels' names, its command buffers' lives, and which
-// submissions the program has seen finish. A layer therefore never waits where the program does
-// not.
+// The base class of both layers' devices. It tracks compute pipelines, command buffer recordings
+// and queue submissions, and calls the layer around each dispatch and when the dispatch has run.
+//
+// A layer learns that work has run only when the program does, by a fence, a timeline semaphore or
+// a wait for idle. It never waits itself, so it cannot deadlock a program that would have run.
 #pragma once
 
 #include <array>
@@ -18,28 +20,31 @@ namespace genvk::layers {
 
 struct Hook;
 
-/// A compute pipeline. Layers derive what more they keep of one.
+/// A compute pipeline. Each layer derives from this to keep data of its own.
 struct Kernel {
   virtual ~Kernel() = default;
 
-  /// The pipeline's debug name, or its module's, or its entry point unless that is "main", or else
-  /// "pipeline_N".
+  /// The first that exists of: the pipeline's debug name, its module's debug name, an entry point
+  /// other than "main", and "pipeline_N".
   std::string name;
 };
 
-/// A command buffer, from one vkBeginCommandBuffer to the next.
+/// The commands of a command buffer, from one vkBeginCommandBuffer until the next or until it is
+/// freed. Each layer derives from this too.
 struct Recording {
   virtual ~Recording() = default;
 
   VkCommandBuffer handle = VK_NULL_HANDLE;
-  std::shared_ptr<Kernel> kernel;  ///< The bound one.
+  std::shared_ptr<Kernel> kernel;  ///< The bound compute pipeline.
+  /// The secondary command buffers that it executes.
   std::vector<VkCommandBuffer> secondaries;
 };
 
+/// The arguments of vkCmdDispatch, vkCmdDispatchBase or vkCmdDispatchIndirect.
 struct Dispatch {
   std::array<uint32_t, 3> groups{};
   std::array<uint32_t, 3> base{};
-  VkBuffer indirect_buffer = VK_NULL_HANDLE;
+  VkBuffer indirect_buffer = VK_NULL_HANDLE;  ///< Null for a direct dispatch.
   VkDeviceSize indirect_offset = 0;
 };
 
@@ -48,14 +53,16 @@ class Device {
   explicit Device(const Link& below) : link(below) {}
   virtual ~Device() = default;
 
-  static std::span<const Hook> hooks();
-  /// Lets go of everything, just before the device is destroyed.
+  static std::span<const Hook> command_hooks();
+  static std::span<const Hook> submission_hooks();
+  /// Releases the layer's Vulkan objects, just before the device is destroyed.
   virtual void close();
 
   const Link link;
 
  protected:
-  // `mutex_` is held in all of these.
+  // The events that a layer handles. `mutex_` is held during each. `seconds` is the time that
+  // creating the pipeline took.
   virtual std::shared_ptr<Kernel> make_kernel(const VkComputePipelineCreateInfo& info,
                                               VkPipeline pipeline, double seconds) = 0;
   virtual void on_module_destroyed(VkShaderModule /*module*/) {}
@@ -63,17 +70,18 @@ class Device {
   virtual void before_dispatch(Recording& recording, const Dispatch& dispatch) = 0;
   virtual void after_dispatch(Recording& recording) = 0;
   virtual void on_submitted(Recording& /*recording*/) {}
-  /// One submission of the recording has run.
+  /// Called once for each submission of the recording, when that submission is known to have run.
   virtual void on_finished(Recording& recording) = 0;
+  /// Called before the recording is destroyed, and after its last on_finished.
   virtual void on_discarded(Recording& recording) = 0;
 
-  /// Needs `mutex_`, and a command buffer that has begun.
+  /// The caller must hold `mutex_`, and the command buffer must have begun.
   Recording& recording_of(VkCommandBuffer commands) {
     return *command_buffers_.at(commands).recording;
   }
 
   std::mutex mutex_;
-  /// Added to the flags of every compute pipeline.
+  /// Flags that the layer adds to every compute pipeline.
   VkPipelineCreateFlags pipeline_flags_ = 0;
 
  private:
@@ -82,14 +90,16 @@ class Device {
     std::unique_ptr<Recording> recording;
   };
 
+  /// One batch of a queue submission that is not yet known to have run. A submission's fence gets
+  /// an entry of its own, after its batches.
   struct Submission {
     VkQueue queue = VK_NULL_HANDLE;
     std::vector<Recording*> recordings;
     VkFence fence = VK_NULL_HANDLE;
-    std::vector<std::pair<VkSemaphore, uint64_t>> signals;
+    std::vector<std::pair<VkSemaphore, uint64_t>> signals;  ///< Each semaphore and its value.
   };
 
-  // device.cpp
+  // Pipelines and command buffers, in device.cpp.
   VkResult set_object_name(VkDevice device, const VkDebugUtilsObjectNameInfoEXT* info);
   void destroy_module(VkDevice device, VkShaderModule module,
                       const VkAllocationCallbacks* allocator);
@@ -113,12 +123,11 @@ class Device {
                      uint32_t x, uint32_t y, uint32_t z);
   void dispatch_indirect(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset);
   template <typename Record>
-  void surround(VkCommandBuffer commands, const Dispatch& dispatch, const Record& record);
+  void record_dispatch(VkCommandBuffer commands, const Dispatch& dispatch, const Record& record);
   std::string name_for(const VkPipelineShaderStageCreateInfo& stage) const;
   void discard(CommandBuffer& command_buffer);
 
-  // submissions.cpp
-  static std::vector<Hook> submission_hooks();
+  // Submissions, in submissions.cpp.
   VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo* infos, VkFence fence);
   VkResult submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2* infos, VkFence fence);
   VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
@@ -131,15 +140,16 @@ class Device {
   void add_to(Submission& submission, VkCommandBuffer commands);
   template <typename Submit>
   VkResult track(std::list<Submission> batches, VkQueue queue, VkFence fence, const Submit& submit);
-  /// Finishes each submission that `is_done` picks, and those before it on its queue.
+  /// Retires each submission for which `is_done` is true, and every earlier one on the same queue.
   template <typename Predicate>
   void finish_where(const Predicate& is_done);
+  /// Retires the recording's pending runs, when the program's use of it shows that they are over.
   void finish_submissions_of(Recording& recording);
 
   std::unordered_map<VkShaderModule, std::string> module_names_;
   std::unordered_map<VkPipeline, std::shared_ptr<Kernel>> kernels_;
   std::unordered_map<VkCommandBuffer, CommandBuffer> command_buffers_;
-  std::list<Submission> submissions_;
+  std::list<Submission> submissions_;  ///< Pending ones, oldest first.
 
   GENVK_NEXT(vkSetDebugUtilsObjectNameEXT);
   GENVK_NEXT(vkCreateComputePipelines);

@@ -1,4 +1,5 @@
-// The loader's interface: joining its chains, and finding the hooks.
+// The entry points that the Vulkan loader calls in either layer. They join the loader's instance
+// and device chains, keep the layer's state for each, and hand out the hooks by name.
 #include <vulkan/vk_layer.h>
 
 #include <algorithm>
@@ -10,32 +11,34 @@
 #include <utility>
 
 #include "layers/common/layer.h"
-#include "tools/support/layer_mark.h"
+#include "layers/settings/settings.h"
 
 namespace genvk::layers {
 namespace {
 
-/// The loader starts every dispatchable object with a pointer that its whole family shares.
-const void* family_of(const void* handle) { return *static_cast<const void* const*>(handle); }
+/// Returns the loader's dispatch table pointer, which starts every dispatchable object. An instance
+/// shares it with its physical devices, and a device with its queues and command buffers.
+const void* dispatch_key(const void* handle) { return *static_cast<const void* const*>(handle); }
 
-struct Families {
+/// The layer's state for each instance and each device, by dispatch key.
+struct DispatchTables {
   std::shared_mutex mutex;
   std::unordered_map<const void*, Link> instances;
   std::unordered_map<const void*, std::unique_ptr<Device>> devices;
 };
 
-/// Never destroyed, as a program may use its device from a static destructor.
-Families& families() {
-  static Families& all = *new Families;
+/// The tables are never destroyed, because a program may use its device from a static destructor.
+DispatchTables& tables() {
+  static DispatchTables& all = *new DispatchTables;
   return all;
 }
 
 Link instance_link(const void* handle) {
-  const std::shared_lock lock(families().mutex);
-  return families().instances.at(family_of(handle));
+  const std::shared_lock lock(tables().mutex);
+  return tables().instances.at(dispatch_key(handle));
 }
 
-/// Returns our entry in the loader's list of layers, and moves the list on for the next layer.
+/// Returns this layer's entry in the loader's list, and advances the list for the next layer.
 template <typename LoaderInfo>
 auto take_layer_link(const void* chain, VkStructureType type) {
   const LoaderInfo* info = find_in_chain<LoaderInfo>(chain, type);
@@ -44,8 +47,9 @@ auto take_layer_link(const void* chain, VkStructureType type) {
   return *std::exchange(list, list->pNext);
 }
 
-void leave_mark() {
-  const char* path = std::getenv(tools::kLayerMarkVariable);
+/// Tells `genvk exec`, if that started the program, that the layer was loaded.
+void write_load_marker() {
+  const char* path = std::getenv(kLoadMarkerVariable);
   std::error_code missing;
   if (path && std::filesystem::exists(path, missing)) std::ofstream(path, std::ios::app) << '+';
 }
@@ -57,9 +61,9 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
                                          info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
                                          .pfnNextGetInstanceProcAddr};
 
-  leave_mark();
+  write_load_marker();
 
-  // Both layers ask what only Vulkan 1.1 can tell.
+  // Raise the instance's version, because the layers query properties of Vulkan 1.1.
   VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};
   if (info->pApplicationInfo) application = *info->pApplicationInfo;
   application.apiVersion = std::max(application.apiVersion, VK_API_VERSION_1_1);
@@ -70,8 +74,8 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
   const VkResult result = vkCreateInstance(&raised, allocator, instance);
   if (result != VK_SUCCESS) return result;
   link.instance = *instance;
-  const std::scoped_lock lock(families().mutex);
-  families().instances[family_of(*instance)] = link;
+  const std::scoped_lock lock(tables().mutex);
+  tables().instances[dispatch_key(*instance)] = link;
   return VK_SUCCESS;
 }
 
@@ -92,8 +96,8 @@ VkResult create_device(VkPhysicalDevice physical_device, const VkDeviceCreateInf
     return result;
   });
   if (!ours) return result;
-  const std::scoped_lock lock(families().mutex);
-  families().devices[family_of(*device)] = std::move(ours);
+  const std::scoped_lock lock(tables().mutex);
+  tables().devices[dispatch_key(*device)] = std::move(ours);
   return VK_SUCCESS;
 }
 
@@ -104,21 +108,23 @@ void destroy_device(VkDevice device, const VkAllocationCallbacks* allocator) noe
   GENVK_NEXT(vkDestroyDevice);
   device_of(device).close();
   {
-    const std::scoped_lock lock(families().mutex);
-    families().devices.erase(family_of(device));
+    const std::scoped_lock lock(tables().mutex);
+    tables().devices.erase(dispatch_key(device));
   }
   vkDestroyDevice(device, allocator);
 }
 
 PFN_vkVoidFunction get_device_function(VkDevice device, const char* name) noexcept;
 
-/// Our function in place of `below`, if we have one. What does not exist below stays missing.
+/// Returns the layer's hook for `name`, or else `below`, the next layer's function. A function that
+/// the next layer lacks stays null, so that the program does not take it for supported.
 PFN_vkVoidFunction hook_or(PFN_vkVoidFunction below, std::string_view name) {
   if (!below) return nullptr;
   if (name == "vkGetDeviceProcAddr")
     return reinterpret_cast<PFN_vkVoidFunction>(get_device_function);
   if (name == "vkDestroyDevice") return reinterpret_cast<PFN_vkVoidFunction>(destroy_device);
-  for (const std::span<const Hook> hooks : {Device::hooks(), layer_hooks()}) {
+  for (const std::span<const Hook> hooks :
+       {Device::command_hooks(), Device::submission_hooks(), layer_hooks()}) {
     for (const Hook& hook : hooks) {
       if (!name.starts_with(hook.name)) continue;
       const std::string_view suffix = name.substr(hook.name.size());
@@ -145,8 +151,8 @@ PFN_vkVoidFunction get_instance_function(VkInstance instance, const char* name) 
 }  // namespace
 
 Device& device_of(const void* handle) {
-  const std::shared_lock lock(families().mutex);
-  return *families().devices.at(family_of(handle));
+  const std::shared_lock lock(tables().mutex);
+  return *tables().devices.at(dispatch_key(handle));
 }
 
 PFN_vkVoidFunction Link::find_instance_function(const std::string& name) const {

@@ -1,4 +1,6 @@
-// What each layer defines, for the entry points that they share.
+// The interface between the loader entry points, which both layers share, and each layer's own
+// code. A layer defines open_device and layer_hooks, and intercepts Vulkan functions with
+// GENVK_HOOK.
 #pragma once
 
 #include <functional>
@@ -11,15 +13,17 @@
 
 namespace genvk::layers {
 
-/// A function of the layer that takes the place of a Vulkan function, and of its KHR alias.
+/// A function that intercepts the Vulkan function `name`, and its KHR alias.
 struct Hook {
   std::string_view name;
   PFN_vkVoidFunction function;
 };
 
-/// The device that a VkDevice, a VkQueue or a VkCommandBuffer belongs to.
+/// Returns the layer's Device for a VkDevice, a VkQueue or a VkCommandBuffer.
 Device& device_of(const void* handle);
 
+/// Adapts a method of a Device subclass to a plain function with Vulkan's signature. It finds the
+/// object from the first handle, and sets the program's floating-point environment aside.
 template <auto Method>
 struct Thunk;
 
@@ -32,19 +36,20 @@ struct Thunk<Method> {
   }
 };
 
-/// Creates the device below us, and sets Link::device.
+/// Creates the device in the next layer, and sets Link::device.
 using CreateDevice = std::function<VkResult(const VkDeviceCreateInfo&)>;
 
-/// Calls `create`, with `info` or more, and returns the layer's device. Null if that failed.
+/// Calls `create` with `info`, or with a copy that enables more, and returns the layer's Device.
+/// Returns null if `create` failed.
 std::unique_ptr<Device> open_device(const Link& link, const VkDeviceCreateInfo& info,
                                     const CreateDevice& create);
 
-/// The layer's own, beside Device::hooks().
+/// Returns the hooks that this layer adds to those of Device.
 std::span<const Hook> layer_hooks();
 
 }  // namespace genvk::layers
 
-/// The Hook that sends the Vulkan function `name` to a method with the same parameters.
+/// Makes the Hook that sends the Vulkan function `name` to a method with the same parameters.
 #define GENVK_HOOK(name, method)                                                                 \
   ::genvk::layers::Hook {                                                                        \
     #name,                                                                                       \

@@ -1,4 +1,4 @@
-// The functions of the layer or the driver below us.
+// How a layer calls down the Vulkan loader's chain, to the next layer or to the driver.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -7,7 +7,7 @@
 
 namespace genvk::layers {
 
-/// The way down the chain for one device, and for its instance.
+/// The handles of one device and its instance, and the next layer's two GetProcAddr functions.
 struct Link {
   VkInstance instance = VK_NULL_HANDLE;
   VkPhysicalDevice physical_device = VK_NULL_HANDLE;
@@ -15,12 +15,13 @@ struct Link {
   PFN_vkGetInstanceProcAddr get_instance_function = nullptr;
   PFN_vkGetDeviceProcAddr get_device_function = nullptr;
 
-  /// Each tries the name as it is, and then with KHR.
+  /// These two find the next layer's function by its name, or else by its name with "KHR" appended.
+  /// They return null if it has neither.
   PFN_vkVoidFunction find_instance_function(const std::string& name) const;
   PFN_vkVoidFunction find_device_function(const std::string& name) const;
 };
 
-/// The structure of this type in a pNext chain, or null.
+/// Returns the first structure of this type in a pNext chain, or null.
 template <typename Struct>
 const Struct* find_in_chain(const void* chain, VkStructureType type) {
   const auto* each = static_cast<const VkBaseInStructure*>(chain);
@@ -30,8 +31,9 @@ const Struct* find_in_chain(const void* chain, VkStructureType type) {
 
 }  // namespace genvk::layers
 
-// Declare a member, named as the Vulkan function is, that points at the next one down. The class
-// must have an earlier member `link`.
+// Each declares a member or a local variable that has a Vulkan function's name and points to the
+// next layer's function, so that calls down the chain read as plain Vulkan. A Link named `link`
+// must be in scope, and in a class it must be declared earlier.
 #define GENVK_NEXT(name) \
   const PFN_##name name = reinterpret_cast<PFN_##name>(link.find_device_function(#name))
 #define GENVK_NEXT_OF_INSTANCE(name) \

@@ -1,4 +1,9 @@
-// Submissions, and every way in which a program learns that one has finished.
+// Tracks queue submissions, and retires them when the program learns that they have run.
+//
+// Pending batches are kept in submission order. A fence, a timeline semaphore's value or a wait for
+// idle shows that some batch is complete, and the earlier batches on its queue are then taken to be
+// complete too. For example, after submitting A, then B with a fence, then C, a successful wait for
+// the fence retires A and B in that order. Each run of a recording is retired exactly once.
 #include <algorithm>
 #include <set>
 
@@ -6,8 +11,8 @@
 
 namespace genvk::layers {
 
-std::vector<Hook> Device::submission_hooks() {
-  return {
+std::span<const Hook> Device::submission_hooks() {
+  static const Hook hooks[] = {
       GENVK_HOOK(vkQueueSubmit, &Device::submit),
       GENVK_HOOK(vkQueueSubmit2, &Device::submit2),
       GENVK_HOOK(vkWaitForFences, &Device::wait_for_fences),
@@ -17,12 +22,15 @@ std::vector<Hook> Device::submission_hooks() {
       GENVK_HOOK(vkQueueWaitIdle, &Device::wait_for_queue),
       GENVK_HOOK(vkDeviceWaitIdle, &Device::wait_for_device),
   };
+  return hooks;
 }
 
 template <typename Predicate>
 void Device::finish_where(const Predicate& is_done) {
   std::list<Submission> done;
   std::set<VkQueue> done_queues;
+  // Walk from the newest to the oldest, so that a complete batch marks the earlier ones on its
+  // queue.
   for (auto after = submissions_.end(); after != submissions_.begin();) {
     const auto each = std::prev(after);
     if (done_queues.contains(each->queue) || is_done(*each)) {
@@ -48,6 +56,7 @@ void Device::finish_submissions_of(Recording& recording) {
   });
 }
 
+/// Adds a primary command buffer's recording, and those of its secondaries, to a batch.
 void Device::add_to(Submission& submission, VkCommandBuffer commands) {
   const std::scoped_lock lock(mutex_);
   Recording& recording = recording_of(commands);
@@ -57,18 +66,21 @@ void Device::add_to(Submission& submission, VkCommandBuffer commands) {
   }
 }
 
+/// Calls `submit`, which passes the submission down the chain, and on success records the batches.
 template <typename Submit>
 VkResult Device::track(std::list<Submission> batches, VkQueue queue, VkFence fence,
                        const Submit& submit) {
   if (fence) batches.push_back({.fence = fence});
-  // Holding the lock keeps another thread from seeing the fence before we know of it.
+  // The lock is held across the submission, so that no other thread can see the fence signalled
+  // before the batches are recorded.
   const std::scoped_lock lock(mutex_);
-  // A fence that is used again has been signalled.
+  // A program may submit a fence again only after its earlier submission has completed.
   if (fence) finish_where([&](const Submission& each) { return each.fence == fence; });
   for (Submission& batch : batches) {
     batch.queue = queue;
     for (Recording* recording : batch.recordings) {
-      finish_submissions_of(*recording);  // The next run overwrites what the last one left.
+      // Read the last run's results now, because the next run overwrites them.
+      finish_submissions_of(*recording);
       on_submitted(*recording);
     }
   }

@@ -1,26 +1,32 @@
-// VK_LAYER_GENVK_profile: a pair of timestamps around each dispatch.
+// VK_LAYER_GENVK_profile, which times each dispatch and each pipeline's compilation.
+//
+// The layer records a timestamp query before and after every dispatch, and reads the queries once
+// the program has seen the command buffer finish. Device ticks are converted to the process's clock
+// by pinning the first timestamp to the time of its submission, and adding differences from there.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
 
+#include "amber/vulkan/queries.h"
 #include "layers/common/layer.h"
 #include "layers/profile/report.h"
-#include "tools/support/enumerate.h"
 
 namespace genvk::layers {
 namespace {
 
-using tools::enumerate;
+using amber::enumerate;
 
 constexpr uint32_t kDispatchesPerPool = 64;
 constexpr uint32_t kQueriesPerPool = 2 * kDispatchesPerPool;
 
 struct ProfiledRecording : Recording {
   std::vector<TimedDispatch> dispatches;
+  /// Dispatch i uses two queries of pools[i / kDispatchesPerPool].
   std::vector<VkQueryPool> pools;
-  size_t untimed = 0;
-  bool is_timing = false;
+  size_t untimed = 0;      ///< The number of dispatches that got no queries.
+  bool is_timing = false;  ///< Whether the dispatch being recorded is dispatches.back().
+  /// The stack of open debug labels. Each entry is joined with those outside it.
   std::vector<std::shared_ptr<const std::string>> labels;
   double submitted_at = 0;
 };
@@ -46,7 +52,7 @@ class Profiler : public Device {
   void end_label(VkCommandBuffer commands);
 
  private:
-  /// A reading of the device's clock, and the process's time that it is shown at.
+  /// A device timestamp, and the process_time() that corresponds to it.
   struct Anchor {
     uint64_t ticks;
     double time;
@@ -67,8 +73,10 @@ class Profiler : public Device {
   void write_timestamp(const ProfiledRecording& recording, uint32_t which) const;
   double time_between(uint64_t earlier, uint64_t later) const;
 
-  uint32_t timestamp_bits_ = 64;
-  double tick_time_ = 0;
+  uint32_t timestamp_bits_ = 64;  ///< The fewest valid bits of any compute queue.
+  double tick_time_ = 0;          ///< Microseconds for each tick.
+  /// The last timestamp that was converted. It moves forward so that differences stay small when
+  /// the counter wraps.
   std::optional<Anchor> anchor_;
   std::vector<VkQueryPool> free_pools_;
 
@@ -96,6 +104,7 @@ Profiler::Profiler(const Link& below, bool has_statistics) : Device(below) {
     }
   }
   if (has_statistics) pipeline_flags_ = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
+  // The first call starts the clock.
   process_time();
 }
 
@@ -136,7 +145,8 @@ void Profiler::end_label(VkCommandBuffer commands) {
   if (vkCmdEndDebugUtilsLabelEXT) vkCmdEndDebugUtilsLabelEXT(commands);
   const std::scoped_lock lock(mutex_);
   auto& labels = static_cast<ProfiledRecording&>(recording_of(commands)).labels;
-  if (!labels.empty()) labels.pop_back();  // It may have begun in an earlier command buffer.
+  // The label may have begun in an earlier command buffer.
+  if (!labels.empty()) labels.pop_back();
 }
 
 bool Profiler::add_pool(ProfiledRecording& recording) {
@@ -155,7 +165,8 @@ bool Profiler::add_pool(ProfiledRecording& recording) {
   return true;
 }
 
-/// Both wait for all earlier work, so that a dispatch is charged with its own time alone.
+/// Writes the last dispatch's first (0) or second (1) timestamp. Both wait for all earlier work, so
+/// that a dispatch is charged with its own time only.
 void Profiler::write_timestamp(const ProfiledRecording& recording, uint32_t which) const {
   const uint32_t in_pool = (recording.dispatches.size() - 1) % kDispatchesPerPool;
   vkCmdWriteTimestamp(recording.handle, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
@@ -187,7 +198,8 @@ void Profiler::on_submitted(Recording& recording) {
   Report::of_process().count_submitted(ours.dispatches.size() + ours.untimed);
 }
 
-/// The clock wraps, and submissions are not always seen to finish in order, so this has a sign.
+/// Returns the microseconds between two timestamps. The difference is sign-extended from the valid
+/// bits, because the counter wraps and submissions are not always retired in order.
 double Profiler::time_between(uint64_t earlier, uint64_t later) const {
   const uint32_t unused_bits = 64 - timestamp_bits_;
   return static_cast<double>(static_cast<int64_t>((later - earlier) << unused_bits) >>
@@ -227,12 +239,13 @@ bool offers_extension(const Link& link, std::string_view name) {
   const auto extensions = enumerate<VkExtensionProperties>([&](uint32_t* count, auto data) {
     vkEnumerateDeviceExtensionProperties(link.physical_device, nullptr, count, data);
   });
-  return std::ranges::any_of(extensions,
-                             [&](const auto& each) { return name == each.extensionName; });
+  return amber::has_extension(extensions, name);
 }
 
 }  // namespace
 
+/// Also enables pipeline executable statistics, if the device has them and the program has not
+/// turned them off.
 std::unique_ptr<Device> open_device(const Link& link, const VkDeviceCreateInfo& info,
                                     const CreateDevice& create) {
   using Feature = VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR;

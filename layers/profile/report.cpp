@@ -1,3 +1,5 @@
+// Formats the profile: a table with a row for each kernel, and a trace in Chrome's Trace Event
+// format.
 #include "layers/profile/report.h"
 
 #include <fmt/format.h>
@@ -8,26 +10,29 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "layers/settings/settings.h"
+#include "support/errors.h"
+#include "support/files.h"
 #include "support/float_environment.h"
-#include "tools/support/errors.h"
-#include "tools/support/files.h"
-#include "tools/support/text.h"
+#include "support/text.h"
 
 namespace genvk::layers {
 namespace {
 
 using Json = nlohmann::json;
 
-/// Later dispatches still count in the table.
-constexpr size_t kMostTracedDispatches = 1'000'000;
+/// The limit on the trace's size. Later dispatches still count in the table.
+constexpr size_t kMaxTracedDispatches = 1'000'000;
 
+/// The rows of the trace, which its format calls threads.
 enum class Track { Dispatches = 1, Labels, Compilation };
 
-/// A name that is not UTF-8 gets replacement characters.
+/// Serializes an event. Bytes of a name that are not UTF-8 become replacement characters.
 std::string text_of(const Json& event) {
   return event.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+/// Returns a "complete" event, which a viewer draws as a bar, and the comma that follows it.
 std::string slice(Track track, const std::string& name, double start, double duration,
                   const Json& arguments = Json::object()) {
   return text_of({{"ph", "X"},
@@ -51,7 +56,7 @@ std::string track_name(Track track, const char* name) {
                   {"args", {{"name", name}}}});
 }
 
-/// One slice for each run of dispatches under the same labels.
+/// Returns one slice for each run of consecutive dispatches under the same labels.
 std::string label_slices(const std::vector<TimedDispatch>& dispatches) {
   std::string text;
   for (auto first = dispatches.begin(); first != dispatches.end();) {
@@ -77,8 +82,9 @@ double process_time() {
 }
 
 Report& Report::of_process() {
-  // Never destroyed, as a program may use its device from a static destructor.
+  // The report is never destroyed, because a program may use its device from a static destructor.
   static Report& report = *new Report;
+  // A forked child inherits the exit handler, and must not write the report a second time.
   static const pid_t owner = getpid();
   [[maybe_unused]] static const int registered = std::atexit([] {
     const DefaultFloatEnvironment environment;
@@ -97,7 +103,7 @@ void Report::add(const TimedDispatch& dispatch) {
   ++timed_;
   ++dispatch.kernel->calls;
   dispatch.kernel->total_time += dispatch.duration;
-  if (dispatches_.size() < kMostTracedDispatches) dispatches_.push_back(dispatch);
+  if (dispatches_.size() < kMaxTracedDispatches) dispatches_.push_back(dispatch);
 }
 
 void Report::count_submitted(size_t dispatches) {
@@ -111,16 +117,15 @@ std::string Report::table() const {
   double total = 0;
   for (const auto& kernel : kernels) total += kernel->total_time;
 
-  std::vector<tools::TableRow> rows{
-      {"kernel", "calls", "total ms", "mean us", "share", "compile ms"}};
+  std::vector<TableRow> rows{{"kernel", "calls", "total ms", "mean us", "share", "compile ms"}};
   for (const auto& kernel : kernels) {
     const double time = kernel->total_time;
-    tools::TableRow row{kernel->name,
-                        std::to_string(kernel->calls),
-                        fmt::format("{:.3f}", time / 1000),
-                        fmt::format("{:.1f}", time / std::max<double>(kernel->calls, 1)),
-                        fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
-                        fmt::format("{:.2f}", kernel->compile_time / 1000)};
+    TableRow row{kernel->name,
+                 std::to_string(kernel->calls),
+                 fmt::format("{:.3f}", time / 1000),
+                 fmt::format("{:.1f}", time / std::max<double>(kernel->calls, 1)),
+                 fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
+                 fmt::format("{:.2f}", kernel->compile_time / 1000)};
     for (const auto& [name, value] : kernel->statistics) {
       const size_t column = std::ranges::find(rows[0], name) - rows[0].begin();
       if (column == rows[0].size()) rows[0].push_back(name);
@@ -129,7 +134,7 @@ std::string Report::table() const {
     }
     rows.push_back(std::move(row));
   }
-  std::string text = tools::format_table(rows);
+  std::string text = format_table(rows);
   if (timed_ < submitted_) {
     text +=
         fmt::format("{} of {} dispatches could not be timed\n", submitted_ - timed_, submitted_);
@@ -162,14 +167,15 @@ std::string Report::trace() const {
 
 void Report::write() {
   const std::scoped_lock lock(mutex_);
-  if (kernels_.empty()) return;  // Leave the file to the process that has something to say.
+  // A process with no kernel must not overwrite the trace of another that the command started.
+  if (kernels_.empty()) return;
   std::fflush(stdout);
   std::fputs(table().c_str(), stderr);
-  const char* path = std::getenv("GENVK_PROFILE");
+  const char* path = std::getenv(kProfileFileVariable);
   if (!path || !*path) return;
   try {
-    tools::write_file(path, trace());
-  } catch (const tools::InputError& error) {
+    write_file(path, trace());
+  } catch (const InputError& error) {
     std::fprintf(stderr, "genvk profile: %s\n", error.what());
   }
 }

@@ -1,7 +1,7 @@
-// The times of one process, and the table and the trace that are made of them.
+// Collects one process's compile and dispatch times, and writes them at exit as a table and as a
+// Chrome trace. All times are in microseconds, and points in time are values of process_time().
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -13,31 +13,34 @@
 namespace genvk::layers {
 
 struct ProfiledKernel : Kernel {
-  double compiled_at = 0;  ///< All times are in microseconds, on the process's clock.
+  double compiled_at = 0;
   double compile_time = 0;
-  std::vector<std::pair<std::string, std::string>> statistics;  ///< The driver's.
+  /// The name and value of each executable statistic that the driver reports.
+  std::vector<std::pair<std::string, std::string>> statistics;
   uint64_t calls = 0;
-  double total_time = 0;
+  double total_time = 0;  ///< The sum of its dispatches' durations.
 };
 
 struct TimedDispatch {
   ProfiledKernel* kernel = nullptr;
-  std::shared_ptr<const std::string> label;  ///< The open debug labels, joined. May be null.
+  /// The debug labels that were open at the dispatch, joined by " / ". Null if there were none.
+  std::shared_ptr<const std::string> label;
   Dispatch dispatch;
   double start = 0;
   double duration = 0;
 };
 
-/// Microseconds since the layer was loaded.
+/// Returns the microseconds since its first call, which is when the first device is created.
 double process_time();
 
 class Report {
  public:
-  /// The report that is written when the process exits.
+  /// Returns the process's one report, which is written when the process exits.
   static Report& of_process();
 
   void add(std::shared_ptr<ProfiledKernel> kernel);
   void add(const TimedDispatch& dispatch);
+  /// Counts submitted dispatches, so that the table can say how many were never timed.
   void count_submitted(size_t dispatches);
 
   /// Prints the table on standard error, and writes the trace to the file in GENVK_PROFILE.

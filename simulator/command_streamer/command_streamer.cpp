@@ -20,15 +20,14 @@ namespace cmd = hw::cmd;
 namespace reg = cmd::reg;
 using cmd::View;
 
-/// Only a batch that jumps can loop, and no useful one jumps this often.
+/// The number of MI_BATCH_BUFFER_STARTs after which a batch counts as hung. A batch can loop only
+/// by jumping, and no useful one jumps this often.
 constexpr uint64_t kMaxJumps = 1 << 20;
 /// The kernel's default limit on one request.
 constexpr std::chrono::seconds kSemaphoreTimeout{20};
 constexpr std::chrono::microseconds kSemaphorePollPeriod{100};
 
-/// The kernel's PIPE_CONTROL before each batch clears the media state (gen7_emit_flush_rcs).
-constexpr cmd::ByGen<bool> kKernelClearsMediaState{true, false};
-/// Of a kernel, only the start is checked for hazards.
+/// How many bytes at the start of a kernel are checked for instruction cache hazards.
 constexpr uint64_t kCheckedKernelBytes = 16;
 
 bool semaphore_passes(const View& command, uint32_t in_memory) {
@@ -59,15 +58,16 @@ class CommandStreamer {
         registers_(context.registers),
         pipeline_(context.pipeline),
         batch_(batch),
-        rules_(gpu, batch.pedantic),
+        rules_(gpu, batch.options.pedantic),
         next_(batch.address) {
-    if (batch.pedantic || batch.options.seed != 0) hazards_.emplace(gen_, batch.pedantic);
+    if (batch.options.pedantic || batch.options.seed != 0)
+      hazards_.emplace(gpu.traits, batch.options.pedantic);
   }
 
   std::optional<BatchFailure> run() {
     // The kernel flushes and stalls between batches.
     pipeline_.stall();
-    if (kKernelClearsMediaState[gen_]) pipeline_.clear_media_state();
+    if (gpu_.traits.i915.clears_media_state) pipeline_.clear_media_state();
     try {
       while (!has_ended_) step();
     } catch (const RequestTimeout& timeout) {
@@ -113,7 +113,7 @@ class CommandStreamer {
     if (description == nullptr)
       throw BatchFault("this GPU lacks the command, or it is not simulated");
     const cmd::Layout& layout = *description->layout;
-    const uint32_t usual = layout.dwords[gen_];
+    const uint32_t usual = layout.bytes(gen_) / 4;
     bool is_legal = length == usual;
     if (&layout == &cmd::mi_load_register_imm::kLayout) is_legal = length % 2 == 1;
     if (&layout == &cmd::mi_store_data_imm::kLayout) is_legal |= length == usual + 1;
@@ -133,7 +133,7 @@ class CommandStreamer {
       case cmd::mi_copy_mem_mem::kLayout.opcode: return copy_memory(command);
       case cmd::mi_semaphore_wait::kLayout.opcode: return wait_for_semaphore(command);
       case cmd::mi_predicate::kLayout.opcode: return registers_.run_predicate(command);
-      case cmd::mi_math::kLayout.opcode: return registers_.run_math(command.dwords().subspan(1));
+      case cmd::mi_math::kLayout.opcode: return registers_.run_math(gen_, command);
       case cmd::pipe_control::kLayout.opcode: return pipe_control(command);
       case cmd::pipeline_select::kLayout.opcode: return pipeline_.select(command);
       case cmd::state_base_address::kLayout.opcode: return pipeline_.set_base_addresses(command);
@@ -142,7 +142,8 @@ class CommandStreamer {
       case cmd::media_interface_descriptor_load::kLayout.opcode: return load_descriptors(command);
       case cmd::gpgpu_walker::kLayout.opcode: return walk(command);
       case cmd::primitive_3d::kLayout.opcode: throw BatchFault("the 3D pipeline is not simulated");
-      // These concern preemption, debugging and the reuse of state that we have copied.
+      // These commands need no action. They concern preemption, debugging, or the reuse of state
+      // that the simulator has already copied.
       case cmd::mi_noop::kLayout.opcode:
       case cmd::mi_arb_check::kLayout.opcode:
       case cmd::state_sip::kLayout.opcode:
@@ -166,7 +167,7 @@ class CommandStreamer {
     dword(address, "the destination") = value;
   }
 
-  /// In one piece, since the host may be polling it.
+  /// Stores a qword atomically, because the host may be polling it.
   void store_qword(uint64_t address, uint64_t value) const {
     if (address % 8 != 0) throw BatchFault("the qword at {:#x} is not aligned", address);
     uint32_t* host = dwords_at(memory_, address, 2, "the destination").data();
@@ -188,7 +189,7 @@ class CommandStreamer {
 
   void write_register(uint32_t offset, uint32_t value) {
     if (!may_access_registers()) return;
-    if (offset == reg::l3_control::kOffset[gen_]) pipeline_.require_idle("the partition of L3");
+    if (offset == reg::l3_control::offset(gen_)) pipeline_.require_idle("the partition of L3");
     rules_.check_register_write(offset, value);
     if (offset == reg::kPreemption) {
       const uint32_t mask = value >> 16;
@@ -247,7 +248,7 @@ class CommandStreamer {
     namespace store = cmd::mi_store_data_imm;
     refuse_global_gtt(command.get<bool>(cmd::kUseGlobalGtt));
     const uint64_t address = command.get(store::kAddress);
-    const bool is_qword = command.dwords().size() == store::kQwordLayout.dwords[gen_];
+    const bool is_qword = command.dwords().size_bytes() == store::kQwordLayout.bytes(gen_);
     if (is_qword && address % 8 == 0) {
       if (hazards_) hazards_->write(address, 8);
       return store_qword(address, command.get(store::kValue) | command.get(store::kValueHigh)
@@ -316,7 +317,8 @@ class CommandStreamer {
     hazards_->load_state(pipeline_.dynamic_base() + command.get(offset), command.get(bytes));
   }
 
-  /// Recording a walker's accesses is slow, and pointless if it is the only one of its batch.
+  /// Scans ahead for another walker, and answers true if it cannot tell. Recording a walker's
+  /// accesses is slow, and pointless if it is the only one of its batch.
   bool may_another_walker_follow() const {
     for (uint64_t at = next_;;) {
       const uint32_t header = dword(at, "a later command");
@@ -334,10 +336,9 @@ class CommandStreamer {
   void walk(const View& command) {
     if (command.get<bool>(cmd::gpgpu_walker::kPredicated) && !registers_.predicate()) return;
     std::optional<Dispatch> dispatch =
-        pipeline_.walk(command, registers_, memory_, batch_.pedantic);
+        pipeline_.walk(command, registers_, memory_, batch_.options.pedantic);
     if (!dispatch) return;
     dispatch->options = batch_.options;
-    dispatch->options.pedantic = batch_.pedantic;
     std::optional<Accesses> accesses;
     if (hazards_ && (!hazards_->is_clean() || may_another_walker_follow())) {
       dispatch->accesses = &accesses.emplace();
@@ -350,7 +351,7 @@ class CommandStreamer {
     count_invocations(dispatch->walker, result.statistics.threads);
   }
 
-  /// The counter adds up the lanes that were dispatched.
+  /// Adds the number of dispatched lanes to the compute invocation counter.
   void count_invocations(const Walker& walker, uint64_t threads) {
     const auto [width, height, depth] = walker.threads;
     const uint32_t all = ~0U >> (32 - walker.simd);

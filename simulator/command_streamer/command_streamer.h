@@ -1,15 +1,20 @@
-// The render engine's front: it fetches a batch's commands and carries them out in order.
+// The render engine's command streamer: an interpreter that fetches a batch's commands and executes
+// them in order.
+//
+// Each command is checked against SequenceRules before it runs. With `--pedantic` or a seed, its
+// memory accesses also go through Hazards. A GPGPU_WALKER runs to completion before the next
+// command is fetched, so those checks are what reveals a missing stall or flush.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "simulator/command_streamer/gpgpu_pipeline.h"
 #include "simulator/command_streamer/register_file.h"
-#include "simulator/eu/dispatch.h"
+#include "simulator/core/address_space.h"
+#include "simulator/core/dispatch.h"
 
 namespace genvk::sim {
 
@@ -23,11 +28,10 @@ struct ContextImage {
 
 struct Batch {
   uint64_t address = 0;
-  /// Gen7: why the batch runs unprivileged, and so cannot reach registers. Empty if it can.
+  /// On Gen7, the reason why the kernel's command parser left the batch unprivileged, so that its
+  /// register accesses are dropped. Empty for a batch that may access registers.
   std::string unprivileged_because;
   RunOptions options;
-  /// Demand what the manuals do and other drivers leave out. This or a seed also finds hazards.
-  bool pedantic = false;
   timing::Timeline* timeline = nullptr;  ///< If set, each command takes modelled time.
   /// Runs a walker's threads.
   std::function<DispatchResult(const Dispatch&)> dispatch;
@@ -38,7 +42,8 @@ struct Batch {
 struct BatchFailure {
   /// The command that faulted or hung, and why.
   std::string message;
-  /// The kernel cancels such a batch, where it resets the GPU for any other.
+  /// Whether the request timeout expired. The kernel then cancels the batch, whereas any other
+  /// failure resets the GPU.
   bool has_timed_out = false;
 };
 

@@ -22,24 +22,15 @@ constexpr uint32_t kRegisterBytes = 32;
 constexpr uint64_t kPageBytes = 4096;
 constexpr uint32_t kMaxPerThreadRegisters = 63;
 constexpr uint32_t kMaxCrossThreadRegisters = 127;
-/// From Broadwell's workarounds: with a size of zero, all of shared memory is out of bounds.
-constexpr cmd::ByGen<bool> kSharedMemoryNeedsGeneralHeap{false, false, true, false};
-constexpr cmd::ByGen<uint32_t> kStateAlignment{32, 64};
-/// An empty indirect walker fails on Gen7 (IVB volume 2 part 2, "GPGPU Indirect Thread Dispatch")
-/// and on Gen8 (WaIndirectDispatchPredicate), but Mesa guards it on Gen7 alone.
-constexpr cmd::ByGen<bool> kMesaSendsEmptyIndirectWalkers{false, true};
 
-/// Where no base was set: no object lies here, so a use faults and an unused heap does no harm.
+/// Stands in for a base address that was never set. No object lies here, so using the heap faults,
+/// and an unused heap does no harm.
 constexpr uint64_t kUnsetBase = 0x0bad'0000'0000;
-
-uint32_t thread_count(const Walker& walk) {
-  return walk.threads[0] * walk.threads[1] * walk.threads[2];
-}
 
 bool l3_holds_shared_memory(hw::Gen gen, const RegisterFile& registers) {
   namespace l3 = cmd::reg::l3_control;
-  const uint32_t partition = registers.read(l3::kOffset[gen]);
-  return registers.is_written(l3::kOffset[gen]) &&
+  const uint32_t partition = registers.read(l3::offset(gen));
+  return registers.is_written(l3::offset(gen)) &&
          View(gen, {&partition, 1}).get<bool>(l3::kSharedMemory);
 }
 
@@ -103,10 +94,9 @@ uint64_t GpgpuPipeline::address_in(const Heap& heap, uint64_t offset, uint64_t b
 std::span<const uint32_t> GpgpuPipeline::read_heap(const Heap& heap, uint64_t offset,
                                                    uint64_t bytes, std::string_view what,
                                                    const AddressSpace& memory) const {
-  if (offset % kStateAlignment[gen_] != 0) {
-    throw BatchFault("{} at offset {:#x} is not aligned to {} bytes", what, offset,
-                     kStateAlignment[gen_]);
-  }
+  const unsigned alignment = gpu_->traits.dynamic_state_alignment;
+  if (offset % alignment != 0)
+    throw BatchFault("{} at offset {:#x} is not aligned to {} bytes", what, offset, alignment);
   if (bytes == 0) throw BatchFault("{} has a length of zero", what);
   return dwords_at(memory, address_in(heap, offset, bytes, what), bytes / 4, what);
 }
@@ -117,9 +107,9 @@ void GpgpuPipeline::set_vfe_state(const View& command) {
     throw BatchFault("GPGPU mode is off, and media mode is not simulated");
   }
   const auto threads = command.get<uint32_t>(vfe::kMaxThreadsLessOne) + 1;
-  const uint32_t most_threads = std::max(gpu_->topology.threads(), gpu_->max_threads());
-  if (threads > most_threads)
-    throw BatchFault("{} threads are asked of a GPU with {}", threads, most_threads);
+  const uint32_t max_threads = std::max(gpu_->topology.threads(), gpu_->max_threads());
+  if (threads > max_threads)
+    throw BatchFault("{} threads are asked of a GPU with {}", threads, max_threads);
   const auto curbe_registers = command.get<uint32_t>(vfe::kCurbeSize);
   if (curbe_registers > gpu_->curbe_registers) {
     throw BatchFault("the CURBE has {} registers, and the limit is {}", curbe_registers,
@@ -163,7 +153,7 @@ void GpgpuPipeline::load_descriptors(const View& command, const AddressSpace& me
 }
 
 View GpgpuPipeline::descriptor(uint32_t index) const {
-  const size_t dwords = idd::kLayout.dwords[gen_];
+  const size_t dwords = idd::kLayout.bytes(gen_) / 4;
   if ((index + 1) * dwords > descriptors_.size())
     throw BatchFault("interface descriptor {} is not loaded", index);
   return {gen_, std::span(descriptors_).subspan(index * dwords, dwords)};
@@ -211,9 +201,8 @@ Walker GpgpuPipeline::read_walker(const View& command, const RegisterFile& regis
 
 void GpgpuPipeline::check_resources(const Dispatch& dispatch) const {
   const KernelDescriptor& kernel = dispatch.kernel;
-  const uint32_t threads = thread_count(dispatch.walker);
-  const bool shares_a_subslice = kernel.barrier_enable || kernel.shared_memory_bytes != 0;
-  if (shares_a_subslice && threads > gpu_->max_workgroup_threads()) {
+  const uint32_t threads = dispatch.walker.thread_count();
+  if (kernel.threads_cooperate() && threads > gpu_->max_workgroup_threads()) {
     throw BatchFault("a group of {} threads does not fit a subslice, which runs {}", threads,
                      gpu_->max_workgroup_threads());
   }
@@ -221,8 +210,8 @@ void GpgpuPipeline::check_resources(const Dispatch& dispatch) const {
     throw BatchFault("a group has {} threads, but its interface descriptor says {}", threads,
                      kernel.threads_per_group);
   }
-  if (kernel.shared_memory_bytes != 0 && kSharedMemoryNeedsGeneralHeap[gen_] &&
-      general_.size == 0) {
+  if (kernel.shared_memory_bytes != 0 &&
+      gpu_->traits.workarounds.shared_memory_needs_general_heap && general_.size == 0) {
     throw BatchFault("shared memory does not work while the general state heap's size is zero");
   }
   address_in(instruction_, kernel.kernel_offset, 1, "the kernel");
@@ -234,9 +223,9 @@ void GpgpuPipeline::check_resources(const Dispatch& dispatch) const {
 std::span<const uint32_t> GpgpuPipeline::find_payload(const View& command, const Dispatch& dispatch,
                                                       const AddressSpace& memory) const {
   const KernelDescriptor& kernel = dispatch.kernel;
-  const size_t needed =
-      kRegisterBytes / 4 *
-      (kernel.cross_thread_registers + kernel.per_thread_registers * thread_count(dispatch.walker));
+  const size_t needed = kRegisterBytes / 4 *
+                        (kernel.cross_thread_registers +
+                         kernel.per_thread_registers * dispatch.walker.thread_count());
   if (needed == 0) return {};
   if (kernel.per_thread_registers > kMaxPerThreadRegisters ||
       kernel.cross_thread_registers > kMaxCrossThreadRegisters) {
@@ -275,10 +264,12 @@ std::optional<Dispatch> GpgpuPipeline::walk(const View& command, const RegisterF
                     .walker = read_walker(command, registers),
                     .scratch = scratch};
   if (std::ranges::count(dispatch.walker.group_end, 0U) != 0) {
-    // The counter that underflows is the same wherever the dimensions came from.
+    // The hang comes from a counter that underflows, so it applies to direct and indirect
+    // dimensions alike.
+    const hw::Workarounds& workarounds = gpu_->traits.workarounds;
     const bool is_demanded =
-        pedantic || (command.get<bool>(walker::kIndirect) && !kMesaSendsEmptyIndirectWalkers[gen_]);
-    if (gpu_->traits.empty_indirect_walker_hangs && is_demanded)
+        pedantic || (command.get<bool>(walker::kIndirect) && workarounds.mesa_skips_empty_walkers);
+    if (workarounds.empty_indirect_walker_hangs && is_demanded)
       throw BatchFault("a dimension of zero hangs this GPU: predicate the walker, or leave it out");
     return std::nullopt;
   }

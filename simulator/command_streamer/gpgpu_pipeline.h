@@ -7,7 +7,8 @@
 
 #include "hardware/commands/pipeline.h"
 #include "simulator/command_streamer/register_file.h"
-#include "simulator/eu/dispatch.h"
+#include "simulator/core/address_space.h"
+#include "simulator/core/dispatch.h"
 
 namespace genvk::sim {
 
@@ -22,7 +23,8 @@ class GpgpuPipeline {
   void load_curbe(const hw::cmd::View& command, const AddressSpace& memory);
   void load_descriptors(const hw::cmd::View& command, const AddressSpace& memory);
 
-  /// What a walker would run; nothing if it has no groups. Valid until the next command.
+  /// Returns the dispatch that a GPGPU_WALKER describes, or nothing if it has no workgroups. The
+  /// result points into this object, and is valid until the next command.
   std::optional<Dispatch> walk(const hw::cmd::View& command, const RegisterFile& registers,
                                const AddressSpace& memory, bool pedantic);
 
@@ -30,17 +32,18 @@ class GpgpuPipeline {
   uint64_t dynamic_base() const { return dynamic_.base.value_or(0); }
   void clear_media_state() { vfe_.reset(); }
 
-  /// Every earlier walker is known to have finished.
+  /// Records a command streamer stall, after which every earlier walker has finished.
   void stall() { may_be_running_ = false; }
-  /// Faults unless that is so, because `what` would change under the running threads.
+  /// Throws a BatchFault if a walker may still be running. `what` names the state that would change
+  /// under its threads.
   void require_idle(std::string_view what) const;
 
  private:
   struct Heap {
     std::string_view name;
     std::optional<uint64_t> base;
-    uint64_t upper_bound = 0;  ///< Gen7; zero turns the check off.
-    uint64_t size = 0;         ///< From Gen8.
+    uint64_t upper_bound = 0;  ///< Gen7's limit, as an address. Zero turns the check off.
+    uint64_t size = 0;         ///< The limit from Gen8 on, in bytes.
   };
 
   struct VfeState {
@@ -73,7 +76,8 @@ class GpgpuPipeline {
   uint64_t bindless_base_ = 0;
   uint32_t bindless_bytes_ = 0;
   std::optional<VfeState> vfe_;
-  // The hardware copies both of these when they are loaded.
+  // The constant buffer (CURBE) and the interface descriptors. The hardware copies both when they
+  // are loaded.
   std::vector<uint32_t> curbe_;
   std::vector<uint32_t> descriptors_;
   bool may_be_running_ = false;

@@ -2,22 +2,15 @@
 
 #include <algorithm>
 
-#include "simulator/command_streamer/fault.h"
+#include "simulator/command_streamer/batch_fault.h"
 
 namespace genvk::sim {
 namespace {
 
-constexpr Cache kWriteCaches[] = {Cache::Data, Cache::Render};
-constexpr Cache kReadOnlyCaches[] = {Cache::Texture, Cache::Constant, Cache::State,
-                                     Cache::Instruction};
 constexpr Use kUses[] = {Use::Read, Use::Write, Use::Atomic};
 constexpr std::string_view kCacheNames[] = {"data",     "render", "texture",
                                             "constant", "state",  "instruction"};
 constexpr std::string_view kVerbs[] = {"reads", "writes", "updates"};
-
-/// Haswell's command streamer runs on before a flush's final write has landed, unless it loads
-/// that write into a register.
-constexpr hw::cmd::ByGen<bool> kFlushNeedsReadBack{false, true, false, false};
 
 std::string_view name_of(Cache cache) { return kCacheNames[static_cast<size_t>(cache)]; }
 std::string_view verb_of(Use use) { return kVerbs[static_cast<size_t>(use)]; }
@@ -66,8 +59,8 @@ void Hazards::check(const ByteSet& bytes, std::optional<Cache> cache, Use use) {
 
 void Hazards::note_write(const ByteSet& bytes, std::optional<Cache> cache) {
   for (const Cache other : kWriteCaches) {
-    Contents& its = contents(other);
-    other == cache ? its.dirty.add(bytes) : its.stale.add_common(bytes, its.held);
+    Contents& theirs = contents(other);
+    other == cache ? theirs.dirty.add(bytes) : theirs.stale.add_common(bytes, theirs.cached);
   }
   for (const Cache other : kReadOnlyCaches) contents(other).stale.add(bytes);
 }
@@ -84,10 +77,10 @@ void Hazards::walk(const Accesses& accesses) {
   for_each_set([this](const ByteSet& bytes, Cache cache, Use use) { check(bytes, cache, use); });
   for_each_set([this](const ByteSet& bytes, Cache cache, Use use) {
     running_[static_cast<size_t>(use)].add(bytes);
-    if (cache <= Cache::Render) contents(cache).held.add(bytes);
+    if (std::ranges::count(kWriteCaches, cache) != 0) contents(cache).cached.add(bytes);
     if (use != Use::Read) note_write(bytes, cache);
   });
-  // A flush that nothing has waited for says nothing about what came after it.
+  // A flush that nothing has waited for does not cover this walker's writes, so forget it.
   for (Contents& cache : caches_) cache.is_flushing = false;
   read_back_.reset();
 }
@@ -108,7 +101,8 @@ void Hazards::load_state(uint64_t address, uint64_t bytes) {
   check(range(address, bytes), Cache::State, Use::Read);
 }
 
-/// What is not yet in memory can come back in with its old value.
+/// Invalidates a read-only cache. Bytes whose new value has not reached memory stay stale, because
+/// the cache can fetch the old value again.
 void Hazards::invalidate(Cache cache) {
   ByteSet& stale = contents(cache).stale;
   stale = posted_;
@@ -132,7 +126,7 @@ void Hazards::pipe_control(const PipeControl& command) {
   if (!command.stalls()) return;
   for (ByteSet& bytes : running_) bytes.clear();
   posted_.clear();
-  if (!pedantic_ || (command.writes() && !kFlushNeedsReadBack[gen_])) {
+  if (!pedantic_ || (command.writes() && !needs_read_back_)) {
     finish_flushes();
   } else if (command.writes()) {
     read_back_ = command.address();

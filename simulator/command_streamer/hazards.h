@@ -1,13 +1,24 @@
-// Finds the bytes that one command needs and that an earlier one may still hold, in a running
-// thread or in a cache. Memory here is always coherent, so without this nobody would notice.
+// Detects missing stalls, cache flushes and invalidations between the commands of a batch.
+//
+// Simulated memory is coherent and each walker ends before the next command, so such a mistake
+// would never change a result. Instead, this tracks read-after-write, write-after-read and
+// write-after-write hazards with shadow state: sets of the bytes that running walkers use, and of
+// the bytes that are dirty or stale in each cache. A byte leaves a set only when a PIPE_CONTROL
+// makes that safe. An access that meets a conflicting set is a fault.
+//
+// For example, to sample what an earlier walker wrote through the data cache:
+//
+//   walker writes X                X is in use, dirty in the data cache, stale in the texture cache
+//   PIPE_CONTROL stall, flush      X is only stale
+//   PIPE_CONTROL invalidate        X is in no conflicting set
+//   walker samples X               legal; a fault if either PIPE_CONTROL is left out
 #pragma once
 
 #include <array>
 #include <optional>
-#include <string_view>
 
 #include "simulator/command_streamer/pipe_control.h"
-#include "simulator/eu/accesses.h"
+#include "simulator/core/accesses.h"
 
 namespace genvk::sim {
 
@@ -16,9 +27,10 @@ namespace genvk::sim {
 class Hazards {
  public:
   /// With `pedantic`, a flush counts only if it is the manuals' whole end-of-pipe sequence.
-  Hazards(hw::Gen gen, bool pedantic) : gen_(gen), pedantic_(pedantic) {}
+  Hazards(const hw::Traits& traits, bool pedantic)
+      : needs_read_back_(traits.workarounds.flush_needs_read_back), pedantic_(pedantic) {}
 
-  /// Whether no walker could depend on anything so far.
+  /// Whether nothing is in use, dirty or stale, so that the next walker cannot meet a hazard.
   bool is_clean() const;
 
   void walk(const Accesses& accesses);
@@ -31,9 +43,12 @@ class Hazards {
 
  private:
   struct Contents {
-    ByteSet held;   ///< Touched since the last flush. Any byte may be in a read-only cache.
+    /// The bytes accessed since the last flush. Only writable caches track this: a read-only cache
+    /// is assumed to hold any byte.
+    ByteSet cached;
     ByteSet dirty;  ///< Written, and not known to be in memory.
-    ByteSet stale;  ///< Written by another way since it may have come in.
+    /// The bytes that were written through another path while this cache may have held them.
+    ByteSet stale;
     bool is_flushing = false;
   };
 
@@ -43,14 +58,15 @@ class Hazards {
   void invalidate(Cache cache);
   void finish_flushes();
 
-  hw::Gen gen_;
+  bool needs_read_back_;
   bool pedantic_;
-  /// What walkers have touched since the last stall, by use.
+  /// The bytes that walkers have accessed since the last stall, indexed by Use.
   std::array<ByteSet, kUseCount> running_;
   /// What the command streamer has written since the last stall.
   ByteSet posted_;
   std::array<Contents, kCacheCount> caches_;
-  /// The post-sync write that must be read back before the flushes are known to be done.
+  /// The address of the post-sync write that must be read back before the pending flushes count as
+  /// complete.
   std::optional<uint64_t> read_back_;
 };
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "simulator/command_streamer/fault.h"
-#include "simulator/eu/address_space.h"
+#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/core/address_space.h"
 
 namespace genvk::sim {
 

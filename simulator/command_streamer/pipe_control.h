@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hardware/commands/pipeline.h"
-#include "simulator/eu/accesses.h"
+#include "simulator/core/accesses.h"
 
 namespace genvk::sim {
 
@@ -18,7 +18,8 @@ class PipeControl {
   bool writes() const { return post_sync() != PostSync::None; }
   uint64_t address() const { return command_.get(hw::cmd::pipe_control::kAddress); }
 
-  /// Whether it flushes a cache that takes writes, or invalidates one that does not.
+  /// Whether the command flushes `cache`, if that is writable, or invalidates it, if it is
+  /// read-only.
   bool empties(Cache cache) const {
     namespace pc = hw::cmd::pipe_control;
     switch (cache) {

@@ -3,8 +3,7 @@
 #include <chrono>
 
 #include "hardware/commands/mi.h"
-#include "hardware/commands/registers.h"
-#include "simulator/command_streamer/fault.h"
+#include "simulator/command_streamer/batch_fault.h"
 #include "simulator/timing/timeline.h"
 
 namespace genvk::sim {
@@ -69,7 +68,7 @@ void RegisterFile::write64(uint32_t offset, uint64_t value) {
   write(offset + 4, value >> 32);
 }
 
-/// The kernel starts each context at the level of commands (gen9_ctx_workarounds_init).
+/// The kernel starts each context with preemption between commands (gen9_ctx_workarounds_init).
 reg::PreemptionLevel RegisterFile::preemption_level() const {
   if (!is_written(reg::kPreemption)) return reg::PreemptionLevel::Command;
   return static_cast<reg::PreemptionLevel>((read(reg::kPreemption) & reg::kPreemptionLevelMask) >>
@@ -111,11 +110,11 @@ void RegisterFile::run_predicate(const hw::cmd::View& command) {
   }
 }
 
-void RegisterFile::run_math(std::span<const uint32_t> instructions) {
+void RegisterFile::run_math(hw::Gen gen, const hw::cmd::View& command) {
   using math::Op;
   Alu alu;
-  for (const uint32_t& dword : instructions) {
-    const hw::cmd::View instruction(hw::Gen::Gen9, {&dword, 1});
+  for (const uint32_t& dword : command.dwords().subspan(1)) {
+    const hw::cmd::View instruction(gen, {&dword, 1});
     const auto target = instruction.get<uint32_t>(math::kTarget);
     const auto operand = instruction.get<uint32_t>(math::kOperand);
     switch (instruction.get<Op>(math::kOp)) {

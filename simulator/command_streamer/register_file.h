@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <unordered_map>
 
 #include "hardware/commands/registers.h"
@@ -12,10 +11,12 @@ namespace timing {
 class Timeline;
 }
 
-/// A timestamp at the end of the pipe is taken when all earlier work is done.
+/// Where a timestamp is taken: at Top when the command is parsed, and at Bottom when all earlier
+/// work is done.
 enum class PipeEnd : uint8_t { Top, Bottom };
 
-/// The GPU's clock: the timeline's, or without one the host's at the GPU's frequency.
+/// Reads the timestamp register, in ticks. It follows the modelled timeline, or the host's clock if
+/// `timeline` is null.
 uint64_t read_timestamp(const hw::Gpu& gpu, const timing::Timeline* timeline,
                         PipeEnd end = PipeEnd::Top);
 
@@ -23,7 +24,7 @@ uint64_t read_timestamp(const hw::Gpu& gpu, const timing::Timeline* timeline,
 class RegisterFile {
  public:
   bool is_written(uint32_t offset) const { return values_.contains(offset); }
-  /// Garbage until it is written.
+  /// Returns garbage for a register that has never been written.
   uint32_t read(uint32_t offset) const;
   uint64_t read64(uint32_t offset) const;
   void write(uint32_t offset, uint32_t value) { values_[offset] = value; }
@@ -32,7 +33,7 @@ class RegisterFile {
   hw::cmd::reg::PreemptionLevel preemption_level() const;
   bool predicate() const;
   void run_predicate(const hw::cmd::View& command);
-  void run_math(std::span<const uint32_t> instructions);
+  void run_math(hw::Gen gen, const hw::cmd::View& command);
 
  private:
   bool compare_sources(const hw::cmd::View& command);

@@ -6,7 +6,7 @@
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/mi.h"
 #include "hardware/commands/registers.h"
-#include "simulator/command_streamer/fault.h"
+#include "simulator/command_streamer/batch_fault.h"
 
 namespace genvk::sim {
 namespace {
@@ -14,33 +14,22 @@ namespace {
 namespace cmd = hw::cmd;
 namespace pc = cmd::pipe_control;
 namespace reg = cmd::reg;
-using cmd::ByGen;
 using cmd::View;
-
-constexpr ByGen<bool> kEveryFourthMustStall{true, false, false, false};
-constexpr ByGen<bool> kGpgpuFlushMustStall{false, false, true, false};
-constexpr ByGen<bool> kStallNeedsCompany{true, true, true, false};
-constexpr ByGen<bool> kStateInvalidationNeedsStall{true, true, true, false};
-constexpr ByGen<bool> kTextureInvalidationNeedsStall{false, false, false, true};
-constexpr ByGen<bool> kWriteNeedsEarlierStall{false, false, false, true};
-constexpr ByGen<bool> kSelectNeedsNoColorState{false, true};
-
-constexpr Cache kReadOnlyCaches[] = {Cache::Texture, Cache::Constant, Cache::State,
-                                     Cache::Instruction};
 
 void require(bool holds, std::string_view rule) {
   if (!holds) throw BatchFault("{}", rule);
 }
 
-/// Whether it does more than invalidate.
-bool goes_down_the_pipeline(const PipeControl& command) {
+/// Whether the PIPE_CONTROL flushes, writes or stalls in the pipeline, rather than only
+/// invalidating.
+bool flushes_or_writes(const PipeControl& command) {
   return command.writes() || command.has(pc::kDataCacheFlush) ||
          command.has(pc::kRenderTargetFlush) || command.has(pc::kDepthCacheFlush) ||
          command.has(pc::kDepthStall) || command.has(pc::kStallAtScoreboard);
 }
 
-/// These may stand between a command and the PIPE_CONTROLs that prepare for it. Haswell's flush
-/// ends with a load, and L3 is set up by several registers.
+/// Whether this command may stand between another and the PIPE_CONTROLs that must directly precede
+/// it. Register loads may, because Haswell's flush ends with one and L3 is set up by several.
 bool is_transparent(uint32_t header) {
   const uint32_t opcode = cmd::opcode_of(header);
   return cmd::is_3d_state(header) || opcode == pc::kLayout.opcode ||
@@ -51,16 +40,16 @@ bool is_transparent(uint32_t header) {
 
 }  // namespace
 
-void SequenceRules::insist(bool holds, std::string_view rule) const {
+void SequenceRules::require_if_pedantic(bool holds, std::string_view rule) const {
   if (pedantic_ && !holds) throw BatchFault("{} (pedantic)", rule);
 }
 
 void SequenceRules::check(const View& command, bool is_gpgpu) {
   const uint32_t header = command.dwords()[0];
   const uint32_t opcode = cmd::opcode_of(header);
-  insist(previous_opcode_ != cmd::gpgpu_walker::kLayout.opcode ||
-             opcode == cmd::media_state_flush::kLayout.opcode,
-         "a MEDIA_STATE_FLUSH must follow a walker");
+  require_if_pedantic(previous_opcode_ != cmd::gpgpu_walker::kLayout.opcode ||
+                          opcode == cmd::media_state_flush::kLayout.opcode,
+                      "a MEDIA_STATE_FLUSH must follow a walker");
   previous_opcode_ = opcode;
   switch (opcode) {
     case pc::kLayout.opcode:
@@ -73,7 +62,8 @@ void SequenceRules::check(const View& command, bool is_gpgpu) {
     case cmd::pipeline_select::kLayout.opcode: check_select(command); break;
     case cmd::state_base_address::kLayout.opcode: check_base_addresses(command, is_gpgpu); break;
     case cmd::media_vfe_state::kLayout.opcode:
-      insist(preparation_.stalled, "a stalling PIPE_CONTROL must come directly before it");
+      require_if_pedantic(preparation_.stalled,
+                          "a stalling PIPE_CONTROL must come directly before it");
       break;
     case cmd::media_curbe_load::kLayout.opcode:
     case cmd::media_interface_descriptor_load::kLayout.opcode:
@@ -93,30 +83,31 @@ void SequenceRules::check_bits(const PipeControl& command, bool is_gpgpu) {
     require(!command.has(pc::kRenderTargetFlush) && !command.has(pc::kStallAtScoreboard),
             "a timestamp must not come with a render target flush or a stall at the scoreboard");
   }
-  if (is_gpgpu && command.writes() && kWriteNeedsEarlierStall[gen_]) {
-    insist(preparation_.stalled,
-           "in GPGPU mode, a stalling PIPE_CONTROL must come before one that writes");
+  if (is_gpgpu && command.writes() && workarounds_.post_sync_write_needs_earlier_stall) {
+    require_if_pedantic(preparation_.stalled,
+                        "in GPGPU mode, a stalling PIPE_CONTROL must come before one that writes");
   }
   if (command.stalls()) {
-    insist(!kStallNeedsCompany[gen_] || goes_down_the_pipeline(command),
-           "a stall must come with a flush, a write or a stall at the scoreboard");
+    require_if_pedantic(!workarounds_.stall_needs_companion_bit || flushes_or_writes(command),
+                        "a stall must come with a flush, a write or a stall at the scoreboard");
     controls_without_stall_ = 0;
     return;
   }
   require(!command.has(pc::kTlbInvalidate) && !command.has(pc::kMediaStateClear),
           "invalidating the TLB or clearing the media state needs a stall");
-  if (goes_down_the_pipeline(command)) {
-    require(!is_gpgpu || !kGpgpuFlushMustStall[gen_], "in GPGPU mode, a flush must stall");
-    require(!kEveryFourthMustStall[gen_] || ++controls_without_stall_ < 4,
+  if (flushes_or_writes(command)) {
+    require(!is_gpgpu || !workarounds_.gpgpu_flush_must_stall, "in GPGPU mode, a flush must stall");
+    require(!workarounds_.every_fourth_flush_must_stall || ++controls_without_stall_ < 4,
             "every fourth PIPE_CONTROL must stall");
   }
-  if (command.empties(Cache::State) && kStateInvalidationNeedsStall[gen_]) {
+  if (command.empties(Cache::State) && workarounds_.state_invalidation_needs_stall) {
     require(!may_be_running_, "a stall must come before the state cache is invalidated");
   }
-  if (command.empties(Cache::Texture) && is_gpgpu && kTextureInvalidationNeedsStall[gen_]) {
+  if (command.empties(Cache::Texture) && is_gpgpu &&
+      workarounds_.texture_invalidation_needs_stall) {
     constexpr std::string_view kRule = "in GPGPU mode, invalidating the texture cache must stall";
     require(!may_be_running_, kRule);
-    insist(false, kRule);
+    require_if_pedantic(false, kRule);
   }
 }
 
@@ -125,7 +116,8 @@ void SequenceRules::note(const PipeControl& command) {
   for (const Cache cache : kReadOnlyCaches) {
     if (empties(cache)) is_rebased_[static_cast<size_t>(cache)] = false;
   }
-  // Intel's OpenCL runtime drops old surface states by the texture cache's bit alone.
+  // Either bit counts, because Intel's OpenCL runtime drops old surface states with a texture cache
+  // invalidation alone.
   if (empties(Cache::State) || empties(Cache::Texture))
     may_have_cached_states_ = has_stale_states_ = false;
 
@@ -146,18 +138,21 @@ void SequenceRules::check_select(const View& command) {
   const bool is_gpgpu = command.get<select::Pipeline>(select::kPipeline) == select::Pipeline::Gpgpu;
   require(is_gpgpu || !may_have_dirty_data_,
           "the data cache must be flushed before the pipeline changes");
-  insist(preparation_.then_invalidated,
-         "a stalling flush of the write caches, and then an invalidation of the read-only ones, "
-         "must come directly before it");
-  insist(!is_gpgpu || is_color_state_cleared_ || !kSelectNeedsNoColorState[gen_],
-         "an empty 3DSTATE_CC_STATE_POINTERS must come before the GPGPU pipeline is selected");
+  require_if_pedantic(
+      preparation_.then_invalidated,
+      "a stalling flush of the write caches, and then an invalidation of the read-only ones, "
+      "must come directly before it");
+  require_if_pedantic(
+      !is_gpgpu || is_color_state_cleared_ || !workarounds_.select_needs_no_color_state,
+      "an empty 3DSTATE_CC_STATE_POINTERS must come before the GPGPU pipeline is selected");
   needs_barrier_mode_ = is_gpgpu && cmd::gpgpu_barrier_mode(gpu_).has_value();
 }
 
 void SequenceRules::check_base_addresses(const View& command, bool is_gpgpu) {
   namespace sba = cmd::state_base_address;
-  insist(!is_gpgpu || preparation_.flushed_render_cache,
-         "in GPGPU mode, a stalling flush of the render target cache must come directly before it");
+  require_if_pedantic(
+      !is_gpgpu || preparation_.flushed_render_cache,
+      "in GPGPU mode, a stalling flush of the render target cache must come directly before it");
   if (command.get<bool>(sba::kSurface.modify) || command.get<bool>(sba::kDynamic.modify)) {
     has_stale_states_ = may_have_cached_states_;
     is_rebased_[static_cast<size_t>(Cache::State)] = true;
@@ -169,9 +164,10 @@ void SequenceRules::check_walker() {
   require(!has_stale_states_,
           "the state cache holds what an earlier walker found at the old base addresses: an "
           "invalidation is missing");
-  insist(std::ranges::count(is_rebased_, true) == 0,
-         "the state and texture caches must be invalidated after STATE_BASE_ADDRESS");
-  insist(!needs_barrier_mode_, "the barrier mode must be set after the pipeline is selected");
+  require_if_pedantic(std::ranges::count(is_rebased_, true) == 0,
+                      "the state and texture caches must be invalidated after STATE_BASE_ADDRESS");
+  require_if_pedantic(!needs_barrier_mode_,
+                      "the barrier mode must be set after the pipeline is selected");
   may_be_running_ = may_be_starting_threads_ = true;
   may_have_dirty_data_ = may_have_cached_states_ = true;
 }
@@ -179,17 +175,19 @@ void SequenceRules::check_walker() {
 void SequenceRules::check_register_write(uint32_t offset, uint32_t value) {
   if (const auto mode = cmd::gpgpu_barrier_mode(gpu_); mode && mode->offset == offset)
     needs_barrier_mode_ = value != mode->value;
-  if (offset != reg::l3_control::kOffset[gen_]) return;
+  if (offset != reg::l3_control::offset(gpu_.traits.gen)) return;
   require(!may_have_dirty_data_, "the data cache must be flushed before L3 is divided anew");
-  insist(preparation_.then_stalled,
-         "L3 must be empty when it is divided anew: a stalling flush, an invalidation and a stall "
-         "that awaits it must come directly before");
+  require_if_pedantic(
+      preparation_.then_stalled,
+      "L3 must be empty when it is divided anew: a stalling flush, an invalidation and a stall "
+      "that awaits it must come directly before");
   preparation_ = {};
 }
 
 void SequenceRules::check_register_read(uint32_t offset) const {
-  insist((offset & ~4U) != reg::kComputeInvocations || !may_be_running_,
-         "the count of invocations is read under a walker that may still run: a stall is missing");
+  require_if_pedantic(
+      (offset & ~4U) != reg::kComputeInvocations || !may_be_running_,
+      "the count of invocations is read under a walker that may still run: a stall is missing");
 }
 
 }  // namespace genvk::sim

@@ -1,8 +1,12 @@
-// The rules on which flushes, stalls and workarounds must surround a command, whatever memory it
-// touches. docs/simulator.md gives the source of each.
+// Checks which flushes, stalls and workarounds must surround a command, whatever memory it touches.
+// docs/simulator.md gives the source of each rule.
+//
+// The checker is a state machine over the command stream. A command sets flags for what may now be
+// pending, a PIPE_CONTROL clears those that it resolves, and a command that needs a flag clear
+// faults if it is set. For example, a walker sets `may_have_dirty_data_`, a stalling data cache
+// flush clears it, and repartitioning L3 in between is a fault.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "simulator/command_streamer/pipe_control.h"
@@ -12,9 +16,9 @@ namespace genvk::sim {
 /// Lives for one batch. Each function sees a command before it runs, and throws a BatchFault.
 class SequenceRules {
  public:
-  /// Other drivers break the `pedantic` rules, and work on silicon.
+  /// `pedantic` adds the rules that other drivers break while still working on silicon.
   SequenceRules(const hw::Gpu& gpu, bool pedantic)
-      : gpu_(gpu), gen_(gpu.traits.gen), pedantic_(pedantic) {}
+      : gpu_(gpu), workarounds_(gpu.traits.workarounds), pedantic_(pedantic) {}
 
   void check(const hw::cmd::View& command, bool is_gpgpu);
   void check_register_write(uint32_t offset, uint32_t value);
@@ -30,7 +34,7 @@ class SequenceRules {
     bool then_stalled = false;
   };
 
-  void insist(bool holds, std::string_view rule) const;
+  void require_if_pedantic(bool holds, std::string_view rule) const;
   void check_bits(const PipeControl& command, bool is_gpgpu);
   void note(const PipeControl& command);
   void check_select(const hw::cmd::View& command);
@@ -38,7 +42,7 @@ class SequenceRules {
   void check_walker();
 
   const hw::Gpu& gpu_;
-  hw::Gen gen_;
+  const hw::Workarounds& workarounds_;
   bool pedantic_;
   Preparation preparation_;
   uint32_t previous_opcode_ = 0;
@@ -48,7 +52,7 @@ class SequenceRules {
   bool may_have_dirty_data_ = false;
   bool may_have_cached_states_ = false;
   bool has_stale_states_ = false;
-  /// By Cache: a base address has been set since its last invalidation.
+  /// For each Cache, whether a base address has been set since it was last invalidated.
   std::array<bool, kCacheCount> is_rebased_{};
   bool is_color_state_cleared_ = false;
   bool needs_barrier_mode_ = false;

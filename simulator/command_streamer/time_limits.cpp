@@ -1,6 +1,6 @@
 #include "simulator/command_streamer/time_limits.h"
 
-#include "simulator/command_streamer/fault.h"
+#include "simulator/command_streamer/batch_fault.h"
 
 namespace genvk::sim {
 namespace {
@@ -9,10 +9,6 @@ using hw::cmd::reg::PreemptionLevel;
 
 constexpr double kPreemptionMilliseconds = 640;
 constexpr double kRequestMilliseconds = 20'000;
-/// Without preemption, a heartbeat waits behind all that the kernel has. Gen7's ring has no
-/// priorities, so the next beat resets it. Gen8 first raises the priority three times
-/// (intel_engine_heartbeat.c).
-constexpr hw::cmd::ByGen<int> kBeatsBeforeReset{1, 4};
 
 }  // namespace
 
@@ -28,8 +24,8 @@ void TimeLimits::check(const hw::Gpu& gpu, const timing::Parameters& parameters,
                      what, milliseconds(cycles), name, limit / divisor);
   };
   const timing::Cycle age = walker.end - submitted;
-  if (!gpu.traits.preemption) {
-    require(age, kBeatsBeforeReset[gpu.traits.gen] * kHeartbeatMilliseconds,
+  if (!gpu.traits.i915.preemption) {
+    require(age, gpu.traits.i915.heartbeats_before_reset * kHeartbeatMilliseconds,
             "the batch has been queued or running for", "heartbeat");
   } else if (level == PreemptionLevel::Command) {
     require(walker.cycles, kPreemptionMilliseconds, "the walker cannot be preempted for",

@@ -6,7 +6,7 @@
 
 #include "hardware/commands/registers.h"
 #include "hardware/gpu.h"
-#include "simulator/timing/report.h"
+#include "simulator/timing/machine/report.h"
 
 namespace genvk::sim {
 

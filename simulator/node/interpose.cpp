@@ -19,8 +19,8 @@
 #include <string>
 #include <string_view>
 
+#include "simulator/node/device/settings.h"
 #include "simulator/node/node.h"
-#include "simulator/node/settings.h"
 
 namespace genvk::sim {
 namespace {
@@ -34,13 +34,13 @@ Function* next(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
-/// Empty outside gensim.
+/// Returns the directory that holds the simulated /dev and /sys, or "" outside gensim.
 std::string_view root() {
   static const char* const root = std::getenv(kRootVariable);
   return root == nullptr ? "" : root;
 }
 
-/// A path, moved below the root if it is one of ours.
+/// A path that is redirected below `root()` if it names a simulated file.
 class Path {
  public:
   explicit Path(const char* path) : original_(path) {
@@ -127,7 +127,7 @@ ssize_t read_link(const char* name, char* buffer, size_t size) {
 
 char* resolve_path(const char* name, char* buffer) asm("realpath");
 char* resolve_path(const char* name, char* buffer) {
-  // The symbol's older version cannot allocate the result.
+  // Ask for the GLIBC_2.3 version, because the older one cannot allocate the result.
   static const auto real =
       reinterpret_cast<decltype(&resolve_path)>(dlvsym(RTLD_NEXT, "realpath", "GLIBC_2.3"));
   const Path path(name);
@@ -179,7 +179,7 @@ int link_status(const char* name, struct stat* status) {
 
 int descriptor_status(int descriptor, struct stat* status) asm("fstat");
 int descriptor_status(int descriptor, struct stat* status) {
-  // Any negative number must fail, and AT_FDCWD is one.
+  // A negative descriptor must fail, so keep AT_FDCWD, which is negative, from reaching fstatat.
   return status_at(std::max(descriptor, -1), "", status, AT_EMPTY_PATH);
 }
 

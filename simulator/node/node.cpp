@@ -1,13 +1,12 @@
 #include "simulator/node/node.h"
 
 #include <fmt/format.h>
-#include <i915_drm.h>
 #include <linux/sync_file.h>
 
 #include <array>
 #include <cstdio>
 
-#include "simulator/node/ioctl.h"
+#include "simulator/node/ioctls/ioctl.h"
 #include "support/float_environment.h"
 
 namespace genvk::sim {
@@ -49,7 +48,8 @@ int serve_node(uint64_t file_id, unsigned long request, void* argument) {
     ioctl->serve(call, request, argument);
     return call.error == 0 ? 0 : fail(call.error);
   } catch (const Refusal& refusal) {
-    // Drivers probe with the other requests, and expect many of them to fail.
+    // Only a refused submission is reported by default. Drivers probe with the other requests, and
+    // expect many of them to fail.
     const bool is_submission = _IOC_NR(request) == _IOC_NR(DRM_IOCTL_I915_GEM_EXECBUFFER2);
     if (is_submission || device.settings().trace) {
       explain(ioctl != nullptr ? ioctl->name : fmt::format("ioctl {:#x}", request), refusal);
@@ -59,18 +59,6 @@ int serve_node(uint64_t file_id, unsigned long request, void* argument) {
 }
 
 }  // namespace
-
-void for_each_extension(uint64_t first, const std::function<void(uint32_t, uint64_t)>& visit) {
-  constexpr int kLongestChain = 512;
-  int count = 0;
-  for (uint64_t pointer = first; pointer != 0;) {
-    require(++count <= kLongestChain, E2BIG, "the chain of extensions does not end");
-    const auto& extension = user_value<const i915_user_extension>(pointer);
-    require(extension.flags == 0, EINVAL, "an extension has flags");
-    visit(extension.name, pointer);
-    pointer = extension.next_extension;
-  }
-}
 
 int open_node(int flags) {
   const DefaultFloatEnvironment environment;

@@ -8,7 +8,8 @@ namespace genvk::sim {
 int open_node(int flags);
 bool is_node(int descriptor);
 
-/// Nothing if the request is for a real descriptor.
+/// Serves an ioctl. Returns nothing if the descriptor is not simulated, so that the caller passes
+/// the request to libc.
 std::optional<int> node_ioctl(int descriptor, unsigned long request, void* argument);
 
 }  // namespace genvk::sim

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "simulator/node/settings.h"
+#include "simulator/node/device/settings.h"
 
 namespace genvk::sim {
 

@@ -12,7 +12,7 @@
 
 #include "hardware/gpu_names.h"
 #include "simulator/command_streamer/time_limits.h"
-#include "simulator/node/settings.h"
+#include "simulator/node/device/settings.h"
 #include "simulator/program/file_tree.h"
 
 namespace genvk::sim {
@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The last three follow the shell.
+// Exit statuses. The last three follow the shell's convention.
 constexpr int kGpuFaulted = 1;
 constexpr int kBadUsage = 2;
 constexpr int kCannotExecute = 126;
@@ -52,7 +52,8 @@ void preload_library(const std::string& root) {
   prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-/// The command may change its directory, and each of its processes appends to the statistics.
+/// Makes the output paths absolute, because the command may change its directory. Empties the
+/// statistics file, to which each of its processes appends.
 void prepare_outputs(Settings& settings) {
   if (!settings.stats_path.empty()) {
     settings.stats_path = fs::absolute(settings.stats_path);
@@ -78,7 +79,7 @@ int run_command(char** command) {
   child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot fork");
   if (child == 0) become(command);
-  // We stay to remove the file tree, so a signal is the command's to act on.
+  // Forward signals to the command. This process must outlive it to remove the file tree.
   for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM})
     std::signal(number, [](int caught) { kill(child, caught); });
   int status = 0;
@@ -95,10 +96,11 @@ int run(int argc, char** argv) {
   // The command's words are not parsed at all, so they reach it as they are.
   char** const separator = std::find(argv, argv + argc, std::string_view("--"));
   CLI::App app("Runs a command with a simulated Intel GPU.", "gensim");
-  app.add_option("--gpu", gpu,
-                 "ivb, byt, hsw, bdw, chv, skl, bxt, a name such as haswell, or a PCI id")
+  app.add_option(
+         "--gpu", gpu,
+         "ivb, byt, hsw, bdw, chv, skl, bxt, kbl, glk, cfl, a name such as haswell, or a PCI id")
       ->capture_default_str();
-  // This is what the genvk command calls the same choice.
+  // `genvk` calls this option --sim, so point a user who types that to --gpu.
   app.add_option_function<std::string>(
          "--sim",
          [](const std::string&) {
@@ -153,7 +155,8 @@ int run(int argc, char** argv) {
   settings.gpu = hw::find_gpu_as_written(gpu);
   if (settings.gpu == nullptr) {
     throw std::runtime_error(
-        fmt::format("unknown GPU '{}': give ivb, byt, hsw, bdw, chv, skl, bxt, or the PCI id of a "
+        fmt::format("unknown GPU '{}': give ivb, byt, hsw, bdw, chv, skl, bxt, kbl, glk, cfl, or "
+                    "the PCI id of a "
                     "Gen7 to Gen9 GPU",
                     gpu));
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "hardware/isa/messages.h"
-#include "simulator/eu/accesses.h"
-#include "simulator/shared_functions/memory.h"
+#include "simulator/core/accesses.h"
+#include "simulator/shared_functions/message/kinds.h"
+#include "simulator/shared_functions/message/memory.h"
 
 namespace genvk::sim::eu {
 
@@ -16,17 +16,23 @@ class AccessRecorder {
   ~AccessRecorder() { total_.merge(own_); }
 
   void begin_state_fetch() { memory_.record_in(&own_.of(Cache::State, Use::Read)); }
-  void begin(const hw::Message& message);
+  /// Until `end`, accesses count as the message's own.
+  void begin(const hw::Message& message) {
+    memory_.record_in(&own_.of(cache_of(message), use_of(message.kind)));
+  }
   void end() { memory_.record_in(nullptr); }
 
  private:
+  Cache cache_of(const hw::Message& message) const {
+    if (message.kind == hw::MessageKind::Sample) return Cache::Texture;
+    if (message.constant_cache) return Cache::Constant;
+    return is_typed(message) && !traits_.second_data_port ? Cache::Render : Cache::Data;
+  }
+
   Memory& memory_;
   Accesses& total_;
   const hw::Traits& traits_;
   Accesses own_;
 };
-
-/// Whether the message finds its memory through a surface state.
-bool names_a_surface(const hw::Message& message);
 
 }  // namespace genvk::sim::eu

@@ -2,39 +2,35 @@
 
 #include <algorithm>
 
-#include "simulator/eu/fault.h"
-#include "simulator/eu/garbage.h"
-#include "simulator/eu/workgroup.h"
+#include "simulator/core/fault.h"
+#include "simulator/core/garbage.h"
+#include "simulator/core/workgroup.h"
+#include "simulator/shared_functions/message/kinds.h"
 
 namespace genvk::sim::eu {
 namespace {
 
 using enum hw::MessageKind;
 
-/// In messages of all the threads.
-constexpr uint64_t kLongestDelay = 128;
+/// The longest delay of a write, counted in the messages of all threads.
+constexpr uint64_t kMaxDelay = 128;
 /// One write in so many is not delayed, and so overtakes the others.
-constexpr uint64_t kOneOvertakesIn = 4;
+constexpr uint64_t kUndelayedOneIn = 4;
 
-bool is_typed(const hw::Message& message) {
-  return message.kind >= TypedRead && message.kind <= TypedAtomic;
-}
+bool is_a64(const hw::Message& message) { return addressing_of(message.kind) == Addressing::A64; }
 
-bool is_a64(const hw::Message& message) {
-  return message.kind >= A64UntypedRead && message.kind <= A64BlockWrite;
-}
-
-/// Shared memory serves its messages in order, and scratch space has one user. The sampler and the
-/// constant cache wait for no write.
+/// Whether the message must be ordered against its thread's delayed writes. Shared memory serves
+/// its messages in order, and scratch space has one user, so writes to those are never delayed. The
+/// sampler and the constant cache wait for no write.
 bool is_ordered_access(const hw::Message& message) {
   if (is_typed(message) || is_a64(message)) return true;
-  return message.kind <= OwordBlockWrite && message.surface <= hw::kBindlessSurface &&
-         !message.constant_cache;
+  return message.kind != Sample && names_a_surface(message) && !message.constant_cache;
 }
 
 bool has_no_reply(const Request& request) { return request.layout.response == 0; }
 
-/// The most bytes that a lane touches, from its address on. None if addresses are not in bytes.
+/// Returns the most bytes that a lane touches from its address on, or 0 if the lanes' addresses are
+/// not plain byte offsets.
 unsigned bytes_of_lane(const Transfer& transfer) {
   const hw::Message& message = transfer.message;
   switch (message.kind) {
@@ -52,40 +48,33 @@ unsigned bytes_of_lane(const Transfer& transfer) {
   }
 }
 
-LateWrites::Reach reach_of(const Transfer& transfer, const Surface* surface) {
+LateWrites::Range range_of(const Transfer& transfer, const Surface* surface) {
   const Buffer buffer = surface != nullptr ? surface->buffer : Buffer{.size = kAddressMask};
   const unsigned bytes = bytes_of_lane(transfer);
   if (bytes == 0) return {buffer.address, buffer.address + buffer.size};
-  LateWrites::Reach reach{.first = UINT64_MAX};
+  LateWrites::Range range{.first = UINT64_MAX};
   for (const unsigned lane : EachBit(transfer.lanes & low_bits(transfer.message.simd))) {
     const uint64_t address = is_a64(transfer.message)
                                  ? load<uint64_t>(transfer.addresses + 8 * lane) & kAddressMask
                                  : buffer.address + load<uint32_t>(transfer.addresses + 4 * lane);
-    reach = {std::min(reach.first, address), std::max(reach.end, address + bytes)};
+    range = {std::min(range.first, address), std::max(range.end, address + bytes)};
   }
-  return reach;
+  return range;
 }
 
 }  // namespace
 
-bool LateWrites::concerns(const Request& request) const {
+bool LateWrites::affects(const Request& request) const {
   const hw::Message& message = request.message;
   if (is_ordered_access(message)) return has_no_reply(request) || !writes_.empty();
   return !writes_.empty() && (message.kind == Fence || message.kind == EndOfThread);
 }
 
 template <typename Predicate>
-void LateWrites::land(Predicate is_chosen) {
+void LateWrites::commit(Predicate is_chosen) {
   std::erase_if(writes_, [&](Write& write) {
     if (!is_chosen(write)) return false;
-    const hw::MessageLayout& layout = write.request.layout;
-    const std::byte* const addresses = write.payload.data() + layout.header * hw::kRegisterBytes;
-    Transfer transfer{.request = write.request,
-                      .message = write.request.message,
-                      .header = layout.header != 0 ? write.payload.data() : nullptr,
-                      .addresses = addresses,
-                      .data = addresses + layout.address * hw::kRegisterBytes,
-                      .lanes = write.lanes};
+    Transfer transfer(write.request, write.payload.data(), nullptr, write.lanes);
     try {
       deliver_(transfer, *write.thread);
     } catch (const Fault& fault) {
@@ -96,32 +85,32 @@ void LateWrites::land(Predicate is_chosen) {
   });
 }
 
-bool LateWrites::hold_back(const Transfer& transfer, Thread& thread, const Surface* surface) {
+bool LateWrites::delay(const Transfer& transfer, Thread& thread, const Surface* surface) {
   const hw::Message& message = transfer.message;
   if (!is_ordered_access(message)) {
     // Without the second data port, typed writes have a cache and a fence of their own.
     const bool awaits_all = message.kind == EndOfThread || traits_.second_data_port;
-    land([&](const Write& write) {
+    commit([&](const Write& write) {
       return write.thread == &thread &&
              (awaits_all || is_typed(write.request.message) == message.typed);
     });
     return false;
   }
   // No two of a thread's waiting writes overlap, so they can land in any order.
-  const Reach reach = reach_of(transfer, surface);
+  const Range range = range_of(transfer, surface);
   ++clock_;
-  land([&](const Write& write) {
-    return write.due <= clock_ || (write.thread == &thread && write.reach.first < reach.end &&
-                                   reach.first < write.reach.end);
+  commit([&](const Write& write) {
+    return write.due <= clock_ || (write.thread == &thread && write.range.first < range.end &&
+                                   range.first < write.range.end);
   });
-  const uint64_t roll = garbage(garbage(seed_) + clock_);
-  if (!has_no_reply(transfer.request) || roll % kOneOvertakesIn == 0) return false;
+  const uint64_t random = garbage(garbage(seed_) + clock_);
+  if (!has_no_reply(transfer.request) || random % kUndelayedOneIn == 0) return false;
   const std::byte* const payload = transfer.header ? transfer.header : transfer.addresses;
   writes_.push_back({transfer.request,
                      &thread,
                      transfer.lanes,
-                     reach,
-                     clock_ + 1 + (roll >> 32) % kLongestDelay,
+                     range,
+                     clock_ + 1 + (random >> 32) % kMaxDelay,
                      {payload, payload + transfer.request.layout.payload() * hw::kRegisterBytes}});
   return true;
 }

@@ -1,17 +1,21 @@
-// Writes to buffers and images that are sent now and land later, so that a missing fence shows.
+// Delays writes to buffers and images, so that a kernel with a missing fence gives wrong results.
 //
-// A reply cannot be seen to come late, since its registers' scoreboard holds back whatever reads
-// them. A write has no reply. It lands here when its thread touches the same bytes again, sends a
-// fence or ends, or else some messages later. A barrier does not wait for it.
+// This is a store buffer that drains in pseudo-random order. A write lands when its thread accesses
+// the same bytes again, sends a fence or ends, or else after a random number of messages. So a
+// thread always sees its own writes. Reads need no delay: the scoreboard holds back whatever uses a
+// reply, so a late one could not be observed.
+//
+// For example, thread A writes X and reaches a barrier, after which thread B reads X. A barrier
+// does not drain the buffer, so B may see the old value unless A sent a fence first.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <vector>
 
-#include "simulator/eu/thread.h"
-#include "simulator/shared_functions/surfaces.h"
-#include "simulator/shared_functions/transfer.h"
+#include "simulator/core/thread.h"
+#include "simulator/shared_functions/message/surfaces.h"
+#include "simulator/shared_functions/message/transfer.h"
 
 namespace genvk::sim::eu {
 
@@ -22,15 +26,15 @@ class LateWrites {
   LateWrites(const hw::Traits& traits, uint64_t seed, Deliver deliver)
       : traits_(traits), seed_(seed), deliver_(std::move(deliver)) {}
 
-  /// Whether such a message must go through `hold_back`.
-  bool concerns(const Request& request) const;
+  /// Whether such a message must go through `delay`.
+  bool affects(const Request& request) const;
 
   /// Delivers the writes that must come before this message. True if it keeps the message itself.
   /// `surface` is the one that the message names, if any.
-  bool hold_back(const Transfer& transfer, Thread& thread, const Surface* surface);
+  bool delay(const Transfer& transfer, Thread& thread, const Surface* surface);
 
-  /// Addresses, of which a message touches no others.
-  struct Reach {
+  /// A half-open range of GPU addresses that covers every byte that a message touches.
+  struct Range {
     uint64_t first = 0;
     uint64_t end = 0;
   };
@@ -40,18 +44,20 @@ class LateWrites {
     Request request;
     Thread* thread;
     uint32_t lanes;
-    Reach reach;
+    Range range;
     uint64_t due;
     std::vector<std::byte> payload;
   };
 
   template <typename Predicate>
-  void land(Predicate is_chosen);
+  void commit(Predicate is_chosen);
 
   const hw::Traits& traits_;
   uint64_t seed_;
   Deliver deliver_;
-  uint64_t clock_ = 0;         ///< Counts messages. Whatever waits for a write has to send some.
+  /// The time, counted in messages. A thread that polls for a write sends messages, so the write
+  /// lands in the end.
+  uint64_t clock_ = 0;
   std::vector<Write> writes_;  ///< The oldest first.
 };
 

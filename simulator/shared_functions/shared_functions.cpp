@@ -2,12 +2,12 @@
 
 #include <atomic>
 
-#include "simulator/eu/fault.h"
-#include "simulator/eu/garbage.h"
-#include "simulator/eu/workgroup.h"
-#include "simulator/shared_functions/data_port.h"
-#include "simulator/shared_functions/sampler.h"
-#include "simulator/shared_functions/typed_port.h"
+#include "simulator/core/fault.h"
+#include "simulator/core/garbage.h"
+#include "simulator/core/workgroup.h"
+#include "simulator/shared_functions/data_port/data_port.h"
+#include "simulator/shared_functions/data_port/typed_port.h"
+#include "simulator/shared_functions/sampler/sampler.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -15,9 +15,9 @@ namespace {
 using hw::kRegisterBytes;
 using hw::MessageKind;
 
-constexpr unsigned kLongestMessage = 32 * kRegisterBytes;
+constexpr unsigned kMaxMessageBytes = 32 * kRegisterBytes;
 
-/// The header of a surface message has a mask of its own, meant for pixels.
+/// Disables the lanes that the pixel mask in the message's header (dword 7) leaves out.
 void apply_header_mask(Transfer& transfer) {
   if (transfer.header == nullptr) return;
   transfer.lanes &= transfer.header_dword(7) >> (transfer.message.upper_half ? 8 : 0);
@@ -30,52 +30,49 @@ SharedFunctions::SharedFunctions(const hw::Traits& traits, const AddressSpace& m
     : traits_(traits), dispatch_(dispatch), memory_(memory), surfaces_(traits, dispatch, memory_) {
   if (dispatch.accesses != nullptr) recorder_.emplace(memory_, *dispatch.accesses, traits);
   if (dispatch.options.seed == 0) return;
-  late_writes_.emplace(traits, dispatch.options.seed, [this](Transfer& transfer, Thread& thread) {
-    recorder_ ? route_and_record(transfer, thread) : route(transfer, thread);
-  });
+  late_writes_.emplace(traits, dispatch.options.seed,
+                       [this](Transfer& transfer, Thread& thread) { deliver(transfer, thread); });
 }
 
 void SharedFunctions::start_thread(Thread& thread) {
   const uint32_t bytes = dispatch_.scratch.per_thread_bytes;
   if (bytes == 0) return;
   const Buffer scratch = memory_.buffer(dispatch_.bases.general + thread.scratch_offset, bytes);
-  thread.scratch = {scratch.host, scratch.direct};
+  thread.scratch = {scratch.host, scratch.mapped};
   fill_with_garbage(thread.scratch, thread.group->key - thread.index);
 }
 
 void SharedFunctions::serve(const Request& request, Thread& thread, uint32_t lanes) {
   if (lanes == 0) return;
   const hw::MessageLayout& layout = request.layout;
-  // The payload has left the registers before the response comes back, so they may overlap.
-  alignas(64) std::array<std::byte, kLongestMessage> payload;
-  alignas(64) std::array<std::byte, kLongestMessage> discarded;
+  // Copy the payload, because the response may overlap it. On the hardware, the payload has left
+  // the registers before the response comes back.
+  alignas(64) std::array<std::byte, kMaxMessageBytes> payload;
+  alignas(64) std::array<std::byte, kMaxMessageBytes> discarded;
   copy_registers(payload.data(), thread.at(request.payload), request.first_length);
   copy_registers(payload.data() + request.first_length * kRegisterBytes,
                  thread.at(request.second_payload), layout.payload() - request.first_length);
-  const std::byte* const addresses = payload.data() + layout.header * kRegisterBytes;
-  Transfer transfer{
-      .request = request,
-      .message = request.message,
-      .header = layout.header != 0 ? payload.data() : nullptr,
-      .addresses = addresses,
-      .data = addresses + layout.address * kRegisterBytes,
-      .response = request.discards_response ? discarded.data() : thread.at(request.response),
-      .lanes = lanes};
-  if (late_writes_ && is_held_back(transfer, thread)) return;
-  recorder_ ? route_and_record(transfer, thread) : route(transfer, thread);
+  std::byte* const response =
+      request.discards_response ? discarded.data() : thread.at(request.response);
+  Transfer transfer(request, payload.data(), response, lanes);
+  if (late_writes_ && is_delayed(transfer, thread)) return;
+  deliver(transfer, thread);
 }
 
-/// The model of cycles must see what a message touches when it is sent.
-bool SharedFunctions::is_held_back(const Transfer& transfer, Thread& thread) {
-  if (thread.observer != nullptr || !late_writes_->concerns(transfer.request)) return false;
+/// Returns true if LateWrites holds the message back. It never does under the timing model, which
+/// must see what a message touches when it is sent.
+bool SharedFunctions::is_delayed(const Transfer& transfer, Thread& thread) {
+  if (thread.observer != nullptr || !late_writes_->affects(transfer.request)) return false;
   if (recorder_) recorder_->begin_state_fetch();
   const Surface* const surface =
       names_a_surface(transfer.message) ? &surfaces_.find(transfer.request) : nullptr;
   if (recorder_) recorder_->end();
-  return late_writes_->hold_back(transfer, thread, surface);
+  return late_writes_->delay(transfer, thread, surface);
 }
 
-void SharedFunctions::route_and_record(Transfer& transfer, Thread& thread) {
+/// Routes the message, and records its accesses if the hazard checks want them.
+void SharedFunctions::deliver(Transfer& transfer, Thread& thread) {
+  if (!recorder_) return route(transfer, thread);
   recorder_->begin_state_fetch();
   if (names_a_surface(transfer.message)) surfaces_.find(transfer.request);
   recorder_->begin(transfer.message);
@@ -83,8 +80,8 @@ void SharedFunctions::route_and_record(Transfer& transfer, Thread& thread) {
   recorder_->end();
 }
 
-std::span<const Touch> SharedFunctions::serve_and_trace(const Request& request, Thread& thread,
-                                                        uint32_t lanes) {
+std::span<const ByteRange> SharedFunctions::serve_and_trace(const Request& request, Thread& thread,
+                                                            uint32_t lanes) {
   trace_.clear();
   memory_.trace_to(&trace_);
   serve(request, thread, lanes);
@@ -93,52 +90,56 @@ std::span<const Touch> SharedFunctions::serve_and_trace(const Request& request, 
 }
 
 template <typename Shortcut>
-void SharedFunctions::serve_each(const Request& request, Convoy convoy, const LaneMask& mask,
+void SharedFunctions::serve_each(const Request& request, Lockstep threads, const LaneMask& mask,
                                  Shortcut shortcut) {
-  for (Thread* thread : convoy) {
+  for (Thread* thread : threads) {
     const uint32_t lanes = mask.enabled(*thread);
     if (lanes == 0 || shortcut(*thread, lanes)) continue;
-    on_behalf_of(*thread, [&] { serve(request, *thread, lanes); });
+    with_thread_in_faults(*thread, [&] { serve(request, *thread, lanes); });
   }
 }
 
 template <DwordAccess kAccess>
-void SharedFunctions::serve_dwords(const Request& request, Convoy convoy, const LaneMask& mask) {
+void SharedFunctions::serve_dwords(const Request& request, Lockstep threads, const LaneMask& mask) {
   const bool is_shared = request.message.surface == hw::kSharedLocalMemory;
-  // A surface that no earlier message has used is empty here, so its first goes the long way.
+  // A surface that no earlier message has used is empty here, so the first message to it takes the
+  // general path, which decodes its state.
   const Surface* const surface = surfaces_.bound(request.message.surface);
   const Buffer buffer = surface != nullptr && !surface->is_image() ? surface->buffer : Buffer{};
   const DirectDwords<kAccess> direct(
-      request, is_shared ? dispatch_.kernel.shared_memory_bytes : buffer.direct);
-  serve_each(request, convoy, mask, [&](Thread& thread, uint32_t lanes) {
+      request, is_shared ? dispatch_.kernel.shared_memory_bytes : buffer.mapped);
+  serve_each(request, threads, mask, [&](Thread& thread, uint32_t lanes) {
     if (!is_shared) return direct(thread, lanes, buffer.host);
     return has_shared_memory_index(thread) &&
            direct(thread, lanes, thread.group->shared_memory.data());
   });
 }
 
-void SharedFunctions::serve(const Request& request, Convoy convoy, const LaneMask& mask) {
-  const auto serve_with = [&](auto shortcut) { serve_each(request, convoy, mask, shortcut); };
+void SharedFunctions::serve(const Request& request, Lockstep threads, const LaneMask& mask) {
+  const auto serve_with = [&](auto shortcut) { serve_each(request, threads, mask, shortcut); };
   const hw::Message& message = request.message;
-  if (late_writes_ && late_writes_->concerns(request))
+  if (late_writes_ && late_writes_->affects(request))
     return serve_with([](Thread& /*thread*/, uint32_t /*lanes*/) { return false; });
   switch (dword_access_of(request)) {
-    case DwordAccess::Read: return serve_dwords<DwordAccess::Read>(request, convoy, mask);
-    case DwordAccess::Write: return serve_dwords<DwordAccess::Write>(request, convoy, mask);
-    case DwordAccess::SharedAdd: return serve_dwords<DwordAccess::SharedAdd>(request, convoy, mask);
-    case DwordAccess::ReadBytes: return serve_dwords<DwordAccess::ReadBytes>(request, convoy, mask);
+    case DwordAccess::Read: return serve_dwords<DwordAccess::Read>(request, threads, mask);
+    case DwordAccess::Write: return serve_dwords<DwordAccess::Write>(request, threads, mask);
+    case DwordAccess::SharedAdd:
+      return serve_dwords<DwordAccess::SharedAdd>(request, threads, mask);
+    case DwordAccess::ReadBytes:
+      return serve_dwords<DwordAccess::ReadBytes>(request, threads, mask);
     case DwordAccess::WriteBytes:
-      return serve_dwords<DwordAccess::WriteBytes>(request, convoy, mask);
+      return serve_dwords<DwordAccess::WriteBytes>(request, threads, mask);
     case DwordAccess::None: break;
   }
-  if (DirectScratch::suits(request)) return serve_with(DirectScratch(request, dispatch_.scratch));
+  if (DirectScratch::applies_to(request))
+    return serve_with(DirectScratch(request, dispatch_.scratch));
   serve_with([&](Thread& /*thread*/, uint32_t /*lanes*/) {
     return message.kind == MessageKind::EndOfThread;
   });
 }
 
 void SharedFunctions::route(Transfer& transfer, Thread& thread) {
-  transfer.is_alone = dispatch_.options.host_threads == 1;
+  transfer.is_single_threaded = dispatch_.options.host_threads == 1;
   // Block messages have no lanes of their own, and take the mask as the instruction gives it.
   if (transfer.request.layout.address != 0) transfer.lanes &= low_bits(transfer.message.simd);
   switch (transfer.message.kind) {
@@ -151,14 +152,6 @@ void SharedFunctions::route(Transfer& transfer, Thread& thread) {
     case MessageKind::ScratchWrite:
       return access_buffer(transfer, memory_, stateless_buffer(transfer, thread),
                            Sharing::OneHostThread);
-    case MessageKind::A64UntypedRead:
-    case MessageKind::A64UntypedWrite:
-    case MessageKind::A64Atomic:
-    case MessageKind::A64ScatteredRead:
-    case MessageKind::A64ScatteredWrite:
-    case MessageKind::A64BlockRead:
-    case MessageKind::A64UnalignedBlockRead:
-    case MessageKind::A64BlockWrite: return access_a64(transfer, memory_);
     case MessageKind::TypedRead:
     case MessageKind::TypedWrite:
     case MessageKind::TypedAtomic:
@@ -173,7 +166,10 @@ void SharedFunctions::route(Transfer& transfer, Thread& thread) {
           thread.instructions);
     case MessageKind::Barrier: return arrive_at_barrier(transfer, thread);
     case MessageKind::EndOfThread: return;
-    default: return access_surface(transfer, thread);
+    default:
+      if (addressing_of(transfer.message.kind) == Addressing::A64)
+        return access_a64(transfer, memory_);
+      return access_surface(transfer, thread);
   }
 }
 
@@ -214,8 +210,7 @@ void SharedFunctions::arrive_at_barrier(const Transfer& transfer, const Thread& 
 Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread& thread) {
   const Scratch& scratch = dispatch_.scratch;
   const uint32_t base = transfer.header ? transfer.header_dword(5) & kScratchPointerBits : 0;
-  const MessageKind kind = transfer.message.kind;
-  const bool needs_scratch = kind == MessageKind::ScratchRead || kind == MessageKind::ScratchWrite;
+  const bool needs_scratch = addressing_of(transfer.message.kind) == Addressing::Scratch;
   const uint32_t bytes = scratch.per_thread_bytes;
   const bool is_moved = needs_scratch && bytes == traits_.max_scratch_bytes &&
                         base > thread.scratch_offset && (base - thread.scratch_offset) % bytes == 0;
@@ -234,7 +229,7 @@ Buffer SharedFunctions::stateless_buffer(const Transfer& transfer, const Thread&
 }
 
 bool SharedFunctions::has_shared_memory_index(const Thread& thread) const {
-  return !traits_.kernel_sets_shared_memory_index ||
+  return !traits_.workarounds.kernel_sets_shared_memory_index ||
          (thread.dword(file::kState + 4) >> 8 & 0xf) == thread.group->shared_memory_index;
 }
 
@@ -249,8 +244,8 @@ Buffer SharedFunctions::shared_buffer(const Thread& thread) const {
   // Only 16 bits address shared memory. Intel's compiler sets bit 28 to tell offset 0 from null.
   return {.size = bytes.size(),
           .host = bytes.data(),
-          .direct = bytes.size(),
-          .beyond = static_cast<uint32_t>(thread.group->key),
+          .mapped = bytes.size(),
+          .out_of_bounds = static_cast<uint32_t>(thread.group->key),
           .offset_mask = 0xffff};
 }
 

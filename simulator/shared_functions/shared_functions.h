@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "hardware/gpu.h"
-#include "simulator/eu/dispatch.h"
-#include "simulator/eu/thread.h"
+#include "simulator/core/dispatch.h"
+#include "simulator/core/thread.h"
 #include "simulator/shared_functions/access_recorder.h"
-#include "simulator/shared_functions/direct_access.h"
+#include "simulator/shared_functions/data_port/direct_access.h"
 #include "simulator/shared_functions/late_writes.h"
-#include "simulator/shared_functions/memory.h"
-#include "simulator/shared_functions/request.h"
-#include "simulator/shared_functions/surfaces.h"
-#include "simulator/shared_functions/transfer.h"
+#include "simulator/shared_functions/message/memory.h"
+#include "simulator/shared_functions/message/request.h"
+#include "simulator/shared_functions/message/surfaces.h"
+#include "simulator/shared_functions/message/transfer.h"
 
 namespace genvk::sim::eu {
 
@@ -28,19 +28,21 @@ class SharedFunctions {
 
   /// A send with no enabled lane sends nothing. Throws a Fault.
   void serve(const Request& request, Thread& thread, uint32_t lanes);
-  void serve(const Request& request, Convoy convoy, const LaneMask& mask);
+  void serve(const Request& request, Lockstep threads, const LaneMask& mask);
   /// Also gives what the message touched, which is valid until the next one.
-  std::span<const Touch> serve_and_trace(const Request& request, Thread& thread, uint32_t lanes);
+  std::span<const ByteRange> serve_and_trace(const Request& request, Thread& thread,
+                                             uint32_t lanes);
 
  private:
   template <typename Shortcut>
-  void serve_each(const Request& request, Convoy convoy, const LaneMask& mask, Shortcut shortcut);
+  void serve_each(const Request& request, Lockstep threads, const LaneMask& mask,
+                  Shortcut shortcut);
   template <DwordAccess kAccess>
-  void serve_dwords(const Request& request, Convoy convoy, const LaneMask& mask);
+  void serve_dwords(const Request& request, Lockstep threads, const LaneMask& mask);
 
   void route(Transfer& transfer, Thread& thread);
-  void route_and_record(Transfer& transfer, Thread& thread);
-  bool is_held_back(const Transfer& transfer, Thread& thread);
+  void deliver(Transfer& transfer, Thread& thread);
+  bool is_delayed(const Transfer& transfer, Thread& thread);
   void access_surface(const Transfer& transfer, const Thread& thread);
   void arrive_at_barrier(const Transfer& transfer, const Thread& thread);
 
@@ -54,7 +56,7 @@ class SharedFunctions {
   Surfaces surfaces_;
   std::optional<AccessRecorder> recorder_;
   std::optional<LateWrites> late_writes_;
-  std::vector<Touch> trace_;
+  std::vector<ByteRange> trace_;
 };
 
 }  // namespace genvk::sim::eu

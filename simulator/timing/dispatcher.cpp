@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <deque>
 
-#include "simulator/eu/fault.h"
-#include "simulator/eu/launcher.h"
-#include "simulator/timing/execution_units.h"
+#include "simulator/core/fault.h"
+#include "simulator/eu/dispatch/launcher.h"
+#include "simulator/timing/eu/execution_units.h"
 
 namespace genvk::sim::timing {
 namespace {
 
-/// How many workgroups that cooperate a subslice holds, whatever their threads.
+/// Returns how many workgroups with a barrier or shared memory fit a subslice, leaving thread slots
+/// aside.
 unsigned group_limit(const KernelDescriptor& kernel) {
-  const unsigned bytes = std::max(kernel.shared_memory_bytes, kLeastSharedAllocation);
+  const unsigned bytes = std::max(kernel.shared_memory_bytes, kMinSharedAllocation);
   return std::min(kBarriers, kSharedMemoryBytes / bytes);
 }
 
@@ -28,26 +29,25 @@ class Dispatcher {
         launcher_(gpu, memory, dispatch, *kernel_),
         units_(parameters, memory_system, dispatch, *kernel_, launcher_, report_, statistics_),
         waiting_(eu::groups_of(dispatch.walker)),
-        cooperate_(eu::threads_cooperate(dispatch.kernel)),
+        cooperate_(dispatch.kernel.threads_cooperate()),
         subslices_(parameters.subslices,
                    {.free_slots = parameters.eus_per_subslice * parameters.threads_per_eu}),
-        free_places_(parameters.eus(), eu::low_bits(parameters.threads_per_eu)) {}
+        free_slots_by_eu_(parameters.eus(), eu::low_bits(parameters.threads_per_eu)) {}
 
   void run(Cycle start) {
     start_ = end_ = start;
     launch(start);
-    Endings& endings = units_.endings();
+    ThreadExits& exits = units_.exits();
     while (true) {
-      const Cycle now =
-          std::min(units_.next_event(), endings.empty() ? kNever : endings.top().cycle);
+      const Cycle now = std::min(units_.next_event(), exits.empty() ? kNever : exits.top().cycle);
       if (now == kNever) break;
       const std::atomic<bool>* const cancel = dispatch_.options.cancel;
       if (cancel != nullptr && *cancel) hang("the dispatch was cancelled");
-      while (!endings.empty() && endings.top().cycle < now + kWindow) {
-        const Ending ending = endings.top();
-        endings.pop();
-        release(units_.slots()[ending.slot], ending.cycle);
-        launch(ending.cycle);
+      while (!exits.empty() && exits.top().cycle < now + kWindow) {
+        const ThreadExit exit = exits.top();
+        exits.pop();
+        release(units_.slots()[exit.slot], exit.cycle);
+        launch(exit.cycle);
       }
       units_.run_until(now + kWindow);
     }
@@ -65,14 +65,14 @@ class Dispatcher {
     Server bus;
   };
 
-  /// Does nothing once every thread has ended.
+  /// Throws a Hang for the first thread that has not ended, if there is one.
   void hang(const char* reason) {
     for (const ThreadSlot& slot : units_.slots()) {
       if (slot.thread != nullptr) launcher_.hang(*slot.thread, reason);
     }
   }
 
-  /// The emptiest one that can take this many threads, or null.
+  /// Returns the emptiest subslice that has room for this many threads, or null.
   Subslice* subslice_for(unsigned threads) {
     Subslice* best = nullptr;
     for (Subslice& subslice : subslices_) {
@@ -83,10 +83,11 @@ class Dispatcher {
     return best;
   }
 
-  /// A workgroup that cooperates goes to one subslice as a whole (Broxton's manual, volume 6,
-  /// "Thread Pools"). The threads of any other go wherever there is room.
+  /// Starts as many waiting threads as fit. A workgroup with a barrier or shared memory goes to one
+  /// subslice as a whole (Broxton's manual, volume 6, "Thread Pools"). Other threads go wherever
+  /// there is room.
   void launch(Cycle now) {
-    const unsigned count = eu::thread_count(dispatch_.walker);
+    const unsigned count = dispatch_.walker.thread_count();
     const unsigned at_once = cooperate_ ? count : 1;
     while (next_thread_ != 0 || waiting_.first < waiting_.end) {
       Subslice* const subslice = subslice_for(at_once);
@@ -101,7 +102,7 @@ class Dispatcher {
   void start_group(Cycle now) {
     if (spare_groups_.empty()) {
       Group& group = groups_.emplace_back();
-      group.threads.resize(eu::thread_count(dispatch_.walker));
+      group.threads.resize(dispatch_.walker.thread_count());
       group.slots.resize(group.threads.size());
       launcher_.assemble(group.state, group.threads);
       spare_groups_.push_back(&group);
@@ -119,12 +120,14 @@ class Dispatcher {
   ThreadSlot& take_slot(Subslice& subslice) {
     --subslice.free_slots;
     const unsigned eus = parameters_.eus_per_subslice;
-    const auto places = std::span(free_places_).subspan((&subslice - subslices_.data()) * eus, eus);
+    const auto free_slots =
+        std::span(free_slots_by_eu_).subspan((&subslice - subslices_.data()) * eus, eus);
     uint8_t& emptiest =
-        *std::ranges::max_element(places, {}, [](uint8_t free) { return std::popcount(free); });
-    const unsigned place = std::countr_zero(emptiest);
-    emptiest &= ~(1U << place);
-    return units_.slots()[(&emptiest - free_places_.data()) * parameters_.threads_per_eu + place];
+        *std::ranges::max_element(free_slots, {}, [](uint8_t free) { return std::popcount(free); });
+    const unsigned index_in_eu = std::countr_zero(emptiest);
+    emptiest &= ~(1U << index_in_eu);
+    return units_
+        .slots()[(&emptiest - free_slots_by_eu_.data()) * parameters_.threads_per_eu + index_in_eu];
   }
 
   /// Each subslice has a dispatch bus (Haswell's Configurations). No manual gives its rate: it is
@@ -145,7 +148,7 @@ class Dispatcher {
   void release(ThreadSlot& slot, Cycle now) {
     end_ = std::max(end_, now);
     slot.thread = nullptr;
-    free_places_[slot.eu] |= 1U << slot.place;
+    free_slots_by_eu_[slot.eu] |= 1U << slot.index_in_eu;
     ++subslices_[slot.subslice].free_slots;
     if (--slot.group->unfinished != 0) return;
     subslices_[slot.subslice].groups -= cooperate_;
@@ -164,10 +167,11 @@ class Dispatcher {
   eu::GroupRange waiting_;
   const bool cooperate_;
   std::vector<Subslice> subslices_;
-  std::vector<uint8_t> free_places_;  ///< For each EU, a bit for each.
+  /// For each EU, a bit for each free thread slot.
+  std::vector<uint8_t> free_slots_by_eu_;
   std::deque<Group> groups_;
   std::vector<Group*> spare_groups_;
-  Group* group_ = nullptr;  ///< The one whose threads are being dispatched.
+  Group* group_ = nullptr;  ///< The workgroup whose threads are being dispatched.
   unsigned next_thread_ = 0;
   Cycle start_ = 0;
   Cycle end_ = 0;

@@ -1,10 +1,17 @@
-// Runs one walker in time: it hands threads to the EUs as slots, barriers and shared memory allow.
+// The thread dispatcher of the timing model, which runs one walker as a discrete-event simulation.
+//
+// Threads start as hardware thread slots, barriers and shared memory become free. The main loop
+// finds the earliest event, and lets every EU run for kWindow cycles from there (quantum-based
+// synchronization). So requests reach shared units at most kWindow cycles out of order.
+//
+// For example, workgroups that use 32 KiB of shared memory run two to a subslice. A third starts
+// when the last thread of one of them has ended.
 #pragma once
 
 #include "hardware/gpu.h"
-#include "simulator/eu/dispatch.h"
-#include "simulator/timing/memory_system.h"
-#include "simulator/timing/report.h"
+#include "simulator/core/dispatch.h"
+#include "simulator/timing/machine/report.h"
+#include "simulator/timing/memory/memory_system.h"
 
 namespace genvk::sim::timing {
 

@@ -36,8 +36,8 @@ void Timeline::charge(const cmd::View& command) {
 }
 
 void Timeline::flush_data() {
-  const Cycle cycles = memory_system_.flush_data(serial_) - serial_;
-  serial_ += cycles;
+  const Cycle cycles = memory_system_.flush_data(memory_clock_) - memory_clock_;
+  memory_clock_ += cycles;
   drained_ = drained() + cycles;
 }
 
@@ -59,7 +59,7 @@ void Timeline::finish_batch() {
 
 /// A walker that overlaps others ends no sooner than it would alone, and no sooner than each unit
 /// has done the work of them all. The next command comes when its last thread is dispatched.
-void Timeline::place(Report& report) {
+void Timeline::schedule(Report& report) {
   report.start = now_;
   report.end = std::max(drained_, report.start + report.cycles);
   const auto queue = [&](double& done, double work) {
@@ -68,17 +68,17 @@ void Timeline::place(Report& report) {
   };
   for (size_t i = 0; i < units_done_.size(); ++i) queue(units_done_.at(i), report.busy.at(i));
   queue(slots_done_, static_cast<double>(report.thread_cycles) / parameters_.threads());
-  const Cycle held_up = report.end - std::max(drained_, report.start + report.cycles);
-  now_ = report.start + report.launch_cycles + held_up;
+  const Cycle delay = report.end - std::max(drained_, report.start + report.cycles);
+  now_ = report.start + report.launch_cycles + delay;
   drained_ = report.end;
 }
 
 TimedResult Timeline::run(const AddressSpace& memory, const Dispatch& dispatch) {
-  TimedResult timed = run_timed(gpu_, parameters_, memory_system_, memory, dispatch, serial_);
+  TimedResult timed = run_timed(gpu_, parameters_, memory_system_, memory, dispatch, memory_clock_);
   // A fault leaves work in the queues, and resets the GPU.
   if (timed.result.fault) memory_system_ = MemorySystem(parameters_);
-  serial_ += timed.report.cycles;
-  place(timed.report);
+  memory_clock_ += timed.report.cycles;
+  schedule(timed.report);
   return timed;
 }
 

@@ -18,29 +18,30 @@ class Timeline {
 
   const Parameters& parameters() const { return parameters_; }
 
-  /// The command streamer has got to this command.
+  /// Advances the clock by the time that the command streamer takes for `command`.
   void charge(const hw::cmd::View& command);
   /// Runs a walker, which overlaps those before it unless something has stalled.
   TimedResult run(const AddressSpace& memory, const Dispatch& dispatch);
   /// Between batches, the kernel stalls, and flushes and invalidates the GPU's caches.
   void finish_batch();
 
-  /// Where the command streamer is, and where all that it has started ends.
+  /// `now` is the command streamer's current cycle. `drained` is the cycle when all the work that
+  /// it has started is done.
   Cycle now() const { return now_; }
   Cycle drained() const { return std::max<Cycle>(now_, drained_); }
-  /// In ticks of the timestamp register.
+  /// Converts a cycle to ticks of the timestamp register.
   uint64_t timestamp(Cycle cycle) const;
 
  private:
   void pipe_control(const hw::cmd::View& command);
   void flush_data();
-  void place(Report& report);
+  void schedule(Report& report);
 
   const hw::Gpu& gpu_;
   const Parameters parameters_;
   MemorySystem memory_system_;
   /// The memory system sees one dispatch after the other, so it has a clock of its own.
-  Cycle serial_ = 0;
+  Cycle memory_clock_ = 0;
   std::atomic<Cycle> now_ = 0;
   Cycle drained_ = 0;
   /// When each kind of unit, and the thread slots, would be done with the walkers so far.

@@ -1,17 +1,18 @@
+// Creates the logical device and its objects, and submits command buffers one at a time.
 #include "tools/client/device.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "tools/support/memory_type.h"
+#include "amber/vulkan/queries.h"
 
 namespace genvk::tools {
 
 Device::Device(const Instance& instance, const PhysicalDevice& physical, Features& features,
                std::chrono::milliseconds timeout)
     : instance_(instance), physical_(physical), timeout_(timeout) {
-  const auto families = enumerate<VkQueueFamilyProperties>([&](uint32_t* count, auto data) {
+  const auto families = amber::enumerate<VkQueueFamilyProperties>([&](uint32_t* count, auto data) {
     vkGetPhysicalDeviceQueueFamilyProperties(physical.handle, count, data);
   });
   const auto family = std::ranges::find_if(families, [](const VkQueueFamilyProperties& each) {
@@ -35,7 +36,7 @@ Device::Device(const Instance& instance, const PhysicalDevice& physical, Feature
 }
 
 Device::~Device() {
-  if (is_stuck_) return;
+  if (is_hung_) return;
   for (; !destructors_.empty(); destructors_.pop_back()) destructors_.back()();
   vkDestroyDevice(handle_, nullptr);
 }
@@ -69,7 +70,8 @@ void Device::set_name(VkPipeline pipeline, const std::string& name) const {
 Allocation Device::allocate(const VkMemoryRequirements& needs, bool is_mapped) {
   VkPhysicalDeviceMemoryProperties types;
   vkGetPhysicalDeviceMemoryProperties(physical(), &types);
-  const std::optional<uint32_t> type = choose_memory_type(types, needs.memoryTypeBits, is_mapped);
+  const std::optional<uint32_t> type =
+      amber::choose_memory_type(types, needs.memoryTypeBits, is_mapped);
   if (!type) throw DeviceError("the device has no memory that is mapped and coherent");
 
   const VkMemoryAllocateInfo info{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
@@ -111,7 +113,7 @@ void Device::submit(const std::function<void(VkCommandBuffer)>& record) {
   const VkResult waited =
       vkWaitForFences(handle_, 1, &fence_, VK_TRUE, std::chrono::nanoseconds(timeout_).count());
   if (waited == VK_TIMEOUT) {
-    is_stuck_ = true;
+    is_hung_ = true;
     throw DeviceTimeout(fmt::format("the device did not finish in {} s",
                                     std::chrono::duration<double>(timeout_).count()));
   }

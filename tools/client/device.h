@@ -1,4 +1,5 @@
-// A logical device with one compute queue. It owns every object made through it.
+// A logical Vulkan device with one compute queue and synchronous submission. It owns every object
+// that is created through it, and destroys them in reverse order.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -16,11 +17,12 @@ namespace genvk::tools {
 
 struct Allocation {
   VkDeviceMemory memory = VK_NULL_HANDLE;
-  uint8_t* mapped = nullptr;
+  uint8_t* mapped = nullptr;  ///< Null unless the memory is mapped.
 };
 
 class Device {
  public:
+  /// Enables what has been requested of `features`. `timeout` bounds the wait in each submit().
   Device(const Instance& instance, const PhysicalDevice& physical, Features& features,
          std::chrono::milliseconds timeout);
   ~Device();
@@ -35,7 +37,7 @@ class Device {
   template <typename Handle>
   using Destroy = void (*)(VkDevice, Handle, const VkAllocationCallbacks*);
 
-  /// Makes an object that lives as long as the device.
+  /// Creates an object that lives as long as the device. `what` names it in an error.
   template <typename Info, typename Handle>
   Handle create(VkResult (*make)(VkDevice, const Info*, const VkAllocationCallbacks*, Handle*),
                 Destroy<Handle> destroy, const Info& info, const std::string& what) {
@@ -44,13 +46,15 @@ class Device {
     return adopt(object, destroy);
   }
 
+  /// Takes ownership of an object that was created elsewhere.
   template <typename Handle>
   Handle adopt(Handle object, Destroy<Handle> destroy) {
     destructors_.emplace_back([=, this] { destroy(handle_, object, nullptr); });
     return object;
   }
 
-  /// `stage` needs only its entry point and any options.
+  /// Creates a named compute pipeline. The caller fills only the entry point, flags, specialization
+  /// and pNext of `stage`.
   VkPipeline create_pipeline(std::span<const uint32_t> module, VkPipelineLayout layout,
                              const std::string& name,
                              VkPipelineShaderStageCreateInfo stage = {.pName = "main"});
@@ -58,7 +62,7 @@ class Device {
   /// Gives a pipeline the name that layers and debuggers show.
   void set_name(VkPipeline pipeline, const std::string& name) const;
 
-  /// Mapped memory is coherent, and cached if it can be.
+  /// Allocates memory that lives as long as the device. Mapped memory is host-coherent.
   Allocation allocate(const VkMemoryRequirements& needs, bool is_mapped);
 
   /// Records commands, runs them and waits. Their writes are then visible to the host and to later
@@ -77,11 +81,11 @@ class Device {
   VkQueue queue_ = VK_NULL_HANDLE;
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
   VkFence fence_ = VK_NULL_HANDLE;
-  bool is_stuck_ = false;
+  bool is_hung_ = false;  ///< Whether a submission timed out, so that nothing may be destroyed.
   std::vector<std::function<void()>> destructors_;
 };
 
-/// Orders all earlier writes before all later commands and the host's reads.
+/// Records a barrier from all earlier shader and transfer writes to later commands and host reads.
 void full_barrier(VkCommandBuffer commands);
 
 }  // namespace genvk::tools

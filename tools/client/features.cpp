@@ -1,3 +1,6 @@
+// Queries and enables device features through the registry's tables, so that no feature needs code
+// of its own. For example, the capability Int8 is allowed by "shaderInt8"; the tables give the
+// structure and offset of that member, and the extension to enable on a device before Vulkan 1.2.
 #include "tools/client/features.h"
 
 #include <fmt/format.h>
@@ -6,16 +9,18 @@
 #include <algorithm>
 #include <cstring>
 
-#include "spirv_frontend/newer_names.h"
-#include "tools/script/requirement_names.h"
-#include "tools/shader/spirv_tools.h"
+#include "amber/model/requirement_names.h"
+#include "amber/shader/spirv_tools.h"
+#include "spirv_frontend/grammar/newer_names.h"
+#include "support/text.h"
 
 namespace genvk::tools {
 namespace {
 
 constexpr size_t kHeaderWords = sizeof(VkBaseOutStructure) / sizeof(VkBool32);
 
-/// Features that allow more SPIR-V without a capability to show that a module needs them.
+/// Features that allow more SPIR-V, but have no capability to show that a module needs them. They
+/// are enabled wherever the device has them.
 constexpr std::string_view kLanguageFeatures[] = {
     "maintenance4",
     "scalarBlockLayout",
@@ -26,7 +31,7 @@ constexpr std::string_view kLanguageFeatures[] = {
     "workgroupMemoryExplicitLayoutScalarBlockLayout",
 };
 
-/// A feature, and one to enable with it where the device has that too.
+/// Pairs of features. A request for the first also enables the second, if the device has it.
 constexpr std::pair<std::string_view, std::string_view> kCompanions[] = {
     {"variablePointers", "variablePointersStorageBuffer"},
     // Before SPIR-V 1.3, storage buffers are in the Uniform storage class.
@@ -34,14 +39,14 @@ constexpr std::pair<std::string_view, std::string_view> kCompanions[] = {
     {"storageBuffer16BitAccess", "uniformAndStorageBuffer16BitAccess"},
 };
 
-/// Writes a structure's header, and returns the structure as the new head of the chain.
+/// Writes a structure's sType and pNext, and returns the structure as the new head of the chain.
 void* link(std::vector<VkBool32>& words, VkStructureType type, void* next) {
   const VkBaseOutStructure header{type, static_cast<VkBaseOutStructure*>(next)};
   std::memcpy(words.data(), &header, sizeof(header));
   return words.data();
 }
 
-registry::SpirvRequirement requirement_of(const spirv::NewerName& newer) {
+amber::registry::SpirvRequirement requirement_of(const spirv::NewerName& newer) {
   return {newer.name, newer.value, {newer.vulkan_extension}};
 }
 
@@ -50,11 +55,11 @@ registry::SpirvRequirement requirement_of(const spirv::NewerName& newer) {
 Features::Features(const PhysicalDevice& device)
     : version_(std::min(device.properties.apiVersion, VK_API_VERSION_1_3)),
       is_our_driver_(std::string_view(device.properties.deviceName).ends_with("(genvk)")),
-      extensions_(enumerate<VkExtensionProperties>([&](uint32_t* count, auto data) {
+      extensions_(amber::enumerate<VkExtensionProperties>([&](uint32_t* count, auto data) {
         vkEnumerateDeviceExtensionProperties(device.handle, nullptr, count, data);
       })),
-      features_(usable(registry::feature_structs())),
-      properties_(usable(registry::property_structs())) {
+      features_(usable(amber::registry::feature_structs())),
+      properties_(usable(amber::registry::property_structs())) {
   void* chain = nullptr;
   for (size_t i = features_.size(); i-- > 0;) {
     chain = link(features_[i].offered, features_[i].layout->type, chain);
@@ -68,38 +73,36 @@ Features::Features(const PhysicalDevice& device)
   vkGetPhysicalDeviceProperties2(device.handle, &properties);
 
   properties.pNext = &subgroups_;
-  if (version_ >= VK_API_VERSION_1_3 || offers_extension("VK_EXT_subgroup_size_control")) {
+  if (version_ >= VK_API_VERSION_1_3 ||
+      amber::has_extension(extensions_, "VK_EXT_subgroup_size_control")) {
     subgroups_.pNext = &sizes_;
   }
   vkGetPhysicalDeviceProperties2(device.handle, &properties);
   subgroups_.pNext = nullptr;
 }
 
-bool Features::offers_extension(std::string_view name) const {
-  return std::ranges::any_of(extensions_, [&](const VkExtensionProperties& extension) {
-    return name == extension.extensionName;
-  });
-}
-
-/// A chain may not hold both a version's summary and a structure that it gathers.
+/// Returns zeroed storage for each structure that the device knows. Vulkan forbids a chain that
+/// holds both a version's summary, such as VkPhysicalDeviceVulkan12Features, and a structure that
+/// the summary replaces, so from Vulkan 1.2 on the replaced ones are left out.
 std::vector<Features::Struct> Features::usable(
-    std::span<const registry::BooleanStruct> layouts) const {
+    std::span<const amber::registry::BooleanStruct> layouts) const {
   std::vector<Struct> structs;
-  for (const registry::BooleanStruct& layout : layouts) {
+  for (const amber::registry::BooleanStruct& layout : layouts) {
     const bool is_core = layout.core_version <= version_;
-    const bool is_gathered = is_core && !layout.is_summary && version_ >= VK_API_VERSION_1_2;
-    if (is_gathered || !(is_core || offers_extension(layout.extension))) continue;
+    const bool is_in_summary = is_core && !layout.is_summary && version_ >= VK_API_VERSION_1_2;
+    if (is_in_summary || !(is_core || amber::has_extension(extensions_, layout.extension)))
+      continue;
     const std::vector<VkBool32> zeros(layout.size / sizeof(VkBool32));
     structs.push_back({&layout, zeros, zeros});
   }
-  // Where two structures have a member of one name, the core's is to be found first.
+  // Core structures come first, so that they win where an extension's member has the same name.
   std::ranges::stable_sort(structs, {},
                            [](const Struct& each) { return each.layout->core_version; });
   return structs;
 }
 
 bool Features::request_extension(std::string_view name) {
-  const registry::Extension* known = registry::find_named(registry::device_extensions(), name);
+  const amber::registry::Extension* known = find_named(amber::registry::device_extensions(), name);
   if (known && known->core_version <= version_) return true;
   for (const VkExtensionProperties& extension : extensions_) {
     if (name != extension.extensionName) continue;
@@ -114,7 +117,7 @@ bool Features::request_extension(std::string_view name) {
 
 bool Features::request_member(std::vector<Struct>& structs, std::string_view name) {
   for (Struct& each : structs) {
-    const registry::BooleanMember* member = registry::find_named(each.layout->members, name);
+    const amber::registry::BooleanMember* member = find_named(each.layout->members, name);
     if (!member || !each.offered[member->offset / sizeof(VkBool32)]) continue;
     each.enabled[member->offset / sizeof(VkBool32)] = VK_TRUE;
     return each.layout->core_version <= version_ || request_extension(each.layout->extension);
@@ -127,11 +130,11 @@ bool Features::request(std::string_view name) {
     return VK_MAKE_API_VERSION(0, 1, name.back() - '0', 0) <= version_;
   }
   if (name.starts_with("VK_")) return request_extension(name);
-  if (const SubgroupBit* bit = find_subgroup_bit(name)) {
+  if (const amber::SubgroupBit* bit = amber::find_subgroup_bit(name)) {
     return (subgroups_.supportedOperations & bit->operation) != 0 ||
            (subgroups_.supportedStages & bit->stage) != 0;
   }
-  const std::string_view member = member_name(name);
+  const std::string_view member = amber::member_name(name);
   for (const auto& [feature, companion] : kCompanions) {
     if (member == feature) request(companion);
   }
@@ -142,9 +145,10 @@ void Features::require(std::string_view name) {
   if (!request(name)) throw Unsupported(fmt::format("the device lacks {}", name));
 }
 
-bool Features::request_any(const registry::SpirvRequirement& requirement) {
-  // The features of one capability each cover a part of it, so all are taken. One extension will
-  // do.
+/// Requests the alternatives that allow a capability, and returns whether the device has any.
+bool Features::request_any(const amber::registry::SpirvRequirement& requirement) {
+  // One version or extension is enough. But each listed feature may cover only some uses of the
+  // capability, so every feature is requested.
   bool is_allowed = false;
   for (const std::string_view name : requirement.allowed_by) {
     if (!is_allowed || !name.starts_with("VK_")) is_allowed |= request(name);
@@ -152,32 +156,37 @@ bool Features::request_any(const registry::SpirvRequirement& requirement) {
   return is_allowed;
 }
 
-void Features::require_any(const registry::SpirvRequirement& requirement) {
+void Features::require_any(const amber::registry::SpirvRequirement& requirement) {
   if (request_any(requirement)) return;
   throw Unsupported(fmt::format("the device lacks {}, for the shader's {}",
                                 requirement.allowed_by.front(), requirement.name));
 }
 
-void Features::require_capability(uint32_t capability, const ShaderInterface& shader) {
-  const auto listed = registry::spirv_capabilities();
-  const auto row = std::ranges::find(listed, capability, &registry::SpirvRequirement::capability);
+void Features::require_capability(uint32_t capability, const amber::ShaderInterface& shader) {
+  const auto listed = amber::registry::spirv_capabilities();
+  const auto row =
+      std::ranges::find(listed, capability, &amber::registry::SpirvRequirement::capability);
   if (row != listed.end()) return require_any(*row);
   if (const spirv::NewerName* newer = spirv::find_newer(spirv::kNewerCapabilities, capability))
     return require_any(requirement_of(*newer));
-  // Our driver refuses what its headers do not name. Any other driver is left to answer for itself.
-  if (is_our_driver_ && !is_known_capability(capability)) {
+  // genvk refuses a capability that its headers do not name, so the file can be skipped now.
+  // Another driver may be newer than those headers, and is given the module.
+  if (is_our_driver_ && !amber::is_known_capability(capability)) {
     throw Unsupported(fmt::format("the device lacks capability {}{}{}", capability,
                                   shader.extensions.empty() ? "" : "; the shader asks for ",
                                   fmt::join(shader.extensions, ", ")));
   }
 }
 
-void Features::require_spirv_extension(const std::string& name, const ShaderInterface& shader) {
-  const registry::SpirvRequirement* row = registry::find_named(registry::spirv_extensions(), name);
-  const registry::SpirvRequirement relaxed = requirement_of(spirv::kExtInstWithForwardRefs);
+void Features::require_spirv_extension(const std::string& name,
+                                       const amber::ShaderInterface& shader) {
+  const amber::registry::SpirvRequirement* row =
+      find_named(amber::registry::spirv_extensions(), name);
+  const amber::registry::SpirvRequirement relaxed = requirement_of(spirv::kExtInstWithForwardRefs);
   if (name == "SPV_KHR_relaxed_extended_instruction") row = &relaxed;
   if (!row) return;
-  // Our driver judges a module by what it uses, and not by the extensions that it declares.
+  // genvk judges a module by what it uses, not by the extensions that it declares. So an extension
+  // is required of it only if the module imports an instruction set of that name.
   if (is_our_driver_ && std::ranges::count(shader.instruction_sets, name) == 0) {
     request_any(*row);
   } else {
@@ -185,7 +194,8 @@ void Features::require_spirv_extension(const std::string& name, const ShaderInte
   }
 }
 
-void Features::require_for(const ShaderInterface& shader) {
+void Features::require_for(const amber::ShaderInterface& shader) {
+  // What a device needs for SPIR-V 1.0 to 1.6.
   constexpr std::string_view kSpirvVersionNeeds[] = {
       "VK_VERSION_1_0",   "VK_VERSION_1_1", "VK_VERSION_1_1", "VK_VERSION_1_1",
       "VK_KHR_spirv_1_4", "VK_VERSION_1_2", "VK_VERSION_1_3"};
@@ -214,7 +224,6 @@ void Features::apply(VkDeviceCreateInfo& info) {
 
 std::vector<std::string> Features::offered_extensions() const {
   std::vector<std::string> names;
-  names.reserve(extensions_.size());
   for (const VkExtensionProperties& each : extensions_) names.emplace_back(each.extensionName);
   std::ranges::sort(names);
   return names;
@@ -223,7 +232,7 @@ std::vector<std::string> Features::offered_extensions() const {
 std::vector<std::string> Features::offered_features() const {
   std::vector<std::string> names;
   for (const Struct& each : features_) {
-    for (const registry::BooleanMember& member : each.layout->members) {
+    for (const amber::registry::BooleanMember& member : each.layout->members) {
       if (each.offered[member.offset / sizeof(VkBool32)]) names.emplace_back(member.name);
     }
   }

@@ -1,12 +1,11 @@
+// Creates the Vulkan instance, optionally under the Khronos validation layer.
 #include "tools/client/instance.h"
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
 
-#include "tools/registry/tables.h"
-#include "tools/support/errors.h"
+#include "amber/registry/tables.h"
 
 namespace genvk::tools {
 namespace {
@@ -25,14 +24,14 @@ VkBool32 report_message(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
 
 void check(VkResult result, std::string_view call) {
   if (result >= VK_SUCCESS) return;
-  for (const registry::ResultName& known : registry::result_names()) {
+  for (const amber::registry::ResultName& known : amber::registry::result_names()) {
     if (known.result == result) throw DeviceError(fmt::format("{} gave {}", call, known.name));
   }
   throw DeviceError(fmt::format("{} gave error {}", call, static_cast<int>(result)));
 }
 
 Instance::Instance(bool validate)
-    : extensions_(enumerate<VkExtensionProperties>([](uint32_t* count, auto data) {
+    : extensions_(amber::enumerate<VkExtensionProperties>([](uint32_t* count, auto data) {
         vkEnumerateInstanceExtensionProperties(nullptr, count, data);
       })) {
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
@@ -67,7 +66,7 @@ Instance::Instance(bool validate)
   }
 
   // The loader gives an error, and not an empty list, when no driver has a device.
-  const auto handles = enumerate<VkPhysicalDevice>([&](uint32_t* count, auto data) {
+  const auto handles = amber::enumerate<VkPhysicalDevice>([&](uint32_t* count, auto data) {
     if (vkEnumeratePhysicalDevices(handle_, count, data) < VK_SUCCESS) *count = 0;
   });
   for (VkPhysicalDevice handle : handles) {
@@ -80,12 +79,6 @@ Instance::~Instance() {
     GENVK_INSTANCE_FUNCTION(handle_, vkDestroyDebugUtilsMessengerEXT)(handle_, messenger_, nullptr);
   }
   vkDestroyInstance(handle_, nullptr);
-}
-
-bool Instance::offers(std::string_view extension) const {
-  return std::ranges::any_of(extensions_, [&](const VkExtensionProperties& offered) {
-    return extension == offered.extensionName;
-  });
 }
 
 void select_driver(const std::string& manifest) {

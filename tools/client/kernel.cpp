@@ -1,16 +1,17 @@
+// Creates a pipeline's Vulkan objects, and checks its bindings against the device's limits.
 #include "tools/client/kernel.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "tools/script/descriptor_kinds.h"
+#include "amber/model/descriptor_kinds.h"
 
 namespace genvk::tools {
 namespace {
 
-void check_buffer_limits(const VkPhysicalDeviceLimits& limits, const DescriptorKind& kind,
-                         const Descriptor& descriptor) {
+void check_buffer_limits(const VkPhysicalDeviceLimits& limits, const amber::DescriptorKind& kind,
+                         const amber::Descriptor& descriptor) {
   VkDeviceSize alignment = limits.minTexelBufferOffsetAlignment;
   if (kind.buffer_usage == VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT) {
     alignment = limits.minUniformBufferOffsetAlignment;
@@ -25,7 +26,7 @@ void check_buffer_limits(const VkPhysicalDeviceLimits& limits, const DescriptorK
   }
 }
 
-VkPipelineShaderStageCreateFlags stage_flags(const SubgroupControl& control) {
+VkPipelineShaderStageCreateFlags stage_flags(const amber::SubgroupControl& control) {
   VkPipelineShaderStageCreateFlags flags = 0;
   if (control.fully_populated) flags |= VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   if (control.varying_size) {
@@ -42,14 +43,14 @@ void require_within(uint64_t value, uint64_t limit, std::string_view limit_name)
       fmt::format("it needs a {} of {}, and the device's is {}", limit_name, value, limit));
 }
 
-Kernel::Kernel(Device& device, const Pipeline& pipeline, const Bindables& bindables,
+Kernel::Kernel(Device& device, const amber::Pipeline& pipeline, const Bindables& bindables,
                const std::string& name, uint32_t subgroup_size)
     : device_(device), source_(pipeline), bindables_(bindables) {
   create_layout();
   create_pipeline(name, subgroup_size);
   if (pipeline.bindings.empty()) return;
   allocate_sets();
-  for (const Binding& binding : pipeline.bindings) {
+  for (const amber::Binding& binding : pipeline.bindings) {
     for (uint32_t i = 0; i < binding.descriptors.size(); ++i) write_descriptor(binding, i);
   }
 }
@@ -58,7 +59,7 @@ void Kernel::create_layout() {
   const uint64_t set_count = source_.bindings.empty() ? 0 : source_.bindings.back().set + 1ULL;
   require_within(set_count, device_.limits().maxBoundDescriptorSets, "maxBoundDescriptorSets");
   std::vector<std::vector<VkDescriptorSetLayoutBinding>> sets(set_count);
-  for (const Binding& binding : source_.bindings) {
+  for (const amber::Binding& binding : source_.bindings) {
     sets[binding.set].push_back({binding.binding, binding.type,
                                  static_cast<uint32_t>(binding.descriptors.size()),
                                  VK_SHADER_STAGE_COMPUTE_BIT});
@@ -108,8 +109,7 @@ void Kernel::create_pipeline(const std::string& name, uint32_t subgroup_size) {
 
 void Kernel::allocate_sets() {
   std::vector<VkDescriptorPoolSize> sizes;
-  sizes.reserve(source_.bindings.size());
-  for (const Binding& binding : source_.bindings) {
+  for (const amber::Binding& binding : source_.bindings) {
     sizes.push_back({binding.type, static_cast<uint32_t>(binding.descriptors.size())});
   }
   const VkDescriptorPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
@@ -127,9 +127,9 @@ void Kernel::allocate_sets() {
         "vkAllocateDescriptorSets");
 }
 
-void Kernel::write_descriptor(const Binding& binding, uint32_t element) {
-  const DescriptorKind& kind = kind_of(binding.type);
-  const Descriptor& descriptor = binding.descriptors[element];
+void Kernel::write_descriptor(const amber::Binding& binding, uint32_t element) {
+  const amber::DescriptorKind& kind = amber::kind_of(binding.type);
+  const amber::Descriptor& descriptor = binding.descriptors[element];
   VkDescriptorImageInfo image{.imageLayout = VK_IMAGE_LAYOUT_GENERAL};
   VkDescriptorBufferInfo buffer{};
   VkBufferView texels = VK_NULL_HANDLE;

@@ -1,3 +1,4 @@
+// Creates a script's buffers, images and views, and copies texels between a buffer and its image.
 #include "tools/client/resource.h"
 
 #include <fmt/format.h>
@@ -8,7 +9,7 @@
 namespace genvk::tools {
 namespace {
 
-VkImageAspectFlags aspect_of(const DataType& type) {
+VkImageAspectFlags aspect_of(const amber::DataType& type) {
   if (type.channels == "S") return VK_IMAGE_ASPECT_STENCIL_BIT;
   const bool is_depth = type.channels == "D" || type.format == VK_FORMAT_X8_D24_UNORM_PACK32;
   return is_depth ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
@@ -22,7 +23,7 @@ VkFormatProperties format_properties(const Device& device, VkFormat format) {
 
 }  // namespace
 
-Resource::Resource(Device& device, const Buffer& source, const ResourceUsage& usage,
+Resource::Resource(Device& device, const amber::Buffer& source, const ResourceUsage& usage,
                    bool prefer_linear)
     : device_(device), source_(source), aspect_(aspect_of(source.type)) {
   if (usage.buffer_features != 0 &&
@@ -52,12 +53,13 @@ bool Resource::can_create(const VkImageCreateInfo& info, VkFormatFeatureFlags fe
   if (features & ~(is_linear ? format.linearTilingFeatures : format.optimalTilingFeatures)) {
     return false;
   }
-  VkImageFormatProperties most;
+  VkImageFormatProperties limits;
   return vkGetPhysicalDeviceImageFormatProperties(device_.physical(), info.format, info.imageType,
                                                   info.tiling, info.usage, 0,
-                                                  &most) == VK_SUCCESS &&
-         info.extent.width <= most.maxExtent.width && info.extent.height <= most.maxExtent.height &&
-         info.extent.depth <= most.maxExtent.depth && info.mipLevels <= most.maxMipLevels;
+                                                  &limits) == VK_SUCCESS &&
+         info.extent.width <= limits.maxExtent.width &&
+         info.extent.height <= limits.maxExtent.height &&
+         info.extent.depth <= limits.maxExtent.depth && info.mipLevels <= limits.maxMipLevels;
 }
 
 void Resource::create_image(const ResourceUsage& usage, bool prefer_linear) {
@@ -85,10 +87,10 @@ void Resource::create_image(const ResourceUsage& usage, bool prefer_linear) {
   const Allocation allocation = device_.allocate(needs, is_linear);
   check(vkBindImageMemory(device_.handle(), image_, allocation.memory, 0), "vkBindImageMemory");
   mapped_image_ = allocation.mapped;
-  enter_general_layout();
+  transition_to_general_layout();
 }
 
-void Resource::enter_general_layout() const {
+void Resource::transition_to_general_layout() const {
   const VkImageMemoryBarrier barrier{
       .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
       .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
@@ -118,14 +120,14 @@ VkImageView Resource::image_view(uint32_t base_level) const {
   const VkImageViewCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
       .image = image_,
-      .viewType = static_cast<VkImageViewType>(source_.image_type),  // Alike for 1D, 2D and 3D.
+      .viewType = static_cast<VkImageViewType>(source_.image_type),  // The enums agree up to 3D.
       .format = source_.type.format,
       .subresourceRange = {aspect_, base_level, source_.mip_levels - base_level, 0, 1}};
   return device_.create(vkCreateImageView, vkDestroyImageView, info, "a view of " + source_.name);
 }
 
-void Resource::move_texels(bool to_image) const {
-  if (mapped_image_) return move_mapped_texels(to_image);
+void Resource::copy_texels(bool to_image) const {
+  if (mapped_image_) return copy_mapped_texels(to_image);
   const VkBufferImageCopy whole{.imageSubresource = {aspect_, 0, 0, 1},
                                 .imageExtent = source_.extent};
   device_.submit([&](VkCommandBuffer commands) {
@@ -137,7 +139,8 @@ void Resource::move_texels(bool to_image) const {
   });
 }
 
-void Resource::move_mapped_texels(bool to_image) const {
+/// Copies row by row, since the driver may pad a linear image's rows and slices.
+void Resource::copy_mapped_texels(bool to_image) const {
   const VkImageSubresource first{aspect_, 0, 0};
   VkSubresourceLayout layout;
   vkGetImageSubresourceLayout(device_.handle(), image_, &first, &layout);

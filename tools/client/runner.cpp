@@ -1,3 +1,5 @@
+// Interprets a script's commands in order. Each RUN is submitted and waited for on its own, so COPY
+// and EXPECT work directly on mapped memory.
 #include "tools/client/runner.h"
 
 #include <fmt/format.h>
@@ -5,14 +7,16 @@
 #include <algorithm>
 #include <set>
 
+#include "amber/model/descriptor_kinds.h"
+#include "amber/model/expectations.h"
 #include "tools/client/kernel.h"
-#include "tools/script/descriptor_kinds.h"
-#include "tools/script/expectations.h"
 
 namespace genvk::tools {
 namespace {
 
-/// The size to require of the device, or 0 for none.
+using namespace amber;
+
+/// Returns the subgroup size to require, or 0 for none. Throws Unsupported if the device lacks it.
 uint32_t choose_subgroup_size(const SubgroupControl& control, const RunOptions& options,
                               const Features& features) {
   using Size = SubgroupControl::Size;
@@ -30,12 +34,13 @@ uint32_t choose_subgroup_size(const SubgroupControl& control, const RunOptions& 
   return size;
 }
 
-bool mirrors_once(const Sampler& sampler) {
+bool uses_mirror_clamp(const Sampler& sampler) {
   const VkSamplerCreateInfo& info = sampler.info;
   return std::ranges::count(std::array{info.addressModeU, info.addressModeV, info.addressModeW},
                             VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE) != 0;
 }
 
+/// Collects all that the script needs of the device, whether it says so or its shaders imply it.
 Features features_for(const PhysicalDevice& physical, const Script& script,
                       const RunOptions& options) {
   Features features(physical);
@@ -49,7 +54,7 @@ Features features_for(const PhysicalDevice& physical, const Script& script,
       features.require("subgroupSizeControl");
     }
   }
-  if (std::ranges::any_of(script.samplers, mirrors_once)) {
+  if (std::ranges::any_of(script.samplers, uses_mirror_clamp)) {
     features.require(features.request("VK_VERSION_1_2") ? "samplerMirrorClampToEdge"
                                                         : "VK_KHR_sampler_mirror_clamp_to_edge");
   }
@@ -73,7 +78,7 @@ std::vector<ResourceUsage> usages_of(const Script& script) {
   return usages;
 }
 
-/// The buffers that a pipeline binds as images with one of these usages.
+/// Returns the indices of the buffers that a pipeline binds as images with any of these usages.
 std::set<size_t> images_of(const Pipeline& pipeline, VkImageUsageFlags usages) {
   std::set<size_t> images;
   for (const Binding& binding : pipeline.bindings) {
@@ -88,7 +93,7 @@ class Runner {
   Runner(Device& device, const Features& features, const Script& script, const RunOptions& options)
       : device_(device), features_(features), script_(script), options_(options) {}
 
-  /// A DeviceError gains the line that was running.
+  /// Prefixes any DeviceError with the script's line that was running.
   RunResult run() &&;
 
  private:
@@ -210,6 +215,7 @@ void Runner::execute(const Copy& copy) {
   std::ranges::copy(contents(copy.from), contents(copy.to).begin());
 }
 
+/// Stops after the first iteration that has a failure, so that the failure is reported once.
 void Runner::execute(const Repeat& repeat) {
   const size_t earlier_failures = result_.failures.size();
   for (uint32_t i = 0; i < repeat.count && result_.failures.size() == earlier_failures; ++i) {
@@ -218,16 +224,17 @@ void Runner::execute(const Repeat& repeat) {
 }
 
 void Runner::execute(const ExpectValues& expect) {
-  note(check(expect, script_.buffers[expect.buffer], contents(expect.buffer), options_.leeway));
+  note(amber::check(expect, script_.buffers[expect.buffer], contents(expect.buffer),
+                    options_.extra_tolerances));
 }
 
 void Runner::execute(const ExpectColor& expect) {
-  note(check(expect, script_.buffers[expect.buffer], contents(expect.buffer)));
+  note(amber::check(expect, script_.buffers[expect.buffer], contents(expect.buffer)));
 }
 
 void Runner::execute(const ExpectBuffer& expect) {
-  note(check(expect, script_.buffers[expect.buffer], contents(expect.buffer),
-             contents(expect.reference), options_.leeway));
+  note(amber::check(expect, script_.buffers[expect.buffer], contents(expect.buffer),
+                    contents(expect.reference), options_.extra_tolerances));
 }
 
 void Runner::note(const Verdict& verdict) {

@@ -1,21 +1,21 @@
+// Encodes a buffer as a listing, a list of numbers or a PNG picture.
 #include "tools/commands/buffer_output.h"
 
 #include <fmt/format.h>
 #include <png.h>
 
-#include "tools/script/number_list.h"
-#include "tools/support/files.h"
+#include "amber/data/number_list.h"
+#include "support/files.h"
 
 namespace genvk::tools {
 namespace {
 
-std::string value_text(const Buffer& buffer, size_t index) {
-  const Scalar scalar = buffer.type.scalar_of(index);
-  return scalar.text(scalar.load(&buffer.bytes[buffer.type.offset_of(index)]));
+std::string value_text(const amber::Buffer& buffer, size_t index) {
+  return buffer.type.scalar_of(index).text(buffer.type.load(buffer.bytes, index));
 }
 
-std::string encode_png(const Buffer& buffer, const std::string& path) {
-  if (buffer.type.stride != 4 || buffer.type.scalar.kind == Scalar::Kind::Float ||
+std::string encode_png(const amber::Buffer& buffer, const std::string& path) {
+  if (buffer.type.stride != 4 || buffer.type.scalar.kind == amber::Scalar::Kind::Float ||
       buffer.extent.width == 0 || buffer.extent.depth != 1) {
     throw InputError({path}, "a picture needs a WIDTH, a HEIGHT and four 8-bit channels");
   }
@@ -33,7 +33,7 @@ std::string encode_png(const Buffer& buffer, const std::string& path) {
 
 }  // namespace
 
-std::string buffer_listing(const Buffer& buffer) {
+std::string buffer_listing(const amber::Buffer& buffer) {
   constexpr size_t kValuesPerLine = 8;
   const size_t count = buffer.type.value_count(buffer.bytes.size());
   std::string text = fmt::format("{} ({} x {}):", buffer.name, count,
@@ -45,9 +45,9 @@ std::string buffer_listing(const Buffer& buffer) {
   return text + "\n";
 }
 
-void save_buffer(const Buffer& buffer, const std::string& path) {
+void save_buffer(const amber::Buffer& buffer, const std::string& path) {
   if (extension_of(path) == ".png") return write_file(path, encode_png(buffer, path));
-  if (!has_number_extension(path)) {
+  if (!amber::has_number_extension(path)) {
     return write_file(path, std::string(buffer.bytes.begin(), buffer.bytes.end()));
   }
   std::string text;

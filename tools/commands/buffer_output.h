@@ -1,16 +1,17 @@
-// Shows a buffer's contents to the user.
+// Prints and saves a buffer's contents, for --print and --save.
 #pragma once
 
 #include <string>
 
-#include "tools/script/script.h"
+#include "amber/model/script.h"
 
 namespace genvk::tools {
 
-/// The buffer's name and values, in lines that each start with the index of their first value.
-std::string buffer_listing(const Buffer& buffer);
+/// Returns the buffer's name and values. Each line starts with the index of its first value.
+std::string buffer_listing(const amber::Buffer& buffer);
 
-/// Writes a picture to a .png, a number on each line to a .txt, and the bytes to any other file.
-void save_buffer(const Buffer& buffer, const std::string& path);
+/// Writes a picture to a .png file, one number a line to a .txt, .csv or .tsv file, and the raw
+/// bytes to any other.
+void save_buffer(const amber::Buffer& buffer, const std::string& path);
 
 }  // namespace genvk::tools

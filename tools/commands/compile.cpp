@@ -1,3 +1,5 @@
+// Calls the compiler directly, as the driver would for each pipeline, and prints a summary, a
+// listing or a comparison with an earlier table.
 #include "tools/commands/compile.h"
 
 #include <fmt/format.h>
@@ -6,28 +8,32 @@
 #include <algorithm>
 #include <bit>
 
-#include "codegen/debug_flags.h"
+#include "abi/binding_table.h"
+#include "abi/kernel.h"
+#include "codegen/compile.h"
 #include "hardware/commands/memory_setup.h"
 #include "hardware/gpu_names.h"
 #include "spirv_frontend/translate.h"
-#include "tools/commands/gpu_survey.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "tools/commands/exit_status.h"
 #include "tools/commands/kernel_report.h"
-#include "tools/commands/launch.h"
-#include "tools/support/files.h"
-#include "tools/support/text.h"
+#include "tools/host/gpu_survey.h"
+#include "tools/host/launch.h"
 
 namespace genvk::tools {
 namespace {
 
-/// A subslice holds as many workgroups as its threads, its shared memory and its barriers allow.
-void add_occupancy(KernelReport& report, const codegen::Kernel& kernel, const hw::Gpu& gpu) {
-  const auto [x, y, z] = kernel.interface.local_size;
-  const uint32_t threads = (x * y * z + kernel.simd_width - 1) / kernel.simd_width;
+/// Computes the share of a subslice's hardware threads that whole workgroups can fill. The number
+/// of resident workgroups is limited by the subslice's threads, shared memory and barriers.
+void add_occupancy(KernelReport& report, const abi::Kernel& kernel, const hw::Gpu& gpu) {
+  const uint32_t threads =
+      (kernel.interface.invocations() + kernel.simd_width - 1) / kernel.simd_width;
   uint32_t workgroups = gpu.threads_per_subslice / threads;
   report.occupancy_limit = "hardware threads";
-  const auto limit = [&](uint32_t most, const char* what) {
-    if (most >= workgroups) return;
-    workgroups = most;
+  const auto limit = [&](uint32_t max_workgroups, const char* what) {
+    if (max_workgroups >= workgroups) return;
+    workgroups = max_workgroups;
     report.occupancy_limit = what;
   };
   if (const uint32_t bytes = kernel.interface.shared_bytes; bytes != 0) {
@@ -41,8 +47,8 @@ void add_occupancy(KernelReport& report, const codegen::Kernel& kernel, const hw
   report.occupancy_percent = 100 * workgroups * threads / gpu.threads_per_subslice;
 }
 
-KernelReport report_of(const codegen::Kernel& kernel, const hw::Gpu& gpu) {
-  const codegen::Statistics& statistics = kernel.statistics;
+KernelReport report_of(const abi::Kernel& kernel, const hw::Gpu& gpu) {
+  const abi::Statistics& statistics = kernel.statistics;
   KernelReport report{.gpu = std::string(gpu.description),
                       .simd = kernel.simd_width,
                       .simd_reason = kernel.simd_width_reason,
@@ -59,26 +65,28 @@ KernelReport report_of(const codegen::Kernel& kernel, const hw::Gpu& gpu) {
   return report;
 }
 
-/// A bare shader has no layout to give its unsized arrays of descriptors a length. The length only
-/// bounds the index, so each array gets a share of the fewest descriptors that a kind may have.
-void add_assumed_lengths(const Pipeline& pipeline, std::vector<spirv::BindingLength>& lengths) {
-  const EntryPoint& entry = pipeline.interface.entry_point(pipeline.entry_point, {pipeline.name});
-  const uint32_t arrays = std::ranges::count(entry.resources, true, &ShaderResource::is_unsized);
-  for (const ShaderResource& each : entry.resources) {
+/// Invents a length for each unsized array of descriptors, which a bare shader has no pipeline
+/// layout to give. The length only bounds the index, so any that compiles will do: each array gets
+/// a share of the sampler limit, the lowest limit on any kind of descriptor.
+void add_assumed_lengths(const amber::Pipeline& pipeline,
+                         std::vector<spirv::BindingLength>& lengths) {
+  const amber::EntryPoint& entry =
+      pipeline.interface.entry_point(pipeline.entry_point, {pipeline.name});
+  const uint32_t arrays =
+      std::ranges::count(entry.resources, true, &amber::ShaderResource::is_unsized);
+  for (const amber::ShaderResource& each : entry.resources) {
     if (!each.is_unsized || pipeline.find_binding(each.set, each.binding)) continue;
-    const uint32_t share = ir::kMaxSamplers / (arrays + entry.resources.size());
+    const uint32_t share = abi::kMaxSamplers / (arrays + entry.resources.size());
     lengths.push_back({each.set, each.binding, std::max({2U, share, each.largest_index + 1})});
   }
 }
 
-ir::Shader translate(const Pipeline& pipeline) {
+ir::Shader translate(const amber::Pipeline& pipeline) {
   std::vector<spirv::Specialization> specializations;
   std::vector<spirv::BindingLength> lengths;
-  specializations.reserve(pipeline.specializations.size());
-  lengths.reserve(pipeline.bindings.size());
-  for (const Specialization& each : pipeline.specializations)
+  for (const amber::Specialization& each : pipeline.specializations)
     specializations.push_back({each.id, each.bits});
-  for (const Binding& each : pipeline.bindings) {
+  for (const amber::Binding& each : pipeline.bindings) {
     lengths.push_back({each.set, each.binding, static_cast<uint32_t>(each.descriptors.size())});
   }
   add_assumed_lengths(pipeline, lengths);
@@ -87,40 +95,50 @@ ir::Shader translate(const Pipeline& pipeline) {
                                             .binding_lengths = lengths});
 }
 
-uint32_t required_subgroup_size(const SubgroupControl& control, uint32_t otherwise) {
+uint32_t required_subgroup_size(const amber::SubgroupControl& control, uint32_t otherwise) {
   switch (control.size) {
-    case SubgroupControl::Size::Exact: return control.exact_size;
-    case SubgroupControl::Size::Smallest: return 8;
-    case SubgroupControl::Size::Largest: return 32;
-    case SubgroupControl::Size::Any: break;
+    case amber::SubgroupControl::Size::Exact: return control.exact_size;
+    case amber::SubgroupControl::Size::Smallest: return 8;
+    case amber::SubgroupControl::Size::Largest: return 32;
+    case amber::SubgroupControl::Size::Any: break;
   }
   return otherwise;
 }
 
-/// The report's listing is what --emit asks for.
-KernelReport compile_pipeline(const Pipeline& pipeline, const CompileArguments& arguments) {
+/// Reads GENVK_DEBUG. The first call prints any help text or complaint on standard error.
+const codegen::DebugOptions& debug_options() {
+  static const codegen::DebugOptions options = [] {
+    DebugWords words = DebugWords::from_environment();
+    codegen::DebugOptions read = codegen::read_debug_options(words);
+    std::fputs(words.messages().c_str(), stderr);
+    return read;
+  }();
+  return options;
+}
+
+/// Compiles one pipeline. The report's listing holds whatever --emit or --after asks for.
+KernelReport compile_pipeline(const amber::Pipeline& pipeline, const CompileArguments& arguments) {
   const hw::Gpu& gpu = find_gpu(arguments.gpu);
   std::string listing;
   codegen::Options options{
       .required_subgroup_size = required_subgroup_size(pipeline.subgroup, arguments.subgroup_size),
       .allow_varying_subgroup_size = pipeline.subgroup.varying_size,
       .require_full_subgroups = pipeline.subgroup.fully_populated,
-      .keep_text = !arguments.emit.empty()};
-  codegen::DebugFlags flags = codegen::debug_flags();
+      .keep_text = !arguments.emit.empty(),
+      .debug = debug_options()};
   if (!arguments.after_pass.empty()) {
-    flags.print_passes = false;
+    options.debug.print.passes = false;
     options.dump = [&](std::string_view pass, std::string_view text) {
       if (pass == arguments.after_pass) listing += fmt::format("// After {}\n{}", pass, text);
     };
   }
-  const codegen::Kernel kernel =
-      codegen::compile_with_flags(translate(pipeline), gpu, options, flags);
+  const abi::Kernel kernel = codegen::compile(translate(pipeline), gpu, options);
   if (arguments.emit == "ir" && arguments.after_pass.empty()) listing = kernel.ir_text;
   if (arguments.emit == "asm") listing = kernel.assembly;
   if (arguments.emit == "bin") listing.assign(kernel.code.begin(), kernel.code.end());
   KernelReport report = report_of(kernel, gpu);
   report.entry_point = pipeline.entry_point;
-  report.arguments = read_kernel_arguments(pipeline.module, pipeline.entry_point);
+  report.arguments = amber::read_kernel_arguments(pipeline.module, pipeline.entry_point);
   report.listing = std::move(listing);
   return report;
 }
@@ -132,17 +150,17 @@ void compile_file(const std::string& path, const CompileArguments& arguments,
     std::ranges::move(read_reports(path), std::back_inserter(reports));
     return;
   }
-  BuildOptions build = arguments.build;
+  amber::BuildOptions build = arguments.build;
   build.with_line_numbers = !arguments.emit.empty();
-  const Script script = load_script_or_shader(path, arguments.shader, build);
+  const amber::Script script = load_script_or_shader(path, arguments.shader, build);
   if (script.pipelines.empty()) throw InputError({path}, "the script has no pipeline");
-  for (const Pipeline& pipeline : script.pipelines) {
+  for (const amber::Pipeline& pipeline : script.pipelines) {
     try {
       reports.push_back(compile_pipeline(pipeline, arguments));
     } catch (const ir::CompileError& error) {
       throw InputError({path, pipeline.line}, error.what());
     }
-    const bool is_whole_file = has_shader_extension(path) && script.pipelines.size() == 1;
+    const bool is_whole_file = amber::has_shader_extension(path) && script.pipelines.size() == 1;
     reports.back().name = is_whole_file ? path : path + ":" + pipeline.name;
   }
 }
@@ -158,7 +176,8 @@ void check_pass_name(const std::string& pass) {
   throw InputError(fmt::format("unknown pass '{}'; use{}", pass, choices));
 }
 
-/// A comparison is for the GPU of its table. Otherwise the machine's own is the likeliest target.
+/// Returns the GPU to use without --gpu: that of the table to compare with, or else the machine's
+/// own, or else Skylake.
 std::string default_gpu(const CompileArguments& arguments) {
   if (!arguments.baseline.empty()) {
     for (const KernelReport& report : read_reports(arguments.baseline)) {
@@ -169,6 +188,7 @@ std::string default_gpu(const CompileArguments& arguments) {
   return own ? fmt::format("{:#x}", own->pci_id) : "skl";
 }
 
+/// Fills in the defaults, and refuses options that conflict, before anything is compiled.
 CompileArguments checked(CompileArguments arguments) {
   if (arguments.gpu.empty()) arguments.gpu = default_gpu(arguments);
   find_gpu(arguments.gpu);
@@ -177,6 +197,9 @@ CompileArguments checked(CompileArguments arguments) {
     if (arguments.emit.empty()) arguments.emit = "ir";
     if (arguments.emit != "ir") throw InputError("--after goes only with --emit ir");
   }
+  // In `genvk compile -o *.comp`, the shell puts the first shader where the output's name belongs.
+  if (amber::has_shader_extension(arguments.output) || extension_of(arguments.output) == ".amber")
+    throw InputError({"-o " + arguments.output}, "the output would replace a shader or a script");
   if (arguments.emit == "bin" && arguments.output.empty() &&
       (arguments.json || isatty(STDOUT_FILENO))) {
     throw InputError("--emit bin needs -o FILE");
@@ -197,7 +220,7 @@ std::string joined_listings(const std::vector<KernelReport>& reports,
   return text;
 }
 
-void put(const std::string& path, const std::string& contents) {
+void write_output(const std::string& path, const std::string& contents) {
   if (!path.empty()) return write_file(path, contents);
   std::fwrite(contents.data(), 1, contents.size(), stdout);
 }
@@ -207,14 +230,15 @@ std::string summaries(const std::vector<KernelReport>& reports, bool as_json) {
   return reports.size() == 1 ? summary_of(reports[0]) : table_of(reports);
 }
 
+/// Writes the summary or the listing. If the listing goes to a file, the summary is printed too.
 void write_results(std::vector<KernelReport> reports, const CompileArguments& arguments) {
   if (arguments.emit.empty() || (arguments.json && arguments.output.empty())) {
-    return put(arguments.output, summaries(reports, arguments.json));
+    return write_output(arguments.output, summaries(reports, arguments.json));
   }
-  put(arguments.output, joined_listings(reports, arguments));
+  write_output(arguments.output, joined_listings(reports, arguments));
   if (arguments.output.empty()) return;
   for (KernelReport& report : reports) report.listing.clear();
-  put("", summaries(reports, arguments.json));
+  write_output("", summaries(reports, arguments.json));
 }
 
 }  // namespace
@@ -222,25 +246,15 @@ void write_results(std::vector<KernelReport> reports, const CompileArguments& ar
 int compile_command(const CompileArguments& given) {
   const CompileArguments arguments = checked(given);
   std::vector<KernelReport> reports;
-  bool has_bad_input = false;
-  for (const std::string& path : arguments.files) {
-    try {
-      compile_file(path, arguments, reports);
-    } catch (const InputError& error) {
-      fmt::print(stderr, "{}\n", error.what());
-      has_bad_input = true;
-    } catch (const Unsupported& error) {
-      fmt::print(stderr, "{}: {}\n", path, error.what());
-      has_bad_input = true;
-    }
-  }
-  // Part of a table is worth showing, but must not replace a whole one.
+  const auto compile = [&](const std::string& path) { compile_file(path, arguments, reports); };
+  const bool has_bad_input = for_each_input(arguments.files, compile) != kExitSuccess;
+  // A partial table is worth printing, but must not overwrite a complete one in a file.
   if (has_bad_input && (reports.empty() || !arguments.output.empty())) return kExitBadInput;
 
   ReportComparison comparison;
   if (!arguments.baseline.empty()) {
     comparison = compare_reports(read_reports(arguments.baseline), reports);
-    put("", comparison.text);
+    write_output("", comparison.text);
   } else {
     write_results(std::move(reports), arguments);
   }

@@ -1,9 +1,11 @@
+// Formats the list of devices and, for --features, each device's limits, features and extensions.
 #include "tools/commands/devices.h"
 
 #include <fmt/format.h>
 
 #include "tools/client/features.h"
-#include "tools/commands/gpu_survey.h"
+#include "tools/commands/exit_status.h"
+#include "tools/host/gpu_survey.h"
 
 namespace genvk::tools {
 namespace {
@@ -61,7 +63,7 @@ std::vector<std::string> subgroup_operations(VkSubgroupFeatureFlags offered) {
   return names;
 }
 
-/// In Markdown.
+/// Returns the device's limits, features and extensions as a Markdown page.
 std::string describe_features(const PhysicalDevice& device) {
   const Features features(device);
   return fmt::format("# {}\n", headline(device.properties)) +
@@ -84,8 +86,8 @@ std::string describe_devices(const Instance& instance) {
     return text.empty() ? "The driver does not support this simulated GPU.\n" : text;
 
   for (const SurveyedGpu& gpu : survey_gpus()) {
-    if (!gpu.obstacle.empty()) {
-      text += fmt::format("{} is unusable: {}.\n", gpu.description, gpu.obstacle);
+    if (!gpu.problem.empty()) {
+      text += fmt::format("{} is unusable: {}.\n", gpu.description, gpu.problem);
     } else if (instance.devices().empty()) {
       text += fmt::format("{} looks usable, but the driver refused it.\n", gpu.description);
     }

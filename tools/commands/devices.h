@@ -1,9 +1,9 @@
-// genvk devices
+// `genvk devices`: lists the driver's devices, and says why any other GPU is unusable.
 #pragma once
 
 #include <string>
 
-#include "tools/commands/launch.h"
+#include "tools/host/launch.h"
 
 namespace genvk::tools {
 
@@ -14,7 +14,7 @@ struct DevicesArguments {
 
 int devices_command(const DevicesArguments& arguments);
 
-/// The driver's devices, and then the machine's other GPUs with what keeps each from use.
+/// Returns a line for each of the driver's devices, and then for each GPU that it cannot use.
 std::string describe_devices(const Instance& instance);
 
 }  // namespace genvk::tools

@@ -1,3 +1,5 @@
+// Sets the Vulkan loader's and the layers' environment variables, and starts the program. A missing
+// GPU or layer would otherwise go unnoticed, so each is checked for and reported.
 #include "tools/commands/exec.h"
 
 #include <fmt/format.h>
@@ -6,18 +8,17 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <system_error>
 #include <utility>
 
+#include "layers/settings/settings.h"
+#include "support/errors.h"
+#include "support/files.h"
 #include "tools/commands/devices.h"
-#include "tools/support/errors.h"
-#include "tools/support/files.h"
-#include "tools/support/index_range.h"
-#include "tools/support/layer_mark.h"
-#include "tools/support/process.h"
+#include "tools/commands/exit_status.h"
+#include "tools/host/process.h"
 
 namespace genvk::tools {
 namespace {
@@ -28,12 +29,14 @@ void set_unless_empty(const char* variable, const std::string& value) {
   if (!value.empty()) setenv(variable, value.c_str(), 1);
 }
 
+/// Puts an item at the front of a variable that holds a colon-separated list.
 void prepend(const char* variable, const std::string& item) {
   const char* before = std::getenv(variable);
   set_unless_empty(variable, before && *before ? item + ":" + before : item);
 }
 
-/// A manifest is written when the build is configured, and so may be there without its library.
+/// Throws unless the layer's library exists. CMake writes the manifest when it configures, so the
+/// manifest may be there although the layer was never built.
 void require_library(const std::string& manifest, const std::string& name) {
   const auto library =
       nlohmann::json::parse(read_text(manifest)).at("layer").at("library_path").get<std::string>();
@@ -54,34 +57,27 @@ void enable_own_layer(const std::string& name) {
   prepend("VK_INSTANCE_LAYERS", "VK_LAYER_GENVK_" + name);
 }
 
-/// A long run should not end in finding that its results have nowhere to go.
-void require_writable(const fs::path& folder, const std::string& output) {
-  if (access(folder.c_str(), W_OK) == 0) return;
-  throw InputError({output}, fmt::format("cannot write: {}", std::strerror(errno)));
-}
-
 void enable_profile(const std::string& file) {
-  const fs::path path = fs::absolute(file);
-  if (fs::is_directory(path)) throw InputError({file}, "cannot write: it is a folder");
-  require_writable(fs::exists(path) ? path : path.parent_path(), file);
-  set_unless_empty("GENVK_PROFILE", path);
+  require_writable(file);
+  set_unless_empty(layers::kProfileFileVariable, fs::absolute(file));
   enable_own_layer("profile");
 }
 
 void enable_capture(const ExecArguments& arguments) {
-  if (!arguments.capture_dispatches.empty()) parse_index_range(arguments.capture_dispatches);
-  require_writable(arguments.capture_folder, arguments.capture_folder);
-  set_unless_empty("GENVK_CAPTURE", fs::absolute(arguments.capture_folder));
-  set_unless_empty("GENVK_CAPTURE_DISPATCHES", arguments.capture_dispatches);
-  set_unless_empty("GENVK_CAPTURE_KERNEL", arguments.capture_kernel);
-  if (arguments.capture_once) set_unless_empty("GENVK_CAPTURE_ONCE", "1");
-  if (arguments.capture_limit_mib != 0) {
-    set_unless_empty("GENVK_CAPTURE_LIMIT", std::to_string(arguments.capture_limit_mib));
-  }
+  if (!arguments.capture_dispatches.empty())
+    layers::parse_index_range(arguments.capture_dispatches);
+  require_writable(arguments.capture_folder + "/000000.amber");
+  set_unless_empty(layers::kCaptureFolderVariable, fs::absolute(arguments.capture_folder));
+  set_unless_empty(layers::kCaptureDispatchesVariable, arguments.capture_dispatches);
+  set_unless_empty(layers::kCaptureKernelVariable, arguments.capture_kernel);
+  if (arguments.capture_once) set_unless_empty(layers::kCaptureOnceVariable, "1");
+  if (arguments.capture_limit_mib != 0)
+    set_unless_empty(layers::kCaptureLimitVariable, std::to_string(arguments.capture_limit_mib));
   enable_own_layer("capture");
 }
 
-/// A program that finds no GPU may go on quietly on the CPU, so this looks before it starts.
+/// Throws if the driver finds no device. Many programs would quietly fall back to the CPU. A
+/// simulated GPU exists only in the program that gensim starts, so it is not looked for.
 void require_device(const Target& target) {
   const Instance instance(target.validate);
   if (!instance.devices().empty() || !target.simulated_gpu.empty()) return;
@@ -91,13 +87,13 @@ void require_device(const Target& target) {
   throw DeviceError("no usable GPU, so the program was not started.\n" + reasons);
 }
 
-/// Where a layer is to write, and how that stood before the program ran.
+/// A file or folder that a layer is to write, with its modification time before the program ran.
 class Output {
  public:
   Output(const char* option, std::string path)
       : option_(option), path_(std::move(path)), before_(last_change()) {}
 
-  /// Says so if the layer wrote nothing. A pipe or a device leaves no trace to go by.
+  /// Warns if the layer wrote nothing. A pipe or a device cannot be checked.
   void check() const {
     std::error_code missing;
     if (path_.empty() || fs::is_other(path_, missing) || last_change() != before_) return;
@@ -122,9 +118,10 @@ int run_under_layers(const ExecArguments& arguments) {
   // ncnn bypasses the loader, and so the layers, if this variable is the path of a manifest. To the
   // loader, a list with an empty last item means the same.
   setenv("VK_ICD_FILENAMES", fmt::format("{}:", std::getenv("VK_DRIVER_FILES")).c_str(), 1);
+  // The layers append to this in-memory file through its path in /proc.
   const int mark = memfd_create("genvk layer mark", MFD_CLOEXEC);
   if (mark < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
-  setenv(kLayerMarkVariable, fmt::format("/proc/{}/fd/{}", getpid(), mark).c_str(), 1);
+  setenv(layers::kLoadMarkerVariable, fmt::format("/proc/{}/fd/{}", getpid(), mark).c_str(), 1);
   const Output outputs[] = {{"--profile", arguments.profile_file},
                             {"--capture", arguments.capture_folder}};
 
@@ -146,8 +143,8 @@ int exec_command(const ExecArguments& arguments) {
   select_driver(arguments.target);
   require_device(arguments.target);
   if (!arguments.capture_folder.empty()) create_folder(arguments.capture_folder);
-  // Each layer goes above the last, so that validation sees our commands, and the profile's
-  // timestamps leave out the capture's copies.
+  // Each layer goes above the previous one, nearer the program. So validation sees the commands
+  // that our layers add, and the profile's timestamps exclude the capture's copies.
   if (arguments.target.validate) prepend("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
   if (!arguments.profile_file.empty()) enable_profile(arguments.profile_file);
   if (!arguments.capture_folder.empty()) enable_capture(arguments);

@@ -1,10 +1,11 @@
-// genvk exec
+// `genvk exec`: runs another program on the driver, optionally under the profile and capture
+// layers.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "tools/commands/launch.h"
+#include "tools/host/launch.h"
 
 namespace genvk::tools {
 
@@ -19,7 +20,8 @@ struct ExecArguments {
   std::vector<std::string> command;
 };
 
-/// Becomes the command, unless it must stay to report on a layer. Then returns the exit status.
+/// Without a layer, replaces this process with the command. With one, runs the command as a child,
+/// checks afterwards that the layer did its work, and returns the exit status.
 int exec_command(const ExecArguments& arguments);
 
 }  // namespace genvk::tools

@@ -1,3 +1,5 @@
+// Formats, reads and compares kernel reports. Two tables of fields drive the JSON in both
+// directions.
 #include "tools/commands/kernel_report.h"
 
 #include <fmt/format.h>
@@ -5,15 +7,16 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "tools/support/errors.h"
-#include "tools/support/files.h"
-#include "tools/support/text.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/text.h"
 
 namespace genvk::tools {
 namespace {
 
 using Json = nlohmann::json;
 
+/// A key of the JSON, and the member that it holds.
 template <typename T>
 struct Field {
   const char* key;
@@ -62,7 +65,7 @@ std::string changes_between(const KernelReport& before, const KernelReport& afte
 std::string arguments_of(const KernelReport& report) {
   if (report.arguments.empty()) return "";
   std::string text = fmt::format("kernel {}\n", printable(report.entry_point));
-  for (const KernelArgument& argument : report.arguments) {
+  for (const amber::KernelArgument& argument : report.arguments) {
     text += fmt::format("  {:14} {}\n", printable(argument.name), argument.passing);
   }
   return text;
@@ -70,30 +73,31 @@ std::string arguments_of(const KernelReport& report) {
 
 }  // namespace
 
-std::string summary_of(const KernelReport& r) {
-  return fmt::format("{} for {}\n", printable(r.name), r.gpu) +
-         fmt::format("  SIMD width     {}: {}\n", r.simd, r.simd_reason) +
-         fmt::format("  Instructions   {} in {} bytes; sends: {}, loops: {}\n", r.instructions,
-                     r.code_bytes, r.sends, r.loops) +
-         fmt::format("  Registers      {}\n", r.registers) +
-         fmt::format("  Spills         {}; fills: {}, scratch bytes a thread: {}\n", r.spills,
-                     r.fills, r.scratch_bytes) +
-         fmt::format("  Shared memory  {} bytes\n", r.shared_bytes) +
+std::string summary_of(const KernelReport& report) {
+  return fmt::format("{} for {}\n", printable(report.name), report.gpu) +
+         fmt::format("  SIMD width     {}: {}\n", report.simd, report.simd_reason) +
+         fmt::format("  Instructions   {} in {} bytes; sends: {}, loops: {}\n", report.instructions,
+                     report.code_bytes, report.sends, report.loops) +
+         fmt::format("  Registers      {}\n", report.registers) +
+         fmt::format("  Spills         {}; fills: {}, scratch bytes a thread: {}\n", report.spills,
+                     report.fills, report.scratch_bytes) +
+         fmt::format("  Shared memory  {} bytes\n", report.shared_bytes) +
          fmt::format("  Occupancy      {}%, limited by {}; threads a workgroup: {}\n",
-                     r.occupancy_percent, r.occupancy_limit, r.threads_per_workgroup) +
-         arguments_of(r);
+                     report.occupancy_percent, report.occupancy_limit,
+                     report.threads_per_workgroup) +
+         arguments_of(report);
 }
 
 std::string table_of(const std::vector<KernelReport>& reports) {
   std::vector<TableRow> rows{{"kernel", "simd", "instructions", "sends", "registers", "spills",
                               "fills", "shared", "occupancy"}};
-  for (const KernelReport& r : reports) {
-    TableRow& row = rows.emplace_back(TableRow{r.name});
-    for (const uint32_t value :
-         {r.simd, r.instructions, r.sends, r.registers, r.spills, r.fills, r.shared_bytes}) {
+  for (const KernelReport& report : reports) {
+    TableRow& row = rows.emplace_back(TableRow{report.name});
+    for (const uint32_t value : {report.simd, report.instructions, report.sends, report.registers,
+                                 report.spills, report.fills, report.shared_bytes}) {
       row.push_back(std::to_string(value));
     }
-    row.push_back(fmt::format("{}%", r.occupancy_percent));
+    row.push_back(fmt::format("{}%", report.occupancy_percent));
   }
   std::string text = format_table(rows);
   for (const KernelReport& report : reports) text += arguments_of(report);
@@ -107,7 +111,7 @@ std::string json_of(const std::vector<KernelReport>& reports) {
     for (const auto& [key, member] : kTexts) object[key] = report.*member;
     for (const auto& [key, member] : kNumbers) object[key] = report.*member;
     object["entry_point"] = report.entry_point;
-    for (const KernelArgument& argument : report.arguments) {
+    for (const amber::KernelArgument& argument : report.arguments) {
       object["arguments"].push_back({{"name", argument.name}, {"passing", argument.passing}});
     }
     if (!report.listing.empty()) object["listing"] = report.listing;

@@ -1,4 +1,5 @@
-// The genvk command line.
+// The genvk command line: declares each subcommand's options with CLI11, runs the subcommand, and
+// turns any exception into a one-line message and an exit status.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -6,19 +7,20 @@
 #include "tools/commands/compile.h"
 #include "tools/commands/devices.h"
 #include "tools/commands/exec.h"
+#include "tools/commands/exit_status.h"
 #include "tools/commands/run.h"
 #include "tools/commands/selftest.h"
 
 namespace genvk::tools {
 namespace {
 
-/// An option that may be given many times, with one value each time.
+/// Adds an option that may be repeated, with one value each time.
 CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
                       const std::string& value_name, const std::string& help) {
   return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
 }
 
-/// Takes an option that belongs to the other commands, to say what this one has in its place.
+/// Adds a hidden option that belongs to another subcommand, so that using it gives `advice`.
 void add_mistaken_option(CLI::App& command, const std::string& name, const std::string& advice) {
   const std::string message = fmt::format("{} has no {}; {}", command.get_name(), name, advice);
   command.add_option(name)->group("")->each(
@@ -37,7 +39,7 @@ void add_target_options(CLI::App& command, Target& target) {
   command.add_option("--driver", target.driver, "Use another Vulkan driver")->type_name("MANIFEST");
 }
 
-void add_shader_options(CLI::App& command, ShaderArguments& shader, BuildOptions& build) {
+void add_shader_options(CLI::App& command, ShaderArguments& shader, amber::BuildOptions& build) {
   add_list(command, "--spec", shader.specializations, "ID=VALUE", "Set a specialization constant");
   add_list(command, "-D,--define", shader.defines, "NAME[=VALUE]", "Define a GLSL or HLSL macro");
   command.add_option("--entry", shader.entry_point, "Choose the entry point")->type_name("NAME");
@@ -202,6 +204,7 @@ int run_program(int argc, char** argv) {
 }  // namespace genvk::tools
 
 int main(int argc, char** argv) {
+  using namespace genvk;
   using namespace genvk::tools;
   try {
     const int status = run_program(argc, argv);

@@ -1,18 +1,20 @@
+// Runs each file in turn, and counts it as passed, failed or skipped. A bad file does not stop the
+// others, but a hung device does.
 #include "tools/commands/run.h"
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 
+#include "amber/model/expectations.h"
+#include "amber/model/requirement_names.h"
+#include "support/files.h"
+#include "support/text.h"
 #include "tools/client/runner.h"
 #include "tools/commands/buffer_output.h"
-#include "tools/registry/tables.h"
-#include "tools/script/expectations.h"
-#include "tools/script/requirement_names.h"
-#include "tools/support/files.h"
-#include "tools/support/text.h"
+#include "tools/commands/exit_status.h"
 
 namespace genvk::tools {
 namespace {
@@ -33,6 +35,7 @@ struct Summary {
   }
 };
 
+/// Converts the options that apply to every file, and refuses bad ones before any file runs.
 RunOptions run_options(const RunArguments& arguments) {
   RunOptions options{
       .requirements = arguments.requirements,
@@ -40,76 +43,75 @@ RunOptions run_options(const RunArguments& arguments) {
       .prefer_linear_images = !arguments.optimal_tiling,
       .timeout = std::chrono::milliseconds(static_cast<int64_t>(arguments.timeout_seconds * 1000))};
   for (const std::string& name : arguments.requirements) {
-    if (is_requirement_name(name)) continue;
+    if (amber::is_requirement_name(name)) continue;
     throw InputError({"--feature " + name}, "not a Vulkan feature, property or extension");
   }
   for (const std::string& text : arguments.tolerances) {
-    const std::optional<Tolerance> tolerance = parse_tolerance(text);
+    const std::optional<amber::Tolerance> tolerance = amber::parse_tolerance(text);
     if (!tolerance) throw InputError({"--tolerance " + text}, "expected one such as 0.01 or 1%");
-    options.leeway.push_back(*tolerance);
+    options.extra_tolerances.push_back(*tolerance);
   }
   return options;
 }
 
+/// Carries out --save-spirv. Different modules that would get one file name are numbered from the
+/// second on, as happens with two entry points of an HLSL shader, or with a/x.amber and b/x.amber.
 int save_spirv(const RunArguments& arguments) {
   create_folder(arguments.spirv_folder);
-  int status = kExitSuccess;
-  for (const std::string& path : arguments.files) {
-    try {
-      const Script script = load_script_or_shader(path, arguments.shader, arguments.build);
-      std::set<size_t> saved;
-      for (const Pipeline& pipeline : script.pipelines) {
-        if (!saved.insert(*pipeline.shader).second) continue;
-        const std::string name = plain_name(script.shaders[*pipeline.shader].name);
-        const auto output =
-            fmt::format("{}/{}.{}.spv", arguments.spirv_folder, stem_of(path), name);
-        write_file(output, {reinterpret_cast<const char*>(pipeline.module.data()),
-                            pipeline.module.size() * sizeof(uint32_t)});
-        fmt::print("{}\n", output);
-      }
-    } catch (const InputError& error) {
-      fmt::print(stderr, "{}\n", error.what());
-      status = kExitBadInput;
-    } catch (const Unsupported& error) {
-      fmt::print(stderr, "{}: {}\n", path, error.what());
-      status = kExitBadInput;
+  std::map<std::string, std::set<amber::Spirv>> saved;
+  return for_each_input(arguments.files, [&](const std::string& path) {
+    const amber::Script script = load_script_or_shader(path, arguments.shader, arguments.build);
+    for (const amber::Pipeline& pipeline : script.pipelines) {
+      std::string output = fmt::format("{}/{}.{}", arguments.spirv_folder, stem_of(path),
+                                       plain_name(script.shaders[*pipeline.shader].name));
+      std::set<amber::Spirv>& namesakes = saved[output];
+      if (!namesakes.insert(pipeline.module).second) continue;
+      output += namesakes.size() == 1 ? ".spv" : fmt::format(".{}.spv", namesakes.size());
+      write_file(output, {reinterpret_cast<const char*>(pipeline.module.data()),
+                          pipeline.module.size() * sizeof(uint32_t)});
+      fmt::print("{}\n", output);
     }
-  }
-  return status;
+  });
 }
 
-const Buffer& find_buffer(const RunResult& result, const std::string& name, const Location& where) {
-  if (const Buffer* buffer = registry::find_named(result.buffers, name)) return *buffer;
-  std::string choices;
-  for (const Buffer& buffer : result.buffers) choices += " " + buffer.name;
-  throw InputError(where, fmt::format("no buffer '{}'; the buffers are{}", name, choices));
+size_t find_buffer(const amber::Script& script, const std::string& name) {
+  if (const auto* buffer = find_named(script.buffers, name)) return buffer - script.buffers.data();
+  throw InputError({script.path}, fmt::format("no buffer '{}'; the buffers are {}", name,
+                                              join_names(script.buffers)));
 }
 
-/// Runs one file and prints what it gave. Returns the number of values checked, if it passed.
+/// Runs one file, prints its buffers and failures, and saves what --save names. Returns the number
+/// of values checked, or nothing if the file failed.
 std::optional<size_t> run_file(Instance& instance, const std::string& path,
                                const RunArguments& arguments, RunOptions options) {
-  Script script = load_script_or_shader(path, arguments.shader, arguments.build);
+  amber::Script script = load_script_or_shader(path, arguments.shader, arguments.build);
   std::vector<std::string> printed;
-  if (has_shader_extension(path)) {
+  if (amber::has_shader_extension(path)) {
     printed = add_dispatch(script, arguments.dispatch);
   } else if (arguments.dispatch != DispatchArguments{}) {
     throw InputError({path}, "--buffer, --push and --groups are for a shader, and not a script");
   }
   if (!arguments.printed.empty() || !arguments.saved.empty()) printed = arguments.printed;
+
+  // A slip in --print or --save is found now, so that it does not cost the results of a long run.
+  for (const std::string& name : printed) find_buffer(script, name);
+  std::vector<std::pair<size_t, std::string>> saved;
+  for (const std::string& request : arguments.saved) {
+    const auto [name, file] = split_at(request, '=');
+    if (file.empty()) throw InputError({"--save " + request}, "expected BUFFER=FILE");
+    require_writable(file);
+    saved.emplace_back(find_buffer(script, name), file);
+  }
+
   options.return_buffers = !printed.empty() || !arguments.saved.empty();
 
   RunResult result = run_script(instance, instance.devices()[arguments.device], script, options);
   if (const int messages = instance.take_message_count(); messages > 0) {
     result.failures.push_back(fmt::format("{}: {} validation messages", path, messages));
   }
-  for (const std::string& name : printed) {
-    fmt::print("{}", buffer_listing(find_buffer(result, name, {path})));
-  }
-  for (const std::string& request : arguments.saved) {
-    const size_t equals = request.find('=');
-    if (equals == request.npos) throw InputError({"--save " + request}, "expected BUFFER=FILE");
-    save_buffer(find_buffer(result, request.substr(0, equals), {path}), request.substr(equals + 1));
-  }
+  for (const std::string& name : printed)
+    fmt::print("{}", buffer_listing(result.buffers[find_buffer(script, name)]));
+  for (const auto& [buffer, file] : saved) save_buffer(result.buffers[buffer], file);
   for (const std::string& line : result.timings) fmt::print("{}\n", line);
   for (const std::string& line : result.failures) fmt::print("{}\n", line);
   return result.failures.empty() ? std::optional(result.values_checked) : std::nullopt;
@@ -117,7 +119,7 @@ std::optional<size_t> run_file(Instance& instance, const std::string& path,
 
 void run_and_count(Instance& instance, const std::string& path, const RunArguments& arguments,
                    const RunOptions& options, Summary& summary) {
-  bool is_stuck = false;
+  bool is_hung = false;
   try {
     if (const std::optional<size_t> checked = run_file(instance, path, arguments, options)) {
       fmt::print("PASS {} ({} value{} checked)\n", path, *checked, *checked == 1 ? "" : "s");
@@ -133,12 +135,13 @@ void run_and_count(Instance& instance, const std::string& path, const RunArgumen
     summary.has_bad_input = true;
   } catch (const DeviceError& error) {
     fmt::print(stderr, "{}\n", error.what());
-    is_stuck = dynamic_cast<const DeviceTimeout*>(&error) != nullptr;
+    is_hung = dynamic_cast<const DeviceTimeout*>(&error) != nullptr;
   }
   fmt::print("FAIL {}\n", path);
   ++summary.failed;
-  if (is_stuck) {
-    // The driver can be neither used nor unloaded while it still runs the dispatch.
+  if (is_hung) {
+    // The driver can be neither used nor unloaded while the dispatch still runs, so skip the
+    // remaining files and exit without running destructors.
     summary.skipped = static_cast<int>(arguments.files.size()) - summary.passed - summary.failed;
     std::_Exit(summary.finish());
   }
@@ -149,6 +152,8 @@ void run_and_count(Instance& instance, const std::string& path, const RunArgumen
 int run_command(const RunArguments& arguments) {
   const RunOptions options = run_options(arguments);
   if (!arguments.spirv_folder.empty()) return save_spirv(arguments);
+  if (!arguments.saved.empty() && arguments.files.size() > 1)
+    throw InputError("--save takes one script or shader, as each would overwrite the last");
 
   const std::unique_ptr<Instance> instance = open_target(arguments.target);
   if (arguments.device >= instance->devices().size()) {

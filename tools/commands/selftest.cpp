@@ -1,5 +1,6 @@
-// Each step is `genvk run` on one script, in a process of its own, so that a crash ends only that
-// step. The report is on disk before a step starts, so it names one that freezes the machine.
+// Runs the self-test. Each step is `genvk run` on one script, in a process of its own, so that a
+// crash ends only that step. The report is synced to disk before each step starts, so after a step
+// has frozen the machine the report names that step.
 #include "tools/commands/selftest.h"
 
 #include <fcntl.h>
@@ -12,17 +13,18 @@
 #include <filesystem>
 #include <map>
 
+#include "support/errors.h"
+#include "support/files.h"
 #include "tools/commands/devices.h"
-#include "tools/support/errors.h"
-#include "tools/support/files.h"
-#include "tools/support/process.h"
+#include "tools/commands/exit_status.h"
+#include "tools/host/process.h"
 
 namespace genvk::tools {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// From the simplest batch upward.
+/// Returns the scripts sorted by path, which orders them from the simplest batch upward.
 std::vector<std::string> find_steps() {
   std::vector<std::string> steps;
   for (const fs::path& file :
@@ -43,7 +45,7 @@ std::string describe_machine(const Instance& instance) {
 
 void write_durably(const std::string& path, const std::string& text) {
   write_file(path, text);
-  // The file's contents, and then its new name.
+  // Sync the file's contents, and then its folder, which holds the rename.
   for (const fs::path& each : {fs::path(path), fs::absolute(path).parent_path()}) {
     const int file = open(each.c_str(), O_RDONLY | O_NONBLOCK);
     if (file < 0) continue;

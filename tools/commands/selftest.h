@@ -1,16 +1,17 @@
-// genvk selftest
+// `genvk selftest`: runs the installed test scripts on a GPU, and writes a report to attach to a
+// bug.
 #pragma once
 
 #include <string>
 
-#include "tools/commands/launch.h"
+#include "tools/host/launch.h"
 
 namespace genvk::tools {
 
 struct SelftestArguments {
   Target target;
   std::string report = "genvk-selftest.txt";
-  uint32_t timeout_seconds = 60;
+  uint32_t timeout_seconds = 60;  ///< A step that takes longer counts as a hang.
 };
 
 int selftest_command(const SelftestArguments& arguments);

@@ -1,0 +1,242 @@
+// The operand rules. They follow the region restrictions of Intel's manuals, which hw::check tests
+// on final instructions, but are stated for the machine IR: before splitting, and before the
+// registers are known.
+#include "codegen/machine/operand_rules.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace genvk::codegen {
+
+namespace {
+
+/// A destination's stride, and a source's within a row, is at most four elements.
+constexpr unsigned kMaxElementStride = 4;
+/// Three-source instructions use the Align16 mode, in which a vector starts on a multiple of 16
+/// bytes, and a scalar on a dword.
+constexpr unsigned kAlign16 = 16;
+
+/// The size of the type that the ALU computes in: its widest source, and at least a word.
+unsigned execution_bytes(const Instruction& inst) {
+  unsigned bytes = 2;
+  for (const Operand& source : inst.src) {
+    if (source) bytes = std::max(bytes, source.size());
+  }
+  return bytes;
+}
+
+bool is_64bit(const Instruction& inst) {
+  return inst.dst.size() == 8 || execution_bytes(inst) == 8;
+}
+
+/// Whether each source must have the destination's offset in its register, and the destination's
+/// stride, which must be whole qwords. This holds for 64-bit operations on Cherryview and Broxton.
+bool needs_qword_regions(const Instruction& inst, const hw::Traits& traits) {
+  return traits.qword_aligned_64bit_regions && inst.kind == Kind::Alu && is_64bit(inst);
+}
+
+/// Whether a byte factor must be widened to a word. Gen7's multiplier is not documented to take
+/// bytes (IVB volume 4 part 3, 6.43).
+bool needs_word_factor(const Instruction& inst, const Operand& source, const hw::Traits& traits) {
+  return inst.is(Opcode::Mul) && source.size() == 1 && traits.multiply_reads_low_word;
+}
+
+/// Only the last source can be an immediate.
+bool accepts_immediate(const Instruction& inst, unsigned index, const hw::Traits& traits) {
+  if (inst.is_three_source() || inst.opcode == Opcode::Math) return false;
+  // A 64-bit immediate fills the bits of both sources.
+  if (inst.src[index].size() == 8) return inst.opcode == Opcode::Mov && traits.immediates_64bit;
+  return index + 1 == hw::info(inst.opcode).sources;
+}
+
+bool accepts_three_source_region(const Operand& source, const hw::Traits& traits) {
+  // A scalar is replicated to all lanes, which the hardware cannot do for 64 bits.
+  if (source.stride == 0) return source.size() <= 4 && source.offset % 4 == 0;
+  // This checks the offset within the value. The pass align_half_vectors aligns the value itself.
+  const bool starts_register =
+      source.type == Type::HF && traits.workarounds.half_mad_needs_aligned_sources;
+  return source.stride == source.size() &&
+         source.offset % (starts_register ? kRegisterBytes : kAlign16) == 0;
+}
+
+bool accepts_region(const Instruction& inst, const Operand& source, const hw::Traits& traits) {
+  if (inst.is_three_source()) return accepts_three_source_region(source, traits);
+  if (source.stride == 0) return true;
+  if (inst.opcode == Opcode::Math) return source.stride == source.size();
+  if (needs_qword_regions(inst, traits)) {
+    const unsigned stride = inst.dst ? inst.dst.stride : 8;
+    return source.stride == stride && stride % 8 == 0 &&
+           source.offset % kRegisterBytes == inst.dst.offset % kRegisterBytes;
+  }
+  // A move can take any stride, as rows of one element.
+  return source.stride <= kMaxElementStride * source.size() || inst.opcode == Opcode::Mov;
+}
+
+/// The condition that gives the same result once the sources are swapped.
+hw::Condition mirrored(hw::Condition condition) {
+  switch (condition) {
+    case hw::Condition::Less: return hw::Condition::Greater;
+    case hw::Condition::Greater: return hw::Condition::Less;
+    case hw::Condition::LessEqual: return hw::Condition::GreaterEqual;
+    case hw::Condition::GreaterEqual: return hw::Condition::LessEqual;
+    default: return condition;
+  }
+}
+
+}  // namespace
+
+bool runs_as_dwords(const Instruction& inst, const hw::Traits& traits) {
+  if (inst.dst.size() != 8) return false;
+  if (inst.is(Opcode::Sel)) return inst.dst.type == Type::UQ && !traits.native_int64;
+  Instruction unconditional = inst;
+  if (inst.predicated) unconditional.flag = 0;
+  return unconditional.is_raw_copy() &&
+         (!traits.native_int64 ||
+          (inst.src[0].is_value() && !accepts_region(inst, inst.src[0], traits)));
+}
+
+bool accepts_source(const Instruction& inst, unsigned index, const hw::Traits& traits) {
+  const Operand& source = inst.src[index];
+  switch (inst.kind) {
+    case Kind::Alu: break;
+    case Kind::Keep:
+    case Kind::SetFloatMode: return true;
+    case Kind::MultiplyHigh:
+      return source.is_value() && !source.has_modifiers() && source.size() == 4 &&
+             source.stride <= 4;
+    default: return source.is_value() && !source.has_modifiers() && source.stride <= 8;
+  }
+  if (runs_as_dwords(inst, traits))
+    return source.is_value() || index + 1 == hw::info(inst.opcode).sources;
+  // If one factor is narrower than a dword, the multiplier needs it as the second source.
+  if (inst.opcode == Opcode::Mul && index == 0 && source.size() < 4 && inst.src[1].size() == 4) {
+    return false;
+  }
+  if (!source.is_value()) return accepts_immediate(inst, index, traits);
+  if (needs_word_factor(inst, source, traits)) return false;
+  if (source.has_modifiers() &&
+      (!inst.has(hw::kSourceModifiers) || hw::is_integer_division(inst.math))) {
+    return false;
+  }
+  return accepts_region(inst, source, traits);
+}
+
+bool accepts_sources(const Instruction& inst, const hw::Traits& traits) {
+  for (unsigned i = 0; i < inst.src.size(); ++i) {
+    if (inst.src[i] && !accepts_source(inst, i, traits)) return false;
+  }
+  return true;
+}
+
+Layout required_source_layout(const Instruction& inst, unsigned index, const hw::Traits& traits) {
+  const Operand& source = inst.src[index];
+  if (needs_qword_regions(inst, traits) && !inst.is_three_source())
+    return {source.type, inst.dst ? inst.dst.stride : 8U, inst.dst.offset % kRegisterBytes};
+  if (needs_word_factor(inst, source, traits))
+    return {source.type == Type::B ? Type::W : Type::UW, 2};
+  return {source.type, source.size()};
+}
+
+unsigned required_destination_stride(const Program& program, const Instruction& inst,
+                                     const hw::Traits& traits) {
+  const Operand& dst = inst.dst;
+  if (inst.kind != Kind::Alu || !program.is_general(dst)) return 0;
+  const bool scalar = inst.lanes.count == 1;
+  if (inst.is_three_source()) return scalar || dst.stride != dst.size() ? dst.size() : 0;
+
+  // A result that is narrower than the execution type must have that type's stride and alignment.
+  // A plain copy of bytes is exempt.
+  const unsigned bytes = execution_bytes(inst);
+  const bool byte_copy = inst.is_raw_copy() && dst.size() == 1;
+  if (bytes > dst.size() && !byte_copy) {
+    const bool aligned = dst.offset % bytes == 0 && program.value_of(dst).alignment >= bytes;
+    if (!aligned || (!scalar && dst.stride != bytes)) return bytes;
+  }
+  return needs_qword_regions(inst, traits) && dst.stride % 8 != 0 ? 8 : 0;
+}
+
+/// Align16 has no single lanes, so a three-source scalar is computed across a whole register.
+Lanes required_lanes(const Instruction& inst) {
+  if (!inst.is_three_source() || inst.lanes.count != 1) return inst.lanes;
+  return all_lanes(inst.dst.size() == 8 ? 4 : 8);
+}
+
+bool needs_word_products(const Instruction& inst, const hw::Traits& traits) {
+  return !traits.full_dword_multiply && inst.is(Opcode::Mul) && !hw::is_float(inst.dst.type) &&
+         inst.dst.size() == 4 && inst.src[0].size() == 4 && inst.src[1].size() == 4;
+}
+
+bool payloads_may_overlap(const Instruction& inst) {
+  return inst.kind == Kind::Send && inst.src[1] && inst.src[0].value == inst.src[1].value;
+}
+
+bool commute(Instruction& inst) {
+  if (inst.is(Opcode::Cmp)) {
+    inst.condition = mirrored(inst.condition);
+  } else if (inst.is(Opcode::Sel)) {
+    inst.invert_predicate = inst.predicated && !inst.invert_predicate;
+  } else if (!inst.has(hw::kCommutative) || inst.is_three_source()) {
+    return false;
+  }
+  std::swap(inst.src[0], inst.src[1]);
+  return true;
+}
+
+unsigned max_group_lanes(const Instruction& inst, const hw::Traits& traits) {
+  const Operand& dst = inst.dst;
+  const unsigned lanes = inst.lanes.count;
+  // The accumulator holds eight dwords.
+  if (inst.kind == Kind::MultiplyHigh) return std::min(lanes, 8U);
+  // Each lane's address takes a sub-register of a0.
+  if (inst.kind == Kind::Indirect)
+    return std::min(lanes, traits.address_subregisters / (dst.stride > 4 ? 2U : 1U));
+  // A destination is written lane by lane if no region can give its stride. No destination steps by
+  // more than four elements, or skips doubles that count as pairs. A qword region needs whole rows.
+  const bool too_sparse =
+      dst.stride > kMaxElementStride * dst.size() ||
+      (dst.type == Type::DF && dst.stride > 8 && traits.doubles_count_as_pairs) ||
+      (dst.stride >= kRegisterBytes && needs_qword_regions(inst, traits));
+  return too_sparse ? 1 : std::min(lanes, 16U);
+}
+
+Operand low_word_factor(const Operand& factor, const hw::Traits& traits) {
+  return traits.multiply_reads_low_word ? factor : factor.as(Type::UW);
+}
+
+void conform_regions(hw::Instruction& group, const Instruction& inst, const hw::Traits& traits) {
+  // Even the destination of one lane, or a null one, must show the stride of the execution type.
+  if (group.exec_size == 1 || !inst.dst) {
+    const unsigned stride = inst.is_raw_copy() ? 1 : execution_bytes(inst) / inst.dst.size();
+    group.dst.region = hw::stride(std::max(1U, stride));
+  }
+  group.align16 = inst.is_three_source();
+  for (unsigned i = 0; group.align16 && i < inst.src.size(); ++i) {
+    if (inst.src[i].stride != 0) group.src[i].region = hw::kAlign16Packed;
+  }
+  // This workaround cannot wait for annotation: the type changes how the `cmp` must be split.
+  if (traits.workarounds.compare_releases_flag_early && inst.is(Opcode::Cmp) && !inst.dst &&
+      group.exec_size == 16 && execution_bytes(inst) <= 4) {
+    group.dst = hw::null_destination(Type::D);
+  }
+}
+
+/// Ivy Bridge counts a double as two channels and two elements. A dword operand of the same
+/// instruction is read from the first channel of each pair, and written to both.
+void count_doubles_as_pairs(hw::Instruction& group, const Instruction& inst,
+                            const hw::Traits& traits) {
+  if (!traits.doubles_count_as_pairs || !is_64bit(inst)) return;
+  const uint8_t lanes = group.exec_size;
+  group.exec_size *= 2;
+  if (group.dst.type != Type::DF) group.dst.region = hw::stride(1);
+  if (group.is_three_source()) return;
+  for (hw::Operand& source : group.src) {
+    if (!source.is_grf()) continue;
+    // Each lane becomes a row of two elements. A single double must still show the step to a next.
+    const uint8_t step = lanes == 1 ? source.type == Type::DF : source.region.element(1);
+    source.region = source.type == Type::DF ? hw::Region{static_cast<uint8_t>(2 * step), 2, 1}
+                    : step == 0             ? hw::kScalar
+                                            : hw::Region{step, 2, 0};
+  }
+}
+
+}  // namespace genvk::codegen

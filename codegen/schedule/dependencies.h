@@ -1,0 +1,81 @@
+// The scheduler's dependency graph: which instructions of a block must follow which, and by how
+// many cycles.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "codegen/registers/intervals.h"
+
+namespace genvk::codegen {
+
+/// The cycles from the issue of an instruction until its thread can issue the next.
+uint32_t issue_cycles(const Instruction& inst);
+
+/// A node is the index of an instruction in the program. Flags must have their registers already.
+class DependencyGraph {
+ public:
+  struct Node {
+    /// The head of the node's list of successors.
+    uint32_t first_successor = 0;
+    /// The edges into this node. The scheduler counts them down as it issues their sources.
+    uint32_t pending_predecessors = 0;
+    /// The longest chain of latencies from here to the block's end, in cycles.
+    uint32_t critical_path = 0;
+    /// The instruction is a load, or a load waits for its result.
+    bool starts_load = false;
+    /// The scheduler's state: whether it has issued the instruction, and the cycle at which the
+    /// results of the predecessors issued so far are all available.
+    bool is_issued = false;
+    uint32_t earliest_cycle = 0;
+  };
+
+  DependencyGraph(const Program& program, const VirtualRegisters& vregs);
+
+  /// Adds the instructions from `begin` to before `end`. Blocks must come in the order of the code.
+  void add_block(uint32_t begin, uint32_t end);
+
+  Node& operator[](uint32_t node) { return nodes_[node]; }
+  const Node& operator[](uint32_t node) const { return nodes_[node]; }
+
+  /// Calls `visit(successor, latency)` for each edge out of the node.
+  template <typename Visit>
+  void for_each_successor(uint32_t node, Visit visit) const {
+    for (uint32_t link = nodes_[node].first_successor; link != 0; link = links_[link].next)
+      visit(links_[link].node, links_[link].latency);
+  }
+
+ private:
+  /// An element of a linked list of a node's successors or a resource's readers. Link 0 ends a
+  /// list.
+  struct Link {
+    uint32_t node = 0;
+    uint32_t latency = 0;
+    uint32_t next = 0;
+  };
+  /// Something that instructions read and write: a vreg, a flag register or a kind of memory.
+  struct Resource {
+    /// The node of the latest write plus 1, or 0 if there has been none.
+    uint32_t writer = 0;
+    /// The head of the list of the reads since then.
+    uint32_t first_reader = 0;
+  };
+
+  void add_instruction(uint32_t node);
+  void add_memory_accesses(uint32_t node);
+  void add_access(uint32_t node, Resource& resource, bool is_write, bool has_latency = true);
+  void order_after_readers(uint32_t node, Resource& resource);
+  void add_edge(uint32_t before, uint32_t after, uint32_t cycles);
+
+  const Program& program_;
+  const VirtualRegisters& vregs_;
+  std::vector<Node> nodes_;
+  std::vector<Link> links_{Link{}};
+  std::vector<Resource> registers_;
+  std::array<Resource, flag_count(8)> flags_;
+  std::array<Resource, kMemoryKinds> memories_;
+  uint32_t block_begin_ = 0;
+};
+
+}  // namespace genvk::codegen

@@ -1,0 +1,83 @@
+// Records dispatches into a Recording. The encoder remembers what state the GPU will have at each
+// point, and emits only the commands that change it:
+//
+//   the pipeline's setup   if the current one does not serve the program (pipeline_setup.h)
+//   PIPE_CONTROL           if a barrier was requested since earlier work (synchronizer.h)
+//   interface descriptor   if the program or a descriptor is new, with the tables that it names
+//   CURBE                  if the arguments are new
+//   GPGPU_WALKER           always
+//
+// For example, a second dispatch that differs from the first only in a push constant emits a
+// MEDIA_CURBE_LOAD, a GPGPU_WALKER and a MEDIA_STATE_FLUSH. States that are already written are not
+// reused for new values, because earlier commands still point to them.
+//
+// Only a primary recording can be submitted. A secondary one is copied into primaries.
+#pragma once
+
+#include <span>
+
+#include "device/batch/recording.h"
+#include "device/kernel/launch.h"
+#include "device/memory/state_stream.h"
+
+namespace genvk::device {
+
+class Encoder {
+ public:
+  Encoder(Context& context, BoCache& cache);
+
+  Batch& batch() { return recording_.batch; }
+  Synchronizer& sync() { return sync_; }
+
+  /// Records a dispatch with these counts of workgroups in x, y and z. No count may be zero.
+  void dispatch(const Launch& launch, const GroupCounts& counts);
+  /// Dispatches a launch that does not come from the caller's LaunchState, such as a transfer. The
+  /// next dispatch then sends all its state again, whatever its dirty bits say.
+  void dispatch_internal(const Launch& launch, const GroupCounts& counts) {
+    dispatch(launch, counts);
+    forced_changes_ = kAllNew;
+  }
+  /// Records a dispatch whose counts of workgroups lie in GPU memory. The queue reads them, once
+  /// the work that may write them has ended.
+  void dispatch_indirect(const Launch& launch, Address counts);
+  /// Appends the commands of a finished secondary. Its states stay in its own blocks.
+  void execute(const Encoder& secondary);
+
+  void finish_secondary() { sync_.drain(); }
+  void finish_primary();
+  const Recording& recording() const { return recording_; }
+  /// Discards the recording. The GPU must have finished with it.
+  void reset();
+
+ private:
+  RecordedDispatch& begin_dispatch(const Launch& launch, uint8_t changes);
+  void end_dispatch(RecordedDispatch& dispatch);
+  void set_up(const Program& program);
+  uint32_t size() const { return recording_.batch.dwords().size(); }
+
+  uint32_t write_surface(const Descriptor& descriptor);
+  uint32_t write_inline_surface(const Descriptor& descriptor);
+  uint32_t write_samplers(std::span<const Descriptor* const> samplers);
+  void load_interface(const Launch& launch);
+  void load_curbe(const Launch& launch);
+  void collect_blocks(std::vector<Bo*>& objects) const;
+
+  Context& context_;
+  BoCache& cache_;
+  const bool drain_each_dispatch_;
+  Recording recording_;
+  DispatchCommands commands_;
+  Synchronizer sync_;
+  StateStream states_;
+  /// The GPU's current setup, and the offsets in the state block of the last interface descriptor
+  /// and CURBE.
+  PipelineSetup setup_;
+  uint32_t interface_ = 0;
+  uint32_t curbe_ = 0;
+  /// ChangeBits that the next dispatch must send, even if its launch does not have them.
+  uint8_t forced_changes_ = kAllNew;
+  /// Working space for CostModel::work_for, kept so that a dispatch allocates nothing.
+  std::vector<abi::Interval> work_values_;
+};
+
+}  // namespace genvk::device

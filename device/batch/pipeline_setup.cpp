@@ -1,0 +1,157 @@
+#include "device/batch/pipeline_setup.h"
+
+#include <algorithm>
+
+#include "abi/descriptor_heap.h"
+#include "hardware/commands/memory_setup.h"
+#include "hardware/commands/pipeline.h"
+#include "hardware/commands/registers.h"
+
+namespace genvk::device {
+namespace {
+
+namespace cmd = hw::cmd;
+
+/// The least room that MEDIA_VFE_STATE sets aside for the CURBE, in bytes. It is enough for 64
+/// threads and all the push constants, so few kernels force a change of setup.
+constexpr uint32_t kMinCurbeCapacity = 4096;
+
+/// Whether `space` can stand for `needed`. All kernels that outgrow the hardware's largest scratch
+/// space have the same size code, so the buffers' sizes are compared too.
+bool covers(const ScratchSpace& space, const ScratchSpace& needed) {
+  return needed.bo == nullptr || (space.bo != nullptr && space.size_code >= needed.size_code &&
+                                  space.bo->size() >= needed.bo->size());
+}
+
+class SetupWriter {
+ public:
+  SetupWriter(const Context& context, Batch& batch, Synchronizer& sync)
+      : context_(context), batch_(batch), sync_(sync) {}
+
+  void select_pipeline();
+  void configure_l3(bool shared_memory);
+  void set_heaps(const Bo& state_heap, const Bo& instruction_heap);
+  void configure_front_end(const PipelineSetup& setup);
+
+ private:
+  const Context& context_;
+  Batch& batch_;
+  Synchronizer& sync_;
+};
+
+/// Write caches must be flushed, and then read-only ones invalidated, before the pipeline changes.
+void SetupWriter::select_pipeline() {
+  namespace select = cmd::pipeline_select;
+  constexpr uint32_t kChangePipelineAlone = 3;
+  // "Software must clear the COLOR_CALC_STATE Valid field" before it selects the GPGPU pipeline.
+  if (context_.traits().workarounds.select_needs_no_color_state) {
+    batch_.emit(batch_.packet(cmd::cc_state_pointers::kLayout));
+  }
+  sync_.flush_all();
+  sync_.invalidate_all();
+  batch_.emit(batch_.packet(select::kLayout)
+                  .set(select::kPipeline, select::Pipeline::Gpgpu)
+                  .set(select::kMask, kChangePipelineAlone));
+  if (const auto mode = cmd::gpgpu_barrier_mode(context_.gpu()))
+    batch_.load_register(mode->offset, mode->value);
+  // Allow preemption between workgroups. By i915's default, one walker holds the GPU until it ends.
+  // Mid-thread preemption would need a routine of ours to save the threads.
+  if (context_.traits().i915.preemption && !context_.options().unbroken) {
+    batch_.load_register(cmd::reg::kPreemption,
+                         cmd::reg::preemption_write(cmd::reg::PreemptionLevel::ThreadGroup));
+  }
+}
+
+/// The L3 may be repartitioned only while it is idle and empty. The second flush waits for the
+/// invalidation to complete.
+void SetupWriter::configure_l3(bool shared_memory) {
+  sync_.flush_all();
+  sync_.invalidate_all();
+  sync_.flush_all();
+  for (const auto [offset, value] : cmd::l3_setup(context_.gpu(), shared_memory)) {
+    batch_.load_register(offset, value);
+  }
+}
+
+void SetupWriter::set_heaps(const Bo& state_heap, const Bo& instruction_heap) {
+  namespace sba = cmd::state_base_address;
+  constexpr uint32_t kMaxPages = 0xfffff;
+  sync_.flush_all();
+
+  cmd::Packet packet = batch_.packet(sba::kLayout).set(sba::kStatelessMocs, context_.mocs());
+  const auto set_heap = [&](const sba::Heap& heap, const Bo* bo) {
+    packet.set(heap.modify, 1).set(heap.mocs, context_.mocs()).set(heap.modify_limit, 1);
+    // On Gen7 a bound of zero should mean none, but border colours are checked against it.
+    packet.set(heap.upper_bound, kMaxPages * kPageBytes);
+    packet.set(heap.size, bo != nullptr ? bo->size() / kPageBytes : kMaxPages);
+    if (bo != nullptr) batch_.set_address(packet, heap.base, {bo});
+  };
+  set_heap(sba::kGeneral, nullptr);  // Base 0: an offset of scratch is its GPU address.
+  set_heap(sba::kSurface, &state_heap);
+  if (context_.has_descriptor_heap()) {
+    // A kernel finds a bindless sampler from the dynamic state base, so that cannot move.
+    const uint64_t base = context_.descriptor_heap().base().value();
+    set_heap(sba::kDynamic, nullptr);
+    packet.set(sba::kDynamic.base, base).set(sba::kBindlessBase, base);
+    packet.set(sba::kBindlessModify, 1).set(sba::kBindlessMocs, context_.mocs());
+    packet.set(sba::kBindlessSize, abi::heap::kSlots - 1);
+  } else {
+    set_heap(sba::kDynamic, &state_heap);
+  }
+  set_heap(sba::kIndirect, nullptr);
+  set_heap(sba::kInstruction, &instruction_heap);
+  batch_.emit(packet);
+
+  // The caches hold states and instructions by their offsets from the old bases.
+  sync_.invalidate_all();
+}
+
+void SetupWriter::configure_front_end(const PipelineSetup& setup) {
+  namespace vfe = cmd::media_vfe_state;
+  sync_.stall();  // "A stalling PIPE_CONTROL is required before MEDIA_VFE_STATE."
+  cmd::Packet packet = batch_.packet(vfe::kLayout);
+  packet.set(vfe::kGpgpuMode, 1).set(vfe::kBypassGateway, 1).set(vfe::kResetGatewayTimer, 1);
+  packet.set(vfe::kMaxThreadsLessOne, context_.gpu().max_threads() - 1);
+  packet.set(vfe::kUrbEntries, context_.traits().min_urb_entries);
+  packet.set(vfe::kUrbEntrySize, context_.traits().min_urb_entries);
+  packet.set(vfe::kCurbeSize, setup.curbe_capacity / kRegisterBytes);
+  if (setup.scratch.bo != nullptr) {
+    packet.set(vfe::kScratchSize, setup.scratch.size_code);
+    batch_.set_address(packet, vfe::kScratchBase, {setup.scratch.bo});
+  }
+  batch_.emit(packet);
+}
+
+}  // namespace
+
+bool PipelineSetup::serves(const Program& program, const Bo& heap) const {
+  return state_heap == &heap && instruction_heap == &program.instruction_heap() &&
+         curbe_capacity >= program.curbe_bytes() && covers(scratch, program.scratch()) &&
+         (!program.uses_shared_memory() || l3_has_shared_memory);
+}
+
+PipelineSetup PipelineSetup::widened_for(const Context& context, const Program& program,
+                                         const Bo& heap) const {
+  const uint64_t dynamic_base =
+      context.has_descriptor_heap() ? context.descriptor_heap().base().value() : heap.address();
+  return {.state_heap = &heap,
+          .instruction_heap = &program.instruction_heap(),
+          .dynamic_offset = static_cast<uint32_t>(heap.address() - dynamic_base),
+          .curbe_capacity = std::max({curbe_capacity, program.curbe_bytes(), kMinCurbeCapacity}),
+          .scratch = covers(scratch, program.scratch()) ? scratch : program.scratch(),
+          // Shared memory takes ways from the L3 cache. We do not give them back within a batch.
+          .l3_has_shared_memory = l3_has_shared_memory || program.uses_shared_memory()};
+}
+
+void change_setup(const Context& context, Batch& batch, Synchronizer& sync,
+                  const PipelineSetup& from, const PipelineSetup& to) {
+  SetupWriter writer(context, batch, sync);
+  if (from.is_empty() || from.l3_has_shared_memory != to.l3_has_shared_memory)
+    writer.configure_l3(to.l3_has_shared_memory);
+  if (from.is_empty()) writer.select_pipeline();
+  if (from.state_heap != to.state_heap || from.instruction_heap != to.instruction_heap)
+    writer.set_heaps(*to.state_heap, *to.instruction_heap);
+  writer.configure_front_end(to);
+}
+
+}  // namespace genvk::device

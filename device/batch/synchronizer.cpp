@@ -1,0 +1,76 @@
+#include "device/batch/synchronizer.h"
+
+#include "hardware/commands/pipeline.h"
+
+namespace genvk::device {
+namespace {
+
+namespace cmd = hw::cmd;
+namespace pc = cmd::pipe_control;
+
+/// The target of the load in Workarounds::flush_needs_read_back: a register of the 3D pipeline that
+/// the kernel lets a batch write.
+constexpr uint32_t kUnusedRegister = 0x243c;
+}  // namespace
+
+/// Every PIPE_CONTROL of ours stalls the command streamer. In GPGPU mode Broadwell needs that with
+/// any flush, Gen9 with a texture invalidation or a write, and Ivy Bridge on every fourth.
+cmd::Packet Synchronizer::stalling_packet() {
+  has_stalled_ = true;
+  return batch_.packet(pc::kLayout).set(pc::kCommandStreamerStall, 1);
+}
+
+/// Before Gen9, a PIPE_CONTROL that stalls the command streamer must set one more bit. Of those
+/// that qualify, the stall at the scoreboard costs nothing.
+void Synchronizer::stall() {
+  batch_.emit(stalling_packet().set(pc::kStallAtScoreboard, 1));
+  needed_ &= ~kStall;
+}
+
+/// Flushed data is known to be in memory only once a post-sync write after it has landed. Skylake's
+/// workaround 0673 puts a stall before such a write.
+void Synchronizer::send_flush(cmd::Packet packet) {
+  if (traits_.workarounds.post_sync_write_needs_earlier_stall) stall();
+  if (traits_.typed_writes_use_render_cache) packet.set(pc::kRenderTargetFlush, 1);
+  packet.set(pc::kDataCacheFlush, 1).set(pc::kPostSync, pc::PostSync::WriteImmediate);
+  batch_.emit(packet, pc::kAddress, sync_address_);
+  if (traits_.workarounds.flush_needs_read_back)
+    batch_.load_register(kUnusedRegister, sync_address_);
+  needed_ &= ~(kStall | kFlush);
+}
+
+/// The caches are invalidated when the command is parsed, before its stall. So an invalidation
+/// cannot share a packet with the flush: work that is still running would fill the caches again.
+void Synchronizer::send_invalidation(cmd::Packet packet) {
+  packet.set(pc::kConstantCacheInvalidate, 1).set(pc::kTextureCacheInvalidate, 1);
+  batch_.emit(packet.set(pc::kStallAtScoreboard, 1));
+  if ((needed_ & kFlush) == 0) needed_ &= ~kInvalidate;
+}
+
+void Synchronizer::send_requested() {
+  const uint8_t bits = requested_ & needed_;
+  if ((bits & kFlush) != 0) {
+    send_flush(stalling_packet());
+  } else if ((bits & kStall) != 0) {
+    stall();
+  }
+  if ((bits & kInvalidate) != 0) send_invalidation(stalling_packet());
+}
+
+void Synchronizer::flush_all() {
+  send_flush(stalling_packet().set(pc::kRenderTargetFlush, 1).set(pc::kDepthCacheFlush, 1));
+}
+
+void Synchronizer::invalidate_all() {
+  send_invalidation(
+      stalling_packet().set(pc::kStateCacheInvalidate, 1).set(pc::kInstructionCacheInvalidate, 1));
+}
+
+void Synchronizer::write_timestamp(Address destination) {
+  apply();
+  if (traits_.workarounds.post_sync_write_needs_earlier_stall) stall();
+  batch_.emit(stalling_packet().set(pc::kPostSync, pc::PostSync::WriteTimestamp), pc::kAddress,
+              destination);
+}
+
+}  // namespace genvk::device

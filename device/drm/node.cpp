@@ -1,0 +1,85 @@
+#include "device/drm/node.h"
+
+#include <dirent.h>
+#include <fmt/format.h>
+#include <xf86drm.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <span>
+
+#include "device/base/error.h"
+#include "device/drm/connection.h"
+
+namespace genvk::device {
+namespace {
+
+constexpr uint16_t kIntel = 0x8086;
+
+const hw::Gpu* gpu_of(const drmDevice& device) {
+  if (device.bustype != DRM_BUS_PCI || (device.available_nodes & 1 << DRM_NODE_RENDER) == 0) {
+    return nullptr;
+  }
+  const drmPciDeviceInfo& ids = *device.deviceinfo.pci;
+  return ids.vendor_id == kIntel ? hw::find_gpu(ids.device_id) : nullptr;
+}
+
+/// Reads the heartbeat interval from sysfs, where older kernels do not show it. Zero turns the
+/// heartbeat off but not the kernel's other limits, so only an interval shorter than the default
+/// counts.
+void read_heartbeat(Node& node) {
+  const auto& [domain, bus, device, function] = node.pci_address;
+  const std::string path = fmt::format("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.{}/drm", domain,
+                                       bus, device, function);
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    int interval = 0;
+    std::ifstream(fmt::format("{}/{}/engine/rcs0/heartbeat_interval_ms", path, entry->d_name)) >>
+        interval;
+    if (interval <= 0) continue;
+    node.engine_folder = fmt::format("/sys/class/drm/{}/engine/rcs0", entry->d_name);
+    node.heartbeat = std::min(node.heartbeat, std::chrono::milliseconds(interval));
+  }
+}
+
+Node probe(const drmDevice& device, const hw::Gpu& gpu) {
+  const drmPciBusInfo& bus = *device.businfo.pci;
+  Node node{device.nodes[DRM_NODE_RENDER], {bus.domain, bus.bus, bus.dev, bus.func}, gpu};
+  const Connection connection(node);
+  node.pci_revision = device.deviceinfo.pci->revision_id;
+  node.revision = connection.parameter(I915_PARAM_REVISION);
+  node.address_space = connection.measure_address_space();
+  if (const int hz = connection.parameter(I915_PARAM_CS_TIMESTAMP_FREQUENCY); hz > 0) {
+    node.gpu.timestamp_hz = hz;
+  }
+  read_heartbeat(node);
+  return node;
+}
+
+}  // namespace
+
+std::vector<Node> find_nodes() {
+  std::array<drmDevicePtr, 16> devices{};
+  const int found = drmGetDevices2(DRM_DEVICE_GET_PCI_REVISION, devices.data(), devices.size());
+  if (found == -ENOMEM) throw Error(Failure::OutOfHostMemory);
+  const int count = std::clamp<int>(found, 0, devices.size());
+  const auto free_devices = [count](drmDevicePtr* list) { drmFreeDevices(list, count); };
+  const std::unique_ptr<drmDevicePtr, decltype(free_devices)> owner(devices.data(), free_devices);
+
+  std::vector<Node> nodes;
+  for (const drmDevice* device : std::span(devices.data(), count)) {
+    const hw::Gpu* gpu = gpu_of(*device);
+    if (gpu == nullptr) continue;
+    try {
+      nodes.push_back(probe(*device, *gpu));
+    } catch (const Error& error) {
+      if (error.failure() != Failure::UnusableGpu) throw;
+      print_message(fmt::format("cannot use the {}: {}", gpu->description, error.what()));
+    }
+  }
+  return nodes;
+}
+
+}  // namespace genvk::device

@@ -1,0 +1,56 @@
+// Finds the render nodes (/dev/dri/renderD*) of supported GPUs, and asks the kernel about each.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hardware/gpu.h"
+
+namespace genvk::device {
+
+struct PciAddress {
+  uint32_t domain = 0;
+  uint32_t bus = 0;
+  uint32_t device = 0;
+  uint32_t function = 0;
+};
+
+/// The size of a GPU's address space, and how much of it is in use. A submission lists nearly all
+/// of a device's buffer objects, so all must fit at once. Copies of this struct share `used_bytes`.
+struct AddressSpace {
+  /// The bytes that the application's memory must leave free, for batches, states and kernels.
+  static constexpr uint64_t kHeadroomBytes = 32 << 20;
+
+  /// The bytes that our objects may take together. This excludes what the kernel keeps pinned, and
+  /// a margin for the kernel to pin more.
+  uint64_t usable_bytes = UINT64_MAX;
+  uint64_t largest_object_bytes = UINT64_MAX;
+  /// Whether this is the global GTT, where the display's frame buffers are pinned too, as on Gen7.
+  bool is_global = false;
+  std::shared_ptr<std::atomic<uint64_t>> used_bytes = std::make_shared<std::atomic<uint64_t>>(0);
+};
+
+struct Node {
+  std::string path;
+  PciAddress pci_address;
+  /// The GPU's row of the hardware table, with the timestamp frequency that the kernel reports.
+  hw::Gpu gpu;
+  uint8_t pci_revision = 0;
+  /// The value of I915_PARAM_REVISION.
+  int32_t revision = 0;
+  AddressSpace address_space;
+  /// The interval of i915's heartbeat, by which it checks that the GPU still makes progress.
+  std::chrono::milliseconds heartbeat{2500};
+  /// The sysfs folder with the render engine's time limits, for messages.
+  std::string engine_folder = "/sys/class/drm/card*/engine/rcs0";
+};
+
+/// Returns a Node for each usable GPU. It prints why it skips a supported GPU that cannot be used.
+/// Other GPUs are skipped silently.
+std::vector<Node> find_nodes();
+
+}  // namespace genvk::device

@@ -1,0 +1,178 @@
+// Each transfer uses the widest unit that its alignment allows: an oword (16 bytes), a dword or a
+// byte for each invocation. A large buffer transfer first runs a narrow head to reach alignment.
+// Copying 10,000 bytes from offset 4 to offset 20 takes three dispatches: 3 dwords, 624 owords and
+// 1 dword.
+#include "device/transfer/transfer.h"
+
+#include <algorithm>
+
+#include "spirv_frontend/translate.h"
+
+namespace genvk::device {
+namespace {
+
+#include "spirv/copy_bytes.h"
+#include "spirv/copy_dwords.h"
+#include "spirv/copy_image_bytes.h"
+#include "spirv/copy_image_dwords.h"
+#include "spirv/copy_owords.h"
+#include "spirv/fill_dwords.h"
+#include "spirv/fill_owords.h"
+
+using Spirv = std::span<const uint32_t>;
+using enum TransferDispatch::Binding;
+
+constexpr uint32_t kOword = 16;
+constexpr uint32_t kDword = 4;
+/// Below this many bytes, an extra dispatch to reach alignment costs more than it saves.
+constexpr uint64_t kWorthAligning = 4096;
+constexpr uint32_t kTileRows = 32;
+
+/// What one dispatch of a buffer transfer moves: `count` units of `unit` bytes.
+struct Chunk {
+  uint32_t unit;
+  uint32_t count;
+  uint32_t bytes() const { return unit * count; }
+};
+
+/// The first chunk of a transfer of `size` bytes between these two offsets.
+Chunk first_chunk(uint64_t source, uint64_t destination, uint64_t size) {
+  const auto widest_unit = [](uint64_t bits) -> uint32_t {
+    if (bits % kOword == 0) return kOword;
+    return bits % kDword == 0 ? kDword : 1;
+  };
+  if (size < kWorthAligning) {
+    const uint32_t unit = widest_unit(source | destination | size);
+    return {unit, static_cast<uint32_t>(size / unit)};
+  }
+  const uint32_t unit = widest_unit(source | destination);
+  // Both offsets advance together, so only their difference limits the unit that they can reach.
+  const uint32_t best = widest_unit(source ^ destination);
+  const uint64_t bytes = unit < best ? best - source % best : std::min(size, kMaxTransferBytes);
+  return {unit, static_cast<uint32_t>(bytes / unit)};
+}
+
+/// Completes a copy or a fill. `source` is the index of the first unit to copy, or the fill's
+/// value.
+void run_chunk(TransferDispatch& dispatch, Chunk chunk, uint32_t source, Address destination) {
+  const uint32_t start = dispatch.bind(kDestination, destination, chunk.bytes());
+  dispatch.push({source, start / chunk.unit, chunk.count});
+  dispatch.run({chunk.count, 1, 1});
+}
+
+/// Binds a rectangle, and pushes its Plane of copy_image.comp. A whole image can be larger than a
+/// surface, so the surface covers only the rows, or rows of tiles, that the rectangle touches.
+void bind_plane(TransferDispatch& dispatch, TransferDispatch::Binding binding,
+                const Plane<Address>& plane, uint32_t first_row, RectangleSize size) {
+  const uint32_t top = plane.y + first_row;
+  const uint32_t y = plane.is_tiled() ? top % kTileRows : 0;
+  const uint64_t bytes = plane.is_tiled()
+                             ? align_up(y + size.rows, kTileRows) * plane.pitch
+                             : (size.rows - 1) * plane.pitch + plane.x_bytes + size.width_bytes;
+  const uint32_t start = dispatch.bind(binding, plane.base + (top - y) * plane.pitch, bytes);
+  dispatch.push({start, static_cast<uint32_t>(plane.pitch), plane.is_tiled(), plane.x_bytes, y});
+}
+
+/// Writes the rectangle `to`, in bands of rows that each fit one dispatch. The source is `pattern`,
+/// repeated, or `from` if the pattern is empty. A pattern's size is a power of two.
+void write_rectangle(TransferEncoder out, const Plane<Address>& from, const Plane<Address>& to,
+                     RectangleSize size, std::span<const std::byte> pattern) {
+  const auto bits_of = [](const Plane<Address>& p) { return p.base.offset | p.pitch | p.x_bytes; };
+  const bool in_dwords = (bits_of(from) | bits_of(to) | size.width_bytes) % kDword == 0;
+  const uint32_t max_rows =
+      std::max<uint64_t>(kMaxTransferBytes / std::max(from.pitch, to.pitch), 1);
+  for (uint32_t row = 0; row < size.rows; row += max_rows) {
+    const RectangleSize band{size.width_bytes, std::min(max_rows, size.rows - row)};
+    TransferDispatch dispatch(out, in_dwords ? Spirv(copy_image_dwords) : Spirv(copy_image_bytes));
+    if (pattern.empty()) {
+      bind_plane(dispatch, kSource, from, row, band);
+    } else {
+      dispatch.bind_source(pattern);
+      dispatch.push({0, 0, 0, 0, 0});  // With a pitch of zero, every row reads the same bytes.
+    }
+    bind_plane(dispatch, kDestination, to, row, band);
+    const uint32_t source_mask = pattern.empty() ? ~0U : pattern.size() - 1;
+    dispatch.push({band.width_bytes, band.rows, source_mask});
+    dispatch.run({band.width_bytes / (in_dwords ? kDword : 1), band.rows, 1});
+  }
+}
+
+}  // namespace
+
+const Program& BuiltinKernels::get(Spirv spirv) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = programs_.find(spirv.data()); found != programs_.end())
+    return found->second;
+  const auto kernel = std::make_shared<abi::Kernel>(
+      codegen::compile(spirv::translate(spirv), context_.gpu(), options_));
+  return programs_.try_emplace(spirv.data(), context_, kernel).first->second;
+}
+
+uint32_t TransferDispatch::bind(Binding binding, Address address, uint64_t size) {
+  const uint32_t skipped = address.offset % kCacheLineBytes;
+  address.offset -= skipped;
+  bindings_[binding] = buffer_descriptor(out_.kernels.context(), address,
+                                         std::min<uint64_t>(size + skipped, kMaxBufferRange));
+  return skipped;
+}
+
+void TransferDispatch::run(const GroupCounts& invocations) {
+  const abi::Interface& interface = program_.kernel().interface;
+  const std::vector<abi::Surface>& table = interface.binding_table;
+  std::array<const Descriptor*, 2> surfaces{};
+  for (size_t i = 0; i < table.size(); ++i) surfaces.at(i) = &bindings_[table[i].binding];
+  GroupCounts groups;
+  for (size_t axis = 0; axis < groups.size(); ++axis) {
+    groups[axis] = divide_up(invocations[axis], interface.local_size[axis]);
+  }
+  const Descriptor& source = bindings_[kSource];
+  const uint32_t inline_bytes =
+      source.inline_data != nullptr ? align_up(source.buffer_bytes, kUniformBlockBytes) : 0;
+  out_.encoder.dispatch_internal(
+      {program_, std::span(surfaces).first(table.size()), {}, inline_bytes, arguments_}, groups);
+}
+
+void copy_buffer(TransferEncoder out, Address source, Address destination, uint64_t size) {
+  for (uint64_t done = 0; done < size;) {
+    const Chunk chunk = first_chunk(source.offset + done, destination.offset + done, size - done);
+    const Spirv narrow = chunk.unit == kDword ? Spirv(copy_dwords) : Spirv(copy_bytes);
+    TransferDispatch dispatch(out, chunk.unit == kOword ? Spirv(copy_owords) : narrow);
+    const uint32_t start = dispatch.bind(kSource, source + done, chunk.bytes());
+    run_chunk(dispatch, chunk, start / chunk.unit, destination + done);
+    done += chunk.bytes();
+  }
+}
+
+void fill_buffer(TransferEncoder out, Address destination, uint64_t size, uint32_t value) {
+  for (uint64_t done = 0; done < size;) {
+    const Chunk chunk =
+        first_chunk(destination.offset + done, destination.offset + done, size - done);
+    TransferDispatch dispatch(out, chunk.unit == kOword ? Spirv(fill_owords) : Spirv(fill_dwords));
+    run_chunk(dispatch, chunk, value, destination + done);
+    done += chunk.bytes();
+  }
+}
+
+void update_buffer(TransferEncoder out, Address destination, std::span<const std::byte> data) {
+  TransferDispatch dispatch(out, copy_dwords);
+  dispatch.bind_source(data);
+  run_chunk(dispatch, {kDword, static_cast<uint32_t>(data.size() / kDword)}, 0, destination);
+}
+
+void copy_rectangle(TransferEncoder out, const Plane<Address>& from, const Plane<Address>& to,
+                    RectangleSize size) {
+  write_rectangle(out, from, to, size, {});
+}
+
+void fill_rectangle(TransferEncoder out, const Plane<Address>& to, RectangleSize size,
+                    const hw::FormatInfo& format, const hw::Texel& color) {
+  // Repeat the texel to fill 16 bytes, the size of the largest texel, so that one pattern size
+  // serves every format.
+  std::array<std::byte, 16> pattern{};
+  for (size_t offset = 0; offset < pattern.size(); offset += format.bytes) {
+    hw::encode_texel(format, color, &pattern[offset]);
+  }
+  write_rectangle(out, {}, to, size, pattern);
+}
+
+}  // namespace genvk::device

@@ -1,0 +1,51 @@
+// The optimization passes, by the subfolder that holds them.
+#pragma once
+
+#include "gen_ir/core/shader.h"
+#include "gen_ir/core/target.h"
+
+namespace genvk::ir {
+
+// values/
+
+/// Folds constants, applies algebraic rules, and merges equal values and redundant loads.
+void simplify(Shader& shader, const Target& target);
+/// Regroups integer sums so that uniform terms and loop-invariant terms are added first.
+void reassociate(Shader& shader, const Target& target);
+/// Forms multiply-adds and sub-dword reads. It runs late, since they hide operands from simplify.
+void fuse_operations(Shader& shader, const Target& target);
+
+// flow/
+
+/// Removes constant and empty branches and loops that run once, and turns small Ifs into selects.
+void simplify_control_flow(Shader& shader, const Target& target);
+/// Joins Ifs that test the same condition, and drops the phi operands that are never observed.
+void merge_branches(Shader& shader, const Target& target);
+/// Removes the instructions, branches and loops that no side effect depends on.
+void remove_dead_code(Shader& shader, const Target& target);
+
+// loops/
+
+/// Unrolls loops with a known trip count, fully or in part.
+void unroll_loops(Shader& shader, const Target& target);
+/// Moves the exit test from the top of a loop to the bottom.
+void rotate_loops(Shader& shader, const Target& target);
+/// Moves loop-invariant computations in front of their loop.
+void hoist_invariants(Shader& shader, const Target& target);
+/// Gives an induction variable of its own to a value that changes by a fixed step per iteration.
+void reduce_strength(Shader& shader, const Target& target);
+
+// memory/
+
+/// Turns the variables that are accessed only at constant offsets into SSA values.
+void promote_variables(Shader& shader, const Target& target);
+/// Sets kUnwritten on the loads from bindings that the shader never writes.
+void find_unwritten_buffers(Shader& shader, const Target& target);
+/// Removes the control barriers across which no accesses of two threads conflict.
+void remove_barriers(Shader& shader, const Target& target);
+/// Merges adjacent loads and stores into vectors, and trims components that nothing reads.
+void combine_accesses(Shader& shader, const Target& target);
+/// Computes an address from an earlier one where the two differ by a constant or by whole rows.
+void share_addresses(Shader& shader, const Target& target);
+
+}  // namespace genvk::ir

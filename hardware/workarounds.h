@@ -1,0 +1,80 @@
+// The errata and programming restrictions that need a workaround, each under one name. The compiler
+// or the device layer works around each where it is set, and the simulator enforces it there.
+// Names such as WaClearArfDependenciesBeforeEot are Intel's own.
+#pragma once
+
+#include "hardware/family.h"
+
+namespace genvk::hw {
+
+struct Workarounds : ByFamily {
+  // The EU.
+
+  /// `cmp` and `cmpn` cannot write an architecture register, and with a null destination they
+  /// need ThreadControl::Switch.
+  bool restricted_compare = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
+  /// A thread that ends with a flag register written but not read can hang the GPU
+  /// (WaClearArfDependenciesBeforeEot).
+  bool unread_flag_hangs_thread_end = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+  /// A 16-lane `cmp` to a null destination of any type but D releases its flag before it has
+  /// written it (WaCMPInstFlagDepClearedEarly).
+  bool compare_releases_flag_early = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
+  /// An `else` that jumps straight to its `endif` may land after it, with all lanes off
+  /// (Wa_220160235).
+  bool else_may_skip_endif = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+  /// In a 16-lane instruction that writes dwords, packed words in the second source do not step on
+  /// to the high lanes' if the low eight lanes are off.
+  bool word_source_needs_low_lanes = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
+  /// `mach` reads the accumulator at the offset of its own destination.
+  bool mach_reads_accumulator_at_destination =
+      flag({.yes = kGen7 | kHsw | kChv | kBxt, .no = kBdw | kSkl});
+  /// A half-float `mad` misreads a vector that starts in the upper half of a register.
+  bool half_mad_needs_aligned_sources = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
+  /// A send's response must not both overlap its payload and reach r127.
+  bool overlapping_send_avoids_r127 = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+
+  // Images.
+
+  /// `gather4` from an R32G32 format needs a surface of R32G32_FLOAT_LD, gives green when it is
+  /// asked for blue, and gives 1.0 where an integer 1 is due.
+  bool gather_misreads_rg32 = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
+  /// A typed read outside the surface gives an alpha of 0, even where the format has no alpha.
+  bool typed_reads_outside_lose_alpha = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
+
+  // Dispatch.
+
+  /// A kernel that uses shared memory must copy its index from r0.0[27:24] to sr0.1[11:8].
+  bool kernel_sets_shared_memory_index = flag({.yes = kHsw, .no = kGen7 | kGen8 | kGen9});
+  /// An indirect walker with a count of zero hangs, so a predicate must skip it
+  /// (WaIndirectDispatchPredicate).
+  bool empty_indirect_walker_hangs = flag({.yes = kGen7 | kHsw | kGen8, .no = kGen9});
+  /// Mesa skips such a walker too (IVB volume 2 part 2, "GPGPU Indirect Thread Dispatch"). Where it
+  /// does not, the simulator demands the workaround only with --pedantic.
+  bool mesa_skips_empty_walkers = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
+  /// While the general state heap has a size of zero, all of shared memory is out of bounds
+  /// (Broadwell's volume of workarounds).
+  bool shared_memory_needs_general_heap = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
+  /// The valid bit of COLOR_CALC_STATE must be cleared before PIPELINE_SELECT chooses GPGPU.
+  bool select_needs_no_color_state = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+
+  // PIPE_CONTROL. To stall is to set its Command Streamer Stall bit.
+
+  /// The command streamer runs on before a flush's post-sync write has landed, unless it loads
+  /// that write into a register.
+  bool flush_needs_read_back = flag({.yes = kHsw, .no = kGen7 | kGen8 | kGen9});
+  /// In GPGPU mode, one that stalls must come before one with a post-sync write
+  /// (WaStallBeforePostSyncOpOnGPGPU).
+  bool post_sync_write_needs_earlier_stall = flag({.yes = kGen9, .no = kGen7 | kHsw | kGen8});
+  /// Every fourth one must stall, not counting those that only invalidate read caches.
+  bool every_fourth_flush_must_stall = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
+  /// In GPGPU mode, one that flushes must stall.
+  bool gpgpu_flush_must_stall = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
+  /// One that stalls must also flush, write, or stall at the pixel scoreboard.
+  bool stall_needs_companion_bit = flag({.yes = kGen7 | kHsw | kGen8, .no = kGen9});
+  /// One that stalls must come before one that invalidates the state cache.
+  bool state_invalidation_needs_stall = flag({.yes = kGen7 | kHsw | kGen8, .no = kGen9});
+  /// In GPGPU mode, one that invalidates the texture cache must stall.
+  bool texture_invalidation_needs_stall = flag({.yes = kGen9, .no = kGen7 | kHsw | kGen8});
+};
+
+}  // namespace genvk::hw

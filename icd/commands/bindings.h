@@ -1,0 +1,49 @@
+// What the application has bound in a command buffer: a pipeline, descriptor sets and push
+// constants. Bindings looks the pipeline's table entries up in those sets, and the device layer's
+// LaunchState does the rest.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "device/kernel/launch.h"
+#include "icd/api/limits.h"
+#include "icd/descriptors/descriptor_set.h"
+#include "icd/pipelines/pipeline.h"
+
+namespace genvk::icd {
+
+class Bindings {
+ public:
+  explicit Bindings(const device::Context& context) : context_(context), launch_(context) {}
+
+  void bind_pipeline(const Pipeline& pipeline);
+  void bind_sets(uint32_t first, std::span<const VkDescriptorSet> sets, const uint32_t* offsets);
+  /// Binds the command buffer's own set as set `index`, and returns it for pushed descriptors.
+  DescriptorSet& push_set(const PipelineLayout& layout, uint32_t index);
+  void push_constants(uint32_t offset, const void* data, uint32_t bytes) {
+    launch_.set_arguments(abi::argument::kPushConstants + offset, data, bytes);
+  }
+
+  /// The launch is valid until the next call of any method, and must be passed to the encoder.
+  device::Launch take_launch(const device::GroupCounts& base, const device::GroupCounts& counts);
+  void reset();
+
+ private:
+  struct BoundSet {
+    const DescriptorSet* set = nullptr;
+    std::vector<uint32_t> dynamic_offsets;
+  };
+
+  void set_heap_arguments(uint32_t index, const DescriptorSet& set);
+  const device::Descriptor& find(const TableSource& source);
+
+  const device::Context& context_;
+  const Pipeline* pipeline_ = nullptr;
+  std::array<BoundSet, kMaxDescriptorSets> sets_;
+  std::optional<DescriptorSet> pushed_set_;
+  device::LaunchState launch_;
+};
+
+}  // namespace genvk::icd

@@ -1,0 +1,127 @@
+#include "icd/descriptors/descriptor_layout.h"
+
+#include <algorithm>
+
+#include "icd/api/debug.h"
+#include "icd/api/limits.h"
+#include "icd/api/structures.h"
+#include "icd/device/device.h"
+#include "icd/resources/sampler.h"
+
+namespace genvk::icd {
+namespace {
+
+std::span<const VkDescriptorBindingFlags> binding_flags(
+    const VkDescriptorSetLayoutCreateInfo& info) {
+  const auto* flags = find_in_chain<VkDescriptorSetLayoutBindingFlagsCreateInfo>(info);
+  if (flags == nullptr) return {};
+  return {flags->pBindingFlags, flags->bindingCount};
+}
+
+BindingLayout read_binding(const VkDescriptorSetLayoutCreateInfo& info, uint32_t index) {
+  const VkDescriptorSetLayoutBinding& given = info.pBindings[index];
+  BindingLayout binding{given.binding, given.descriptorType, given.descriptorCount};
+  const std::span flags = binding_flags(info);
+  binding.has_variable_count =
+      !flags.empty() && (flags[index] & VK_DESCRIPTOR_BINDING_VARIABLE_DESCRIPTOR_COUNT_BIT) != 0;
+  // For other types of descriptor the pointer may hold garbage, and in real programs it does.
+  if (binding.has_sampler() && given.pImmutableSamplers != nullptr) {
+    for (VkSampler sampler : std::span(given.pImmutableSamplers, given.descriptorCount)) {
+      binding.immutable_samplers.push_back(from_handle(sampler)->state());
+    }
+  }
+  return binding;
+}
+
+/// Whether the set may change after it is bound. A binding table is filled when a dispatch is
+/// recorded, so it cannot follow such a set.
+bool needs_heap(const VkDescriptorSetLayoutCreateInfo& info) {
+  if ((info.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR) != 0) return false;
+  const auto changes_while_pending = [](VkDescriptorBindingFlags flags) {
+    return (flags & VK_DESCRIPTOR_BINDING_UPDATE_UNUSED_WHILE_PENDING_BIT) != 0;
+  };
+  return (info.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT) != 0 ||
+         std::ranges::any_of(binding_flags(info), changes_while_pending) ||
+         debug_options().bindless;
+}
+
+void assign_heap_slots(SetLayout& layout) {
+  layout.slots = device::divide_up(layout.inline_bytes, abi::heap::kSlotBytes);
+  for (BindingLayout& binding : layout.bindings) {
+    if (binding.is_dynamic()) continue;
+    // The second slot holds the sampler, or the storage image's raw view.
+    const bool has_second_state = binding.type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER ||
+                                  binding.type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ||
+                                  binding.type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
+    binding.heap = {.first = layout.slots,
+                    .stride = has_second_state ? 2U : 1U,
+                    .has_variable_count =
+                        binding.has_variable_count && !binding.is_inline() && binding.count != 0};
+    layout.slots += binding.descriptors() * binding.heap.stride;
+  }
+}
+
+}  // namespace
+
+SetLayout::SetLayout(const device::Context& context, const VkDescriptorSetLayoutCreateInfo& info) {
+  for (uint32_t i = 0; i < info.bindingCount; ++i) bindings.push_back(read_binding(info, i));
+  std::ranges::sort(bindings, {}, &BindingLayout::binding);
+  for (BindingLayout& binding : bindings) {
+    binding.first = descriptors;
+    binding.first_dynamic = dynamic_offsets;
+    binding.first_inline_byte = inline_bytes;
+    descriptors += binding.descriptors();
+    if (binding.is_dynamic()) dynamic_offsets += binding.count;
+    if (binding.is_inline()) inline_bytes += binding.count;
+  }
+  if (context.has_descriptor_heap() && needs_heap(info)) assign_heap_slots(*this);
+}
+
+const BindingLayout* SetLayout::find(uint32_t binding) const {
+  // Most sets number their bindings from 0 without gaps.
+  if (binding < bindings.size() && bindings[binding].binding == binding) return &bindings[binding];
+  const auto found = std::ranges::lower_bound(bindings, binding, {}, &BindingLayout::binding);
+  return found != bindings.end() && found->binding == binding ? &*found : nullptr;
+}
+
+PipelineLayout::PipelineLayout(const VkPipelineLayoutCreateInfo& info) {
+  for (VkDescriptorSetLayout set : std::span(info.pSetLayouts, info.setLayoutCount)) {
+    sets_.push_back(from_handle(set)->layout());
+  }
+}
+
+VkResult api::CreateDescriptorSetLayout(VkDevice device,
+                                        const VkDescriptorSetLayoutCreateInfo* info,
+                                        const VkAllocationCallbacks* callbacks,
+                                        VkDescriptorSetLayout* layout) {
+  return create_object(device, callbacks, layout, from_handle(device)->context(), *info);
+}
+
+void api::GetDescriptorSetLayoutSupport(VkDevice device,
+                                        const VkDescriptorSetLayoutCreateInfo* info,
+                                        VkDescriptorSetLayoutSupport* support) {
+  uint64_t total = 0;
+  const BindingLayout* variable = nullptr;
+  const SetLayout layout(from_handle(device)->context(), *info);
+  const uint32_t limit = from_handle(device)->physical().properties().maxPerSetDescriptors;
+  for (const BindingLayout& binding : layout.bindings) {
+    total += binding.descriptors();
+    if (binding.has_variable_count) variable = &binding;
+  }
+  support->supported = total <= limit;
+  if (auto* limits = find_in_chain<VkDescriptorSetVariableDescriptorCountLayoutSupport>(*support)) {
+    limits->maxVariableDescriptorCount = 0;
+    if (variable != nullptr && support->supported == VK_TRUE) {
+      limits->maxVariableDescriptorCount =
+          variable->is_inline() ? kMaxInlineUniformBytes : limit - variable->first;
+    }
+  }
+}
+
+VkResult api::CreatePipelineLayout(VkDevice device, const VkPipelineLayoutCreateInfo* info,
+                                   const VkAllocationCallbacks* callbacks,
+                                   VkPipelineLayout* layout) {
+  return create_object(device, callbacks, layout, *info);
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,118 @@
+// The features and extensions that the driver offers on each GPU.
+#include "hardware/commands/state.h"
+#include "icd/device/capabilities.h"
+
+namespace genvk::icd {
+namespace {
+
+void add_api_features(Features& f, const hw::Traits& traits) {
+  f.robustBufferAccess = true;
+  f.pipelineStatisticsQuery = traits.i915.invocation_counter;
+  // The invocation counter belongs to the GPU context, and a secondary is copied into its primary's
+  // batch.
+  f.inheritedQueries = true;
+  f.hostQueryReset = true;
+  f.timelineSemaphore = true;
+  f.synchronization2 = true;
+  f.inlineUniformBlock = true;
+  f.pipelineCreationCacheControl = true;
+  f.pipelineExecutableInfo = true;
+  f.privateData = true;
+  f.maintenance4 = true;
+  f.bufferDeviceAddress = true;
+  f.robustBufferAccess2 = true;
+  f.nullDescriptor = true;
+  f.pipelineRobustness = true;
+}
+
+void add_descriptor_features(Features& f, const hw::Traits& traits) {
+  f.shaderUniformBufferArrayDynamicIndexing = true;
+  f.shaderStorageBufferArrayDynamicIndexing = true;
+  f.shaderUniformBufferArrayNonUniformIndexing = true;
+  f.shaderStorageBufferArrayNonUniformIndexing = true;
+  f.runtimeDescriptorArray = true;
+  f.descriptorBindingVariableDescriptorCount = true;
+  f.descriptorBindingPartiallyBound = true;
+  for (bool* feature : {&f.descriptorIndexing, &f.descriptorBindingUpdateUnusedWhilePending,
+                        &f.descriptorBindingUniformBufferUpdateAfterBind,
+                        &f.descriptorBindingStorageBufferUpdateAfterBind,
+                        &f.descriptorBindingSampledImageUpdateAfterBind,
+                        &f.descriptorBindingStorageImageUpdateAfterBind,
+                        &f.descriptorBindingUniformTexelBufferUpdateAfterBind,
+                        &f.descriptorBindingStorageTexelBufferUpdateAfterBind,
+                        &f.descriptorBindingInlineUniformBlockUpdateAfterBind}) {
+    *feature = traits.bindless_surfaces;
+  }
+}
+
+void add_image_features(Features& f, const hw::Traits& traits) {
+  f.imageCubeArray = f.shaderImageGatherExtended = f.samplerMirrorClampToEdge = true;
+  f.texelBufferAlignment = true;
+  f.hostImageCopy = true;
+  f.robustImageAccess = f.robustImageAccess2 = true;
+  f.samplerFilterMinmax = hw::cmd::sampler_state::kReduction.exists(traits.gen);
+  f.shaderStorageImageExtendedFormats = f.shaderStorageImageWriteWithoutFormat = true;
+  f.shaderStorageImageReadWithoutFormat = true;
+  f.shaderSampledImageArrayDynamicIndexing = f.shaderSampledImageArrayNonUniformIndexing = true;
+  f.shaderStorageImageArrayDynamicIndexing = f.shaderStorageImageArrayNonUniformIndexing = true;
+  f.shaderUniformTexelBufferArrayDynamicIndexing = true;
+  f.shaderUniformTexelBufferArrayNonUniformIndexing = true;
+  f.shaderStorageTexelBufferArrayDynamicIndexing = true;
+  f.shaderStorageTexelBufferArrayNonUniformIndexing = true;
+}
+
+void add_type_features(Features& f, const hw::Traits& traits) {
+  f.shaderInt8 = f.shaderInt16 = true;
+  f.storageBuffer8BitAccess = f.uniformAndStorageBuffer8BitAccess = f.storagePushConstant8 = true;
+  f.storageBuffer16BitAccess = f.uniformAndStorageBuffer16BitAccess = true;
+  f.storagePushConstant16 = true;
+  f.shaderFloat16 = f.shaderInt64 = true;
+  f.shaderFloat64 = traits.doubles;
+  // The data port's 64-bit atomics take only GPU addresses, so a buffer's address must be fixed.
+  f.shaderBufferInt64Atomics = traits.i915.softpin && traits.int64_atomics;
+  f.shaderIntegerDotProduct = true;
+}
+
+void add_shader_features(Features& f) {
+  f.variablePointers = f.variablePointersStorageBuffer = true;
+  f.scalarBlockLayout = f.uniformBufferStandardLayout = true;
+  f.vulkanMemoryModel = f.vulkanMemoryModelDeviceScope = true;
+  f.vulkanMemoryModelAvailabilityVisibilityChains = true;
+  f.subgroupSizeControl = f.computeFullSubgroups = true;
+  f.shaderSubgroupExtendedTypes = f.subgroupBroadcastDynamicId = true;
+  f.shaderZeroInitializeWorkgroupMemory = true;
+  f.shaderExpectAssume = true;
+  f.workgroupMemoryExplicitLayout = f.workgroupMemoryExplicitLayoutScalarBlockLayout = true;
+  f.workgroupMemoryExplicitLayout8BitAccess = f.workgroupMemoryExplicitLayout16BitAccess = true;
+  f.shaderBufferFloat32Atomics = f.shaderBufferFloat32AtomicAdd = true;
+  f.shaderSharedFloat32Atomics = f.shaderSharedFloat32AtomicAdd = true;
+}
+
+/// Vulkan 1.3 demands these of every device. Only a graphics queue could use them.
+void add_graphics_only_features(Features& f) {
+  f.multiview = f.imagelessFramebuffer = f.separateDepthStencilLayouts = true;
+  f.dynamicRendering = f.shaderDemoteToHelperInvocation = f.shaderTerminateInvocation = true;
+}
+
+}  // namespace
+
+Features features_of(const hw::Gpu& gpu) {
+  Features features;
+  add_api_features(features, gpu.traits);
+  add_descriptor_features(features, gpu.traits);
+  add_image_features(features, gpu.traits);
+  add_type_features(features, gpu.traits);
+  add_shader_features(features);
+  add_graphics_only_features(features);
+  return features;
+}
+
+ExtensionSet extensions_of(const Features& features) {
+  ExtensionSet set = ExtensionSet::all(Level::Device);
+  set.set(Extension::KHR_shader_atomic_int64, features.shaderBufferInt64Atomics);
+  set.set(Extension::EXT_descriptor_indexing, features.descriptorIndexing);
+  set.set(Extension::EXT_sampler_filter_minmax, features.samplerFilterMinmax);
+  return set;
+}
+
+}  // namespace genvk::icd

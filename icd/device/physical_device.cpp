@@ -1,0 +1,174 @@
+#include "icd/device/physical_device.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+#include <optional>
+
+#include "icd/api/limits.h"
+#include "icd/api/structures.h"
+#include "icd/device/capabilities.h"
+
+namespace genvk::icd {
+namespace {
+
+constexpr uint64_t kHeadroomBytes = device::AddressSpace::kHeadroomBytes;
+
+constexpr VkQueueFamilyProperties kQueueFamily{
+    .queueFlags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT,
+    .queueCount = 1,
+    .timestampValidBits = kTimestampBits,
+    .minImageTransferGranularity = {1, 1, 1}};
+
+VkPhysicalDeviceMemoryProperties memory_of(const device::Node& node) {
+  // The GPU's memory is the system's, and we leave a quarter of it to the rest of the machine. Of
+  // the address space, we keep back the headroom that must stay free, and as much again for the
+  // driver's own objects.
+  const uint64_t addresses = node.address_space.usable_bytes - 2 * kHeadroomBytes;
+  const uint64_t system_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  VkPhysicalDeviceMemoryProperties memory{.memoryHeapCount = 1};
+  memory.memoryHeaps[0] = {std::min(system_bytes / 4 * 3, addresses),
+                           VK_MEMORY_HEAP_DEVICE_LOCAL_BIT};
+
+  constexpr VkMemoryPropertyFlags kCoherent = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT |
+                                              VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+                                              VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  // Without a shared last-level cache, the first type is write-combined and the cached one is
+  // snooped.
+  if (!node.gpu.traits.llc) memory.memoryTypes[memory.memoryTypeCount++] = {kCoherent};
+  memory.memoryTypes[memory.memoryTypeCount++] = {kCoherent | VK_MEMORY_PROPERTY_HOST_CACHED_BIT};
+  return memory;
+}
+
+/// The memory that the kernel could provide without swapping, if it says.
+std::optional<uint64_t> available_system_bytes() {
+  std::ifstream file("/proc/meminfo");
+  std::string name;
+  for (uint64_t kibibytes = 0; file >> name >> kibibytes;) {
+    if (name == "MemAvailable:") return kibibytes * 1024;
+    file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  return std::nullopt;
+}
+
+VkBaseOutStructure* next_of(void* structure) {
+  return static_cast<VkBaseOutStructure*>(structure)->pNext;
+}
+
+}  // namespace
+
+PhysicalDevice::PhysicalDevice(const Instance& instance, device::Node node)
+    : instance_(instance),
+      node_(std::move(node)),
+      memory_(memory_of(node_)),
+      features_(features_of(node_.gpu)),
+      extensions_(extensions_of(features_)),
+      properties_(properties_of(
+          node_, features_, std::min(heap_bytes(), node_.address_space.largest_object_bytes))) {}
+
+VkExternalMemoryProperties external_memory_properties(VkExternalMemoryHandleTypeFlagBits type) {
+  constexpr VkExternalMemoryFeatureFlags kImportable = VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
+  const bool importable = type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+  return {.externalMemoryFeatures = importable ? kImportable : 0, .compatibleHandleTypes = type};
+}
+
+VkResult api::EnumerateDeviceExtensionProperties(VkPhysicalDevice device, const char* layer,
+                                                 uint32_t* count,
+                                                 VkExtensionProperties* properties) {
+  if (layer != nullptr) return VK_ERROR_LAYER_NOT_PRESENT;
+  return from_handle(device)->extensions().enumerate(count, properties);
+}
+
+VkResult api::EnumerateDeviceLayerProperties(VkPhysicalDevice /*device*/, uint32_t* count,
+                                             VkLayerProperties* layers) {
+  return EnumerateInstanceLayerProperties(count, layers);
+}
+
+void api::GetPhysicalDeviceFeatures(VkPhysicalDevice device, VkPhysicalDeviceFeatures* features) {
+  write_features(from_handle(device)->features(), kCoreFeatures, features);
+}
+
+void api::GetPhysicalDeviceFeatures2(VkPhysicalDevice device, VkPhysicalDeviceFeatures2* features) {
+  GetPhysicalDeviceFeatures(device, &features->features);
+  for (VkBaseOutStructure* link = next_of(features); link != nullptr; link = link->pNext) {
+    write_features(from_handle(device)->features(), link->sType, link);
+  }
+}
+
+void api::GetPhysicalDeviceProperties(VkPhysicalDevice device,
+                                      VkPhysicalDeviceProperties* properties) {
+  *properties = from_handle(device)->properties().core;
+}
+
+void api::GetPhysicalDeviceProperties2(VkPhysicalDevice device,
+                                       VkPhysicalDeviceProperties2* properties) {
+  GetPhysicalDeviceProperties(device, &properties->properties);
+  for (VkBaseOutStructure* link = next_of(properties); link != nullptr; link = link->pNext) {
+    write_properties(from_handle(device)->properties(), link->sType, link);
+  }
+  if (auto* host = find_in_chain<VkPhysicalDeviceHostImageCopyPropertiesEXT>(*properties)) {
+    write_host_copy_properties(*host);
+  }
+}
+
+void api::GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice /*device*/, uint32_t* count,
+                                                 VkQueueFamilyProperties* families) {
+  fill_array(1, count, families, [&](size_t i) { families[i] = kQueueFamily; });
+}
+
+void api::GetPhysicalDeviceQueueFamilyProperties2(VkPhysicalDevice /*device*/, uint32_t* count,
+                                                  VkQueueFamilyProperties2* families) {
+  fill_array(1, count, families,
+             [&](size_t i) { families[i].queueFamilyProperties = kQueueFamily; });
+}
+
+void api::GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
+                                            VkPhysicalDeviceMemoryProperties* properties) {
+  *properties = from_handle(device)->memory();
+}
+
+void api::GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice handle,
+                                             VkPhysicalDeviceMemoryProperties2* properties) {
+  PhysicalDevice& device = *from_handle(handle);
+  properties->memoryProperties = device.memory();
+  if (auto* budget = find_in_chain<VkPhysicalDeviceMemoryBudgetPropertiesEXT>(*properties)) {
+    const uint64_t used = device.heap_usage();
+    // Scratch space and command buffers take addresses too.
+    const device::AddressSpace& space = device.node().address_space;
+    const uint64_t taken = std::min(*space.used_bytes + kHeadroomBytes, space.usable_bytes);
+    const uint64_t available = std::min(available_system_bytes().value_or(device.heap_bytes()),
+                                        space.usable_bytes - taken);
+    *budget = {.sType = budget->sType,
+               .pNext = budget->pNext,
+               .heapBudget = {std::min(device.heap_bytes(), used + available)},
+               .heapUsage = {used}};
+  }
+}
+
+void api::GetPhysicalDeviceExternalBufferProperties(VkPhysicalDevice /*device*/,
+                                                    const VkPhysicalDeviceExternalBufferInfo* info,
+                                                    VkExternalBufferProperties* properties) {
+  properties->externalMemoryProperties = external_memory_properties(info->handleType);
+}
+
+void api::GetPhysicalDeviceExternalFenceProperties(
+    VkPhysicalDevice /*device*/, const VkPhysicalDeviceExternalFenceInfo* /*info*/,
+    VkExternalFenceProperties* properties) {
+  *properties = {properties->sType, properties->pNext};
+}
+
+void api::GetPhysicalDeviceExternalSemaphoreProperties(
+    VkPhysicalDevice /*device*/, const VkPhysicalDeviceExternalSemaphoreInfo* /*info*/,
+    VkExternalSemaphoreProperties* properties) {
+  *properties = {properties->sType, properties->pNext};
+}
+
+VkResult api::GetPhysicalDeviceToolProperties(VkPhysicalDevice /*device*/, uint32_t* count,
+                                              VkPhysicalDeviceToolProperties* /*tools*/) {
+  *count = 0;
+  return VK_SUCCESS;
+}
+
+}  // namespace genvk::icd

@@ -1,0 +1,124 @@
+#include "icd/pipelines/shader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "icd/api/debug.h"
+#include "icd/api/error.h"
+#include "icd/api/structures.h"
+#include "icd/descriptors/descriptor_layout.h"
+#include "icd/device/device.h"
+
+namespace genvk::icd {
+namespace {
+
+std::vector<spirv::Specialization> read_specializations(const VkSpecializationInfo* info) {
+  std::vector<spirv::Specialization> constants;
+  if (info == nullptr) return constants;
+  for (const VkSpecializationMapEntry& entry : std::span(info->pMapEntries, info->mapEntryCount)) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, static_cast<const std::byte*>(info->pData) + entry.offset,
+                std::min(entry.size, sizeof bits));
+    constants.push_back({entry.constantID, bits});
+  }
+  return constants;
+}
+
+std::vector<spirv::BindingLength> read_binding_lengths(const PipelineLayout& layout) {
+  std::vector<spirv::BindingLength> lengths;
+  for (uint32_t set = 0; set < layout.sets().size(); ++set) {
+    for (const BindingLayout& binding : layout.sets()[set]->bindings) {
+      lengths.push_back({set, binding.binding, binding.descriptors()});
+    }
+  }
+  return lengths;
+}
+
+/// Tells the compiler which of the shader's resources lie in the descriptor heap, and where.
+void place_resources_in_heap(ir::Shader& shader, const PipelineLayout& layout) {
+  for (ir::Resource& resource : shader.resources) {
+    const BindingLayout* binding = layout.find(resource.set, resource.binding);
+    if (binding == nullptr || !binding->heap || binding->count == 0) continue;
+    resource.heap = binding->heap;
+    resource.count = binding->descriptors();
+  }
+}
+
+/// Without robustBufferAccess2, Vulkan lets an access count as out of bounds if another access
+/// within 16 bytes of it is, so the compiler may combine them. The stage's choice of robustness
+/// overrides the pipeline's.
+bool wants_exact_bounds(const VkComputePipelineCreateInfo& info, const Device& device) {
+  constexpr auto kExact = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_ROBUST_BUFFER_ACCESS_2_EXT;
+  const auto* choice = find_in_chain<VkPipelineRobustnessCreateInfoEXT>(info.stage);
+  if (choice == nullptr) choice = find_in_chain<VkPipelineRobustnessCreateInfoEXT>(info);
+  return device.exact_buffer_bounds() || (choice != nullptr && (choice->storageBuffers == kExact ||
+                                                                choice->uniformBuffers == kExact));
+}
+
+codegen::Options read_options(const VkComputePipelineCreateInfo& info, const Device& device) {
+  const auto* size = find_in_chain<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.stage);
+  const VkPipelineShaderStageCreateFlags stage = info.stage.flags;
+  return {
+      .required_subgroup_size = size != nullptr ? size->requiredSubgroupSize : 0,
+      .allow_varying_subgroup_size =
+          (stage & VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT) != 0,
+      .require_full_subgroups =
+          (stage & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0,
+      .dispatch_base = (info.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0,
+      .robust_access = wants_exact_bounds(info, device),
+      .keep_text = (info.flags & VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR) != 0,
+      .debug = debug_options().compiler};
+}
+
+}  // namespace
+
+KernelSource::KernelSource(const VkComputePipelineCreateInfo& info, const Device& device)
+    : gpu_(device.physical().gpu()),
+      module_(*from_handle(info.stage.module)),
+      layout_(*from_handle(info.layout)),
+      entry_point_(info.stage.pName),
+      specializations_(read_specializations(info.stage.pSpecializationInfo)),
+      binding_lengths_(read_binding_lengths(layout_)),
+      options_(read_options(info, device)) {}
+
+Hash KernelSource::key() const {
+  Hasher hasher;
+  hasher.add(module_.hash()).add(std::span(entry_point_)).add(std::span(binding_lengths_));
+  hasher.add(options_.required_subgroup_size).add(options_.allow_varying_subgroup_size);
+  hasher.add(options_.require_full_subgroups).add(options_.dispatch_base).add(options_.keep_text);
+  hasher.add(options_.robust_access).add(specializations_.size());
+  for (const auto [id, bits] : specializations_) hasher.add(id).add(bits);
+  for (const auto& set : layout_.sets()) {
+    for (const BindingLayout& binding : set->bindings) {
+      hasher.add(binding.heap.first).add(binding.heap.stride).add(binding.heap.has_variable_count);
+    }
+  }
+
+  const codegen::DebugOptions& debug = options_.debug;
+  hasher.add(debug.simd_width).add(debug.force_spills);
+  for (const std::string& pass : debug.skipped_passes) hasher.add(std::span(pass));
+  return hasher.finish();
+}
+
+abi::Kernel KernelSource::compile() const {
+  try {
+    ir::Shader shader = spirv::translate(module_.words(), {.entry_point = entry_point_,
+                                                           .specializations = specializations_,
+                                                           .binding_lengths = binding_lengths_});
+    place_resources_in_heap(shader, layout_);
+    return codegen::compile(std::move(shader), gpu_, options_);
+  } catch (const ir::CompileError& error) {
+    throw Error(VK_ERROR_UNKNOWN,
+                fmt::format("cannot compile the shader '{}': {}", entry_point_, error.what()));
+  }
+}
+
+VkResult api::CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* info,
+                                 const VkAllocationCallbacks* callbacks, VkShaderModule* module) {
+  return create_object(device, callbacks, module,
+                       std::span(info->pCode, info->codeSize / sizeof(uint32_t)));
+}
+
+}  // namespace genvk::icd

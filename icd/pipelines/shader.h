@@ -1,0 +1,47 @@
+// VkShaderModule, and the compilation of one of its entry points into a kernel.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "codegen/compile.h"
+#include "icd/api/hash.h"
+#include "icd/api/object.h"
+#include "spirv_frontend/translate.h"
+
+namespace genvk::icd {
+
+class ShaderModule : public Object {
+ public:
+  explicit ShaderModule(std::span<const uint32_t> words)
+      : words_(words.begin(), words.end()), hash_(Hasher().add(words).finish()) {}
+
+  std::span<const uint32_t> words() const { return words_; }
+  const Hash& hash() const { return hash_; }
+
+ private:
+  std::vector<uint32_t> words_;
+  Hash hash_;
+};
+
+/// Everything that decides what a compute pipeline's kernel is.
+class KernelSource {
+ public:
+  KernelSource(const VkComputePipelineCreateInfo& info, const Device& device);
+
+  /// The key in a pipeline cache.
+  Hash key() const;
+  /// Throws an Error that names the cause if the shader is refused.
+  abi::Kernel compile() const;
+
+ private:
+  const hw::Gpu& gpu_;
+  const ShaderModule& module_;
+  const PipelineLayout& layout_;
+  std::string_view entry_point_;
+  std::vector<spirv::Specialization> specializations_;
+  std::vector<spirv::BindingLength> binding_lengths_;
+  codegen::Options options_;
+};
+
+}  // namespace genvk::icd

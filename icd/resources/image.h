@@ -1,0 +1,36 @@
+// VkImage: a layout of texels, bound to memory.
+#pragma once
+
+#include "device/drm/bo.h"
+#include "hardware/image/layout.h"
+#include "icd/api/object.h"
+#include "icd/resources/format.h"
+
+namespace genvk::icd {
+
+/// An image's texels are stored in the same way in every VkImageLayout.
+class Image : public Object {
+ public:
+  Image(const hw::Traits& traits, const VkImageCreateInfo& info);
+
+  const FormatMapping& format() const { return format_; }
+  const hw::ImageLayout& layout() const { return layout_; }
+  bool is_3d() const { return layout_.shape.type == hw::SurfaceType::Image3D; }
+  void bind(DeviceMemory& memory, VkDeviceSize offset);
+  device::Address address() const { return address_; }
+  /// The host's mapping, or null unless the image was created for host copies.
+  std::byte* host_data() const { return host_data_; }
+
+  /// Returns `range`, with VK_REMAINING_MIP_LEVELS and VK_REMAINING_ARRAY_LAYERS resolved.
+  VkImageSubresourceRange resolve(VkImageSubresourceRange range) const;
+  VkExtent3D extent(uint32_t level) const;
+
+ private:
+  const FormatMapping& format_;
+  hw::ImageLayout layout_;
+  bool is_copied_on_host_;
+  device::Address address_;
+  std::byte* host_data_ = nullptr;
+};
+
+}  // namespace genvk::icd

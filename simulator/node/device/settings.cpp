@@ -1,0 +1,58 @@
+#include "simulator/node/device/settings.h"
+
+#include <bit>
+#include <concepts>
+#include <cstdlib>
+
+namespace genvk::sim {
+namespace {
+
+constexpr char kGpuVariable[] = "GENSIM_PCI_ID";
+
+/// Calls `visit(variable, member)` for each setting but the GPU.
+void for_each_setting(auto& settings, auto visit) {
+  visit(kRootVariable, settings.root);
+  visit("GENSIM_STATS", settings.stats_path);
+  visit("GENSIM_KERNELS", settings.kernel_directory);
+  visit("GENSIM_SEED", settings.seed);
+  visit("GENSIM_BUDGET", settings.instruction_budget);
+  visit("GENSIM_JOBS", settings.jobs);
+  visit("GENSIM_EXACT_MATH", settings.exact_math);
+  visit("GENSIM_NULL", settings.null);
+  visit("GENSIM_TRACE", settings.trace);
+  visit("GENSIM_PEDANTIC", settings.pedantic);
+  visit("GENSIM_TIMING", settings.timing);
+  visit("GENSIM_LATENCY_SCALE", settings.latency_scale);
+  visit("GENSIM_TIME_LIMIT_DIVISOR", settings.time_limit_divisor);
+  visit("GENSIM_SUSPEND_AT", settings.suspend_at);
+}
+
+std::string text(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+uint64_t number(const char* name) { return std::strtoull(text(name).c_str(), nullptr, 10); }
+
+void put(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+void put(const char* name, std::integral auto value) { put(name, std::to_string(value)); }
+/// Stores a double as its bits, because the program may change the locale before it is parsed.
+void put(const char* name, double value) { put(name, std::bit_cast<uint64_t>(value)); }
+
+void get(const char* name, std::string& value) { value = text(name); }
+void get(const char* name, std::integral auto& value) { value = number(name); }
+void get(const char* name, double& value) { value = std::bit_cast<double>(number(name)); }
+
+}  // namespace
+
+void Settings::export_to_environment() const {
+  put(kGpuVariable, gpu->pci_id);
+  for_each_setting(*this, [](const char* name, const auto& value) { put(name, value); });
+}
+
+Settings Settings::from_environment() {
+  Settings settings{.gpu = hw::find_gpu(static_cast<uint32_t>(number(kGpuVariable)))};
+  for_each_setting(settings, [](const char* name, auto& value) { get(name, value); });
+  return settings;
+}
+
+}  // namespace genvk::sim

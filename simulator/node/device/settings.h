@@ -1,0 +1,44 @@
+// What the gensim program tells the library in its command's processes, through the environment.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "hardware/gpu.h"
+
+namespace genvk::sim {
+
+inline constexpr char kRootVariable[] = "GENSIM_ROOT";
+/// Paths below `Settings::root`: the file that stands for the render node, and a marker that a GPU
+/// fault creates.
+inline constexpr char kNodePath[] = "/dev/dri/renderD128";
+inline constexpr char kFaultMarkerPath[] = "/faulted";
+inline constexpr unsigned kDrmMajor = 226;
+inline constexpr unsigned kRenderMinor = 128;
+/// A stepping late enough that no driver works around an early one.
+inline constexpr int kPciRevision = 0x0b;
+
+struct Settings {
+  std::string root;  ///< Holds the simulated parts of /dev and /sys.
+  const hw::Gpu* gpu = nullptr;
+  std::string stats_path;
+  std::string kernel_directory;
+  uint64_t seed = 0;
+  uint64_t instruction_budget = uint64_t{1} << 31;
+  unsigned jobs = 0;
+  bool exact_math = false;
+  bool null = false;
+  bool trace = false;
+  bool pedantic = false;
+  bool timing = false;
+  double latency_scale = 1;
+  uint64_t time_limit_divisor = 1;
+  /// The number of the batch, counted from 1, at which the machine suspends. Zero for never.
+  uint64_t suspend_at = 0;
+
+  void export_to_environment() const;
+  /// `gpu` is null outside gensim.
+  static Settings from_environment();
+};
+
+}  // namespace genvk::sim

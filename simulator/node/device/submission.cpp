@@ -1,0 +1,135 @@
+#include "simulator/node/device/submission.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <ctime>
+
+#include "hardware/commands/decode.h"
+#include "hardware/isa/encoding.h"
+#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/command_streamer/time_limits.h"
+#include "simulator/eu/dispatch/run_dispatch.h"
+#include "simulator/timing/timeline.h"
+
+namespace genvk::sim {
+namespace {
+
+/// Writes `bytes` in one system call, so that the lines of several processes do not mix.
+void write_file(const std::string& path, int mode, std::string_view bytes) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666);
+  if (file < 0 && errno == EEXIST) return;
+  const bool is_written = file >= 0 && write(file, bytes.data(), bytes.size()) == std::ssize(bytes);
+  const int error = errno;
+  if (file >= 0) close(file);
+  if (!is_written) throw BatchFault("cannot write {}: {}", path, std::strerror(error));
+}
+
+/// Returns a kernel's size in bytes. It ends at the first end-of-thread send that no earlier branch
+/// jumps past.
+size_t kernel_size(std::span<const uint8_t> code, const hw::Traits& traits) {
+  int64_t furthest_target = 0;
+  int64_t at = 0;
+  while (true) {
+    const hw::Decoded decoded = hw::decode(code.subspan(at), traits);
+    if (!decoded.error.empty()) return at;
+    if (decoded.inst.send.end_of_thread && furthest_target <= at) return at + decoded.size;
+    furthest_target = std::max({furthest_target, at + decoded.inst.jip, at + decoded.inst.uip});
+    at += decoded.size;
+  }
+}
+
+/// Returns the file's name, which is a hash of its bytes.
+std::string save_kernel(const Settings& settings, const AddressSpace& memory,
+                        const Dispatch& dispatch) {
+  const uint64_t address = dispatch.bases.instruction + dispatch.kernel.kernel_offset;
+  const Mapping mapping = memory.find(address);
+  if (mapping.size == 0) return "";
+  const auto code = std::span(reinterpret_cast<const uint8_t*>(mapping.host), mapping.size)
+                        .subspan(address - mapping.address);
+  const std::string_view bytes(reinterpret_cast<const char*>(code.data()),
+                               kernel_size(code, settings.gpu->traits));
+  std::string name = fmt::format("{:016x}.bin", XXH64(bytes.data(), bytes.size(), 0));
+  write_file(settings.kernel_directory + "/" + name, O_EXCL, bytes);
+  return name;
+}
+
+/// Returns the CPU time used so far. Unless `--jobs` is 1, it includes the program's own threads.
+double cpu_seconds(const Settings& settings) {
+  timespec now{};
+  clock_gettime(settings.jobs == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+DispatchResult run_and_record(const Settings& settings, timing::Timeline* timeline,
+                              const Submission& submission, const Dispatch& dispatch) {
+  const std::string kernel =
+      settings.kernel_directory.empty() ? "" : save_kernel(settings, submission, dispatch);
+  if (settings.null) return {};
+  const auto run = [&] {
+    if (timeline == nullptr)
+      return timing::TimedResult{run_dispatch(*settings.gpu, submission, dispatch)};
+    timing::TimedResult timed = timeline->run(submission, dispatch);
+    if (timed.result.fault) return timed;
+    TimeLimits{static_cast<double>(settings.time_limit_divisor), submission.submitted}.check(
+        *settings.gpu, timeline->parameters(),
+        submission.context->image.registers.preemption_level(), timed.report);
+    return timed;
+  };
+  if (settings.stats_path.empty()) return run().result;
+
+  const double start = cpu_seconds(settings);
+  const auto [result, report] = run();
+  const double seconds = cpu_seconds(settings) - start;
+  const DispatchStatistics& counts = result.statistics;
+  std::string line = fmt::format(
+      R"({{"simd":{},"threads":{},"instructions":{},"sends":{},"scratch_bytes":{},)"
+      R"("shared_bytes":{},"cached_unsnooped_mappings":{},"cpu_seconds":{:.6f})",
+      counts.simd, counts.threads, counts.instructions, counts.sends, counts.scratch_bytes,
+      dispatch.kernel.shared_memory_bytes, submission.cached_unsnooped_mappings, seconds);
+  if (dispatch.walker.first_group != std::array<uint32_t, 3>{}) line += R"(,"resumes":true)";
+  if (!kernel.empty()) line += fmt::format(R"(,"kernel":"{}")", kernel);
+  if (timeline != nullptr) line += "," + to_json_members(report, timeline->parameters());
+  write_file(settings.stats_path, O_APPEND, line + "}\n");
+  return result;
+}
+
+}  // namespace
+
+Mapping Submission::find(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(mappings, address, {}, &Mapping::address);
+  if (after == mappings.begin()) return {};
+  const Mapping& mapping = *std::prev(after);
+  return address - mapping.address < mapping.size ? mapping : Mapping{};
+}
+
+std::optional<BatchFailure> Submission::run(const Settings& settings, timing::Timeline* timeline,
+                                            const std::atomic<bool>& cancel) const {
+  Batch batch{.address = batch_address,
+              .unprivileged_because = unprivileged_because,
+              .options = {.seed = settings.seed,
+                          .host_threads = settings.jobs,
+                          .exact_math = settings.exact_math,
+                          .pedantic = settings.pedantic,
+                          .instruction_budget = settings.instruction_budget,
+                          .cancel = &cancel},
+              .timeline = timeline};
+  batch.dispatch = [&](const Dispatch& dispatch) {
+    return run_and_record(settings, timeline, *this, dispatch);
+  };
+  if (settings.trace) {
+    batch.trace = [&](uint64_t address, std::span<const uint32_t> command) {
+      const std::string text = hw::cmd::command_to_text(settings.gpu->traits.gen, command);
+      std::fputs(fmt::format("gensim: {:012x}: {}\n", address, text).c_str(), stderr);
+    };
+  }
+  return run_batch(*settings.gpu, *this, context->image, batch);
+}
+
+}  // namespace genvk::sim

@@ -1,0 +1,113 @@
+#include "simulator/shared_functions/message/surfaces.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "simulator/core/bytes.h"
+#include "simulator/core/fault.h"
+
+namespace genvk::sim::eu {
+namespace {
+
+using hw::SurfaceType;
+namespace state = hw::cmd::surface_state;
+
+void check_image(const hw::cmd::View& view, const hw::ImageSurface& image) {
+  const hw::Tiling tiling = image.layout.shape.tiling;
+  if (tiling == hw::Tiling::W) fail("W-tiled surfaces are not supported");
+  if (view.get(state::kSamplesLog2) != 0) fail("multisampled surfaces are not supported");
+  if (view.get(state::kAuxiliaryMode) != 0) fail("compressed surfaces are not supported");
+  if (tiling == hw::Tiling::Linear) return;
+  const uint32_t tile_width = tiling == hw::Tiling::X ? 512 : 128;
+  if (image.address % hw::kTileBytes != 0 || image.layout.row_pitch % tile_width != 0) {
+    fail("a tiled surface must start at a tile, and have a pitch of whole tiles");
+  }
+}
+
+Surface decode_surface(hw::Gen gen, const hw::cmd::View& view, const Memory& memory) {
+  Surface surface{.type = view.get<SurfaceType>(state::kType)};
+  if (surface.type == SurfaceType::Null) return surface;
+  if (!surface.is_image() && surface.type != SurfaceType::Buffer) {
+    fail("surface type {} is not supported", static_cast<unsigned>(surface.type));
+  }
+  surface.format_number = view.get(state::kFormat);
+  surface.format = hw::find_format(surface.format_number);
+  surface.image = hw::unpack_image_surface(gen, view);
+  if (surface.is_image()) {
+    check_image(view, surface.image);
+    surface.buffer = memory.buffer(surface.image.address, kAddressMask);
+    surface.min_lod = view.get<float>(state::kMinLod) / 256;
+    return surface;
+  }
+  const hw::cmd::BufferSurface buffer = hw::cmd::unpack_buffer_surface(view);
+  surface.elements = buffer.elements;
+  surface.stride = buffer.stride;
+  surface.buffer = memory.buffer(buffer.address, buffer.elements * buffer.stride);
+  return surface;
+}
+
+}  // namespace
+
+std::array<int32_t, 3> Surface::extent(uint32_t level) const {
+  const hw::ImageShape& shape = image.layout.shape;
+  const auto at_level = [&](uint32_t size) {
+    return static_cast<int32_t>(hw::extent_at_level(size, image.first_level + level));
+  };
+  const bool is_3d = type == SurfaceType::Image3D;
+  return {at_level(shape.width), at_level(shape.height),
+          is_3d ? at_level(shape.depth) : static_cast<int32_t>(image.layers)};
+}
+
+const hw::FormatInfo& Surface::texel_format() const {
+  if (format == nullptr) fail("surface format {:#x} is not supported", format_number);
+  return *format;
+}
+
+LevelLocator::LevelLocator(const Surface& surface, int32_t level)
+    : surface_(surface), level_(level), width_(surface.elements) {
+  if (!surface.is_image() || static_cast<uint32_t>(level) >= surface.image.levels) return;
+  const auto [width, height, slices] = surface.extent(level);
+  width_ = width;
+  height_ = height;
+  slices_ = slices;
+}
+
+hw::Texel read_texel(const Surface& surface, const TexelPosition& position, Memory& memory) {
+  if (surface.type == SurfaceType::Null) return {};
+  const hw::FormatInfo& format = surface.texel_format();
+  std::array<std::byte, sizeof(hw::Texel)> bytes{};
+  if (const auto offset = LevelLocator(surface, position.level).offset_of(position)) {
+    // A buffer's stride may be less than its texels, so that the last ones reach past its end.
+    const auto size = std::min<uint64_t>(format.bytes, surface.buffer.size - *offset);
+    std::memcpy(bytes.data(), memory.at(surface.buffer, *offset, size), size);
+  }
+  return hw::decode_texel(format, bytes.data());
+}
+
+const Surface& Surfaces::look_up(const Request& request) {
+  const StateBases& bases = dispatch_.bases;
+  const uint8_t index = request.message.surface;
+  if (index == hw::kBindlessSurface && traits_.bindless_surfaces) {
+    if (request.bindless_offset >= bases.bindless_bytes) {
+      fail("the bindless surface state at offset {:#x} is past the {} bytes of its heap",
+           request.bindless_offset, bases.bindless_bytes);
+    }
+    return at(bases.bindless_surface + request.bindless_offset);
+  }
+  if (index >= hw::kBindlessSurface) fail("binding table index {} names no surface", index);
+  const uint64_t entry = bases.surface + dispatch_.kernel.binding_table_offset + 4 * index;
+  bound_[index] = &at(bases.surface + load<uint32_t>(memory_.at(entry, 4)));
+  return *bound_[index];
+}
+
+const Surface& Surfaces::at(uint64_t address) {
+  if (const auto known = by_address_.find(address); known != by_address_.end())
+    return known->second;
+  const unsigned bytes = state::kLayout.bytes(traits_.gen);
+  if (address % bytes != 0) fail("the surface state at {:#x} is misaligned", address);
+  std::array<uint32_t, 16> dwords{};
+  std::memcpy(dwords.data(), memory_.at(address, bytes), bytes);
+  return by_address_[address] = decode_surface(traits_.gen, {traits_.gen, dwords}, memory_);
+}
+
+}  // namespace genvk::sim::eu

@@ -1,0 +1,111 @@
+#include "simulator/timing/machine/parameters.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <string_view>
+
+#include "support/invariant.h"
+
+namespace genvk::sim::timing {
+namespace {
+
+// The fields of each core are explained, with their sources, in parameters.h.
+// clang-format off
+constexpr Microarchitecture kIvbCore{
+    .symmetric_pipes = false, .math_cycles = 2, .double_cycles = 2, .branch_cycles = 2,
+    .merges_equal_sources = false, .parallel_atomics = false};
+constexpr Microarchitecture kHswCore{
+    .symmetric_pipes = false, .math_cycles = 2, .double_cycles = 2, .branch_cycles = 6,
+    .merges_equal_sources = false, .parallel_atomics = false};
+constexpr Microarchitecture kBdwCore{
+    .symmetric_pipes = true, .math_cycles = 4, .double_cycles = 2, .branch_cycles = 8,
+    .merges_equal_sources = false, .parallel_atomics = true};
+constexpr Microarchitecture kChvCore{
+    .symmetric_pipes = true, .math_cycles = 4, .double_cycles = 4, .branch_cycles = 8,
+    .merges_equal_sources = false, .parallel_atomics = true};
+constexpr Microarchitecture kSklCore{
+    .symmetric_pipes = true, .math_cycles = 4, .double_cycles = 2, .branch_cycles = 8,
+    .merges_equal_sources = true, .parallel_atomics = true};
+constexpr Microarchitecture kBxtCore{
+    .symmetric_pipes = true, .math_cycles = 4, .double_cycles = 4, .branch_cycles = 8,
+    .merges_equal_sources = true, .parallel_atomics = true};
+// clang-format on
+
+/// The L3 cache, and its link to the ring that leads to the LLC and to memory.
+struct L3 {
+  unsigned (*banks)(const hw::Topology&);
+  unsigned bank_kib;                    ///< The part of a bank that caches data.
+  unsigned ring_write_bytes;            ///< Per cycle, on a GPU of several slices.
+  unsigned one_slice_ring_write_bytes;  ///< Per cycle, on a GPU of one slice.
+};
+
+unsigned two_banks(const hw::Topology& /*topology*/) { return 2; }
+unsigned two_per_subslice(const hw::Topology& topology) { return 2 * topology.subslices(); }
+unsigned four_per_full_slice(const hw::Topology& topology) {
+  return topology.subslices_per_slice < 3 ? 2 : 4 * topology.slices;
+}
+
+/// IVB volume 1 part 7, 1.1 and 3: a bank has 128 KiB, half of them for caching. No manual gives
+/// the rate of the ring, so it is taken to be that of a Broadwell of one slice.
+constexpr L3 kIvbL3{two_per_subslice, 64, 32, 32};
+// These three are from Configurations.
+constexpr L3 kBdwL3{four_per_full_slice, 128, 64, 32};
+constexpr L3 kSklL3{four_per_full_slice, 128, 64, 64};
+constexpr L3 kAtomL3{two_banks, 128, 64, 64};
+
+/// A PCI id fixes neither the clock nor the memory, so one typical machine represents each family.
+struct Machine {
+  std::string_view family;  ///< As in `hw::Gpu::name`.
+  unsigned megahertz;
+  unsigned megatransfers;  ///< The memory's millions of transfers a second, on two 64-bit channels.
+  Microarchitecture core;
+  L3 l3;
+};
+
+/// Ivy Bridge is an HD 4000, Haswell an HD 4600, and Skylake and its successors a UHD 620.
+constexpr Machine kMachines[] = {
+    {"ivb", 1150, 1600, kIvbCore, kIvbL3}, {"byt", 750, 1333, kIvbCore, kIvbL3},
+    {"hsw", 1200, 1600, kHswCore, kIvbL3}, {"bdw", 1000, 1600, kBdwCore, kBdwL3},
+    {"chv", 600, 1600, kChvCore, kAtomL3}, {"skl", 1150, 2400, kSklCore, kSklL3},
+    {"kbl", 1150, 2400, kSklCore, kSklL3}, {"cfl", 1150, 2400, kSklCore, kSklL3},
+    {"bxt", 750, 1866, kBxtCore, kAtomL3}, {"glk", 750, 2400, kBxtCore, kAtomL3}};
+constexpr unsigned kMemoryBusBytes = 16;
+/// The only fitted constant: the share of the bus that clpeak reaches on the HD 4600 and UHD 620.
+constexpr double kMemoryEfficiency = 0.8;
+/// Configurations: 2 MB for each CPU core, and there are two at least.
+constexpr unsigned kLlcBytes = 4 << 20;
+
+Latencies scaled(double scale) {
+  Latencies all;
+  for (int* const latency :
+       {&all.arithmetic, &all.accumulator, &all.math, &all.slow_math, &all.payload, &all.l3_hit,
+        &all.shared_memory, &all.l3_miss, &all.constant_hit, &all.sampler_hit, &all.sampler_l3_hit,
+        &all.barrier, &all.spawner}) {
+    *latency = std::max<int>(std::lround(*latency * scale), 1);
+  }
+  return all;
+}
+
+}  // namespace
+
+Parameters parameters_of(const hw::Gpu& gpu, double latency_scale) {
+  const auto* const machine = std::ranges::find(kMachines, gpu.name, &Machine::family);
+  invariant(machine != std::end(kMachines), "the timing model has a machine for every GPU");
+  const L3& l3 = machine->l3;
+  return {.subslices = gpu.topology.subslices(),
+          .eus_per_subslice = gpu.threads_per_subslice / gpu.topology.threads_per_eu,
+          .threads_per_eu = gpu.topology.threads_per_eu,
+          .megahertz = machine->megahertz,
+          .core = machine->core,
+          .l3_banks = l3.banks(gpu.topology),
+          .l3_bytes = l3.banks(gpu.topology) * (l3.bank_kib << 10),
+          .llc_bytes = gpu.traits.llc ? kLlcBytes : 0,
+          .ring_write_bytes =
+              gpu.topology.slices == 1 ? l3.one_slice_ring_write_bytes : l3.ring_write_bytes,
+          .memory_bytes_per_cycle =
+              kMemoryEfficiency * kMemoryBusBytes * machine->megatransfers / machine->megahertz,
+          .latency = scaled(latency_scale)};
+}
+
+}  // namespace genvk::sim::timing

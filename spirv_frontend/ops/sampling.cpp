@@ -1,0 +1,188 @@
+// The image instructions that use a sampler: samples with an explicit level or gradients, and
+// gathers. Each becomes the IR's Sample.
+
+#include "spirv_frontend/math/scalar_math.h"
+#include "spirv_frontend/ops/handlers.h"
+#include "spirv_frontend/ops/image_access.h"
+
+namespace genvk::spirv {
+namespace {
+
+using enum spv::Op;
+using ir::SampleKind;
+
+/// The range of the texel offsets that a Sample's immediate can hold.
+constexpr int32_t kMinConstantOffset = -8;
+constexpr int32_t kMaxConstantOffset = 7;
+
+/// Builds one instruction: first compare() and project() if they apply, then sample() or gather().
+class Sampling {
+ public:
+  /// `has_third_operand` says that a depth reference or a gather's component follows the
+  /// coordinate.
+  Sampling(Context& context, const Instruction& instruction, bool has_third_operand)
+      : context_(context),
+        b_(context.builder),
+        instruction_(instruction),
+        image_(context, instruction[0], Kind::SampledImage),
+        extra_(instruction, has_third_operand ? 3 : 2) {
+    require(!image_.is(spv::Dim::Buffer) && !image_.type().is_storage,
+            "its image cannot be sampled");
+    mode_.coordinates = image_.coordinates();
+    coordinates_ = image_.components(instruction[1], Kind::Float, mode_.coordinates);
+  }
+
+  Sampling& compare() {
+    mode_.compares = true;
+    reference_ = image_.components(instruction_[2], Kind::Float, 1)[0];
+    return *this;
+  }
+
+  /// Divides the coordinates and the depth reference by the component after the coordinates.
+  Sampling& project() {
+    const Value q = image_.components(instruction_[1], Kind::Float, mode_.coordinates + 1).back();
+    for (Value& coordinate : coordinates_) coordinate = b_(Op::FDiv, coordinate, q);
+    if (mode_.compares) reference_ = b_(Op::FDiv, reference_, q);
+    return *this;
+  }
+
+  void sample() {
+    require((extra_.level != 0) != (extra_.gradients[0] != 0), "it needs either Lod or Grad");
+    require(extra_.offset == 0 || take_constant_offset(offset()),
+            "its offset must be a constant from -8 to 7");
+    std::vector<Value> level;
+    mode_.kind = SampleKind::Level;
+    if (extra_.level != 0) {
+      level = image_.components(extra_.level, Kind::Float, 1);
+    } else if (image_.is(spv::Dim::Cube)) {
+      level = {cube_level()};
+    } else {
+      mode_.kind = SampleKind::Gradients;
+      for (const Id gradient : extra_.gradients) {
+        for (const Value derivative : derivatives(gradient)) level.push_back(derivative);
+      }
+    }
+    define_texel(context_, instruction_, send(level));
+  }
+
+  void gather() {
+    require(image_.is(spv::Dim::Dim2D) || image_.is(spv::Dim::Cube), "it takes a 2D or cube image");
+    if (!mode_.compares) {
+      const uint64_t component = context_.constant(instruction_[2]);
+      require(component < 4, "its component must be 0, 1, 2 or 3");
+      mode_.gather_component = component;
+    }
+    if (extra_.four_offsets == 0) {
+      return define_texel(context_, instruction_,
+                          gather_at(extra_.offset != 0 ? offset() : std::vector<Value>{}));
+    }
+    const Object offsets = context_.object(extra_.four_offsets);
+    require(offsets.type->kind == Kind::Array && offsets.type->element->holds(Kind::Int) &&
+                offsets.size() == 8,
+            "its offsets must be four pairs of integers");
+    // Four offsets take four gathers. The fourth texel of each is the one at its offset.
+    define_texel(context_, instruction_, context_.generate(4, [&](uint32_t i) {
+      const auto dword = [&](Value x) { return b_.resize(ir::Type::B32, x, true); };
+      return gather_at({dword(offsets[2 * i]), dword(offsets[2 * i + 1])})[3];
+    }));
+  }
+
+ private:
+  Real real(Value value) const { return {b_, value}; }
+  std::vector<Value> derivatives(Id id) const {
+    return image_.components(id, Kind::Float, image_.axes());
+  }
+
+  std::vector<Value> offset() const {
+    require(!image_.is(spv::Dim::Cube), "a cube takes no offset");
+    return image_.components(extra_.offset, Kind::Int, image_.axes());
+  }
+
+  /// Puts the offsets in the Sample's immediate. Returns false unless all are constants in range.
+  bool take_constant_offset(const std::vector<Value>& offsets) {
+    mode_.offsets = {};
+    std::array<int8_t, 4> small{};
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      const auto offset =
+          static_cast<int32_t>(context_.as_constant(offsets[i]).value_or(kMaxConstantOffset + 1));
+      if (offset < kMinConstantOffset || offset > kMaxConstantOffset) return false;
+      small[i] = offset;
+    }
+    mode_.offsets = small;
+    return true;
+  }
+
+  Scalars gather_at(const std::vector<Value>& offsets) {
+    const bool is_small = take_constant_offset(offsets);
+    mode_.kind = is_small ? SampleKind::Gather : SampleKind::GatherOffset;
+    return send(is_small ? std::vector<Value>{} : offsets);
+  }
+
+  /// Emits the Sample.
+  Scalars send(const std::vector<Value>& after_coordinates) {
+    std::vector<Value> operands = coordinates_;
+    if (image_.is(spv::Dim::Cube)) {
+      // The sampler needs a direction that is divided by its largest component.
+      const Real wider = max(abs(real(operands[0])), abs(real(operands[1])));
+      const Real scale = max(wider, abs(real(operands[2]))).apply(Op::FRcp);
+      for (uint32_t i = 0; i < 3; ++i) operands[i] = real(operands[i]) * scale;
+    }
+    operands.insert(operands.end(), after_coordinates.begin(), after_coordinates.end());
+    if (mode_.compares) operands.push_back(reference_);
+    return image_.sample(mode_, operands);
+  }
+
+  /// The level of detail for a cube with gradients, since the sampler takes no gradients of a
+  /// direction. The point on the face is p / m, where m is the major component of the direction p.
+  /// By the quotient rule its derivative is (dp - p * dm / m) / m. The level is log2 of the longer
+  /// of the two derivatives, measured in texels.
+  Value cube_level() {
+    const auto size = [&](uint32_t axis) { return abs(real(coordinates_[axis])); };
+    const Value is_y_over_x = b_(Op::FGe, size(1), size(0));
+    const Value is_z = b_(Op::FGe, size(2), max(size(0), size(1)));
+    const auto major_of = [&](const std::vector<Value>& vector) {
+      return select(is_z, real(vector[2]), select(is_y_over_x, real(vector[1]), real(vector[0])));
+    };
+    const Real inverse = major_of(coordinates_).apply(Op::FRcp);
+    const auto squared_length = [&](Id gradient) {
+      std::vector<Value> on_face = derivatives(gradient);
+      const Real relative_change = major_of(on_face) * inverse;
+      for (uint32_t i = 0; i < 3; ++i) {
+        on_face[i] = fma(-real(coordinates_[i]), relative_change, real(on_face[i])) * inverse;
+      }
+      return real(dot(b_, on_face, on_face));
+    };
+    const Real by_x = squared_length(extra_.gradients[0]);
+    const Real longest = max(by_x, squared_length(extra_.gradients[1]));
+    // A face runs from -1 to 1. The lengths are squared, so the logarithm is halved.
+    const Real texels_per_unit = real(b_.emit(Op::UToF, ir::Type::B32, {image_.query()[0]})) * 0.5;
+    return (longest * texels_per_unit * texels_per_unit).apply(Op::FLog2) * 0.5;
+  }
+
+  Context& context_;
+  ir::Builder& b_;
+  const Instruction& instruction_;
+  const Image image_;
+  const ImageOperands extra_;
+  ir::SampleMode mode_;
+  std::vector<Value> coordinates_;
+  Value reference_;
+};
+
+}  // namespace
+
+bool translate_sampling(Context& context, const Instruction& in) {
+  switch (in.op) {
+    case OpImageSampleExplicitLod: Sampling(context, in, false).sample(); return true;
+    case OpImageSampleDrefExplicitLod: Sampling(context, in, true).compare().sample(); return true;
+    case OpImageSampleProjExplicitLod: Sampling(context, in, false).project().sample(); return true;
+    case OpImageSampleProjDrefExplicitLod:
+      Sampling(context, in, true).compare().project().sample();
+      return true;
+    case OpImageGather: Sampling(context, in, true).gather(); return true;
+    case OpImageDrefGather: Sampling(context, in, true).compare().gather(); return true;
+    default: return false;
+  }
+}
+
+}  // namespace genvk::spirv

@@ -1,0 +1,1 @@
+genvk_library(genvk_support fmt::fmt)

@@ -1,8 +1,0 @@
-pkg_check_modules(NODE_TEST_DRM REQUIRED IMPORTED_TARGET libdrm_intel)
-genvk_test(node_test gensim_eu PkgConfig::NODE_TEST_DRM)
-set(streamer ${PROJECT_SOURCE_DIR}/simulator/command_streamer)
-target_sources(node_test PRIVATE ${streamer}/hazards.cpp ${streamer}/sequence_rules.cpp)
-set(node ${PROJECT_SOURCE_DIR}/simulator/node)
-target_sources(node_test PRIVATE ${node}/placement.cpp ${node}/storage.cpp)
-target_compile_definitions(node_test PRIVATE GENSIM="$<TARGET_FILE:gensim>")
-add_dependencies(node_test gensim)

@@ -1,0 +1,148 @@
+#!/usr/bin/env python3
+"""Runs random shaders, and compares their results with those of an independent evaluator.
+
+The seed picks the shader, and in turn the GPU, the SIMD width and whether spills are forced.
+A failing shader is saved as AmberScript; --reduce shrinks it first.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass
+from multiprocessing import Pool
+from pathlib import Path
+
+from generator import Generator
+from statements import walk
+
+BATCH = 40
+# Far more instructions than a random shader runs, so that a miscompiled loop ends soon.
+BUDGET = 20_000_000
+GPUS = ["skl", "ivb", "hsw", "bdw", "chv", "bxt", "byt"]
+
+
+@dataclass(frozen=True)
+class Configuration:
+    width: int
+    debug: str
+    command: tuple
+
+
+def width_of(seed):
+    return (8, 16, 32)[seed % 3]
+
+
+def configuration(seed, options):
+    if options.driver:
+        return Configuration(options.driver_width, "",
+                             (options.genvk, "run", "--driver", options.driver))
+    width = width_of(seed)
+    debug = f"check,simd{width}" + (",spill" if seed // 3 % 3 == 0 else "")
+    run = (options.genvk, "run")
+    if options.mutant:
+        debug, run = debug.removeprefix("check,"), (*run, "--driver", options.mutant)
+    gensim = (Path(options.genvk).with_name("gensim"), "--jobs", 1, "--budget", BUDGET,
+              "--gpu", options.gpu[seed // 9 % len(options.gpu)], "--seed", options.sim_seed,
+              "--pedantic")
+    return Configuration(width, debug, (*map(str, gensim), "--", *run))
+
+
+def run(shaders, how):
+    """What went wrong, or None."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{shader.seed}.amber") for shader in shaders]
+        for shader, path in zip(shaders, paths):
+            path.write_text(shader.script(how.width))
+        result = subprocess.run([*how.command, *paths], text=True,
+                                env={**os.environ, "GENVK_DEBUG": how.debug},
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    passed = result.returncode == 0 and f"{len(shaders)} passed, 0 failed" in result.stdout
+    return None if passed else result.stdout or f"exit status {result.returncode}"
+
+
+def shrink(shader, still_fails):
+    """Removes runs of statements, from long to short and from outside in, while it still fails."""
+    bodies = [shader.body] + [body for statement in reversed(list(walk(shader.body)))
+                              for body in statement.bodies]
+    for body in bodies:
+        in_use = [shader.body] + [each for s in walk(shader.body) for each in s.bodies]
+        length = len(body) if any(body is each for each in in_use) else 0
+        while length:
+            for start in reversed(range(0, len(body), length)):
+                removed = body[start:start + length]
+                del body[start:start + length]
+                if not still_fails():
+                    body[start:start] = removed
+            length //= 2
+
+
+def report(shader, how, options):
+    """Whether the shader fails on its own."""
+    output = run([shader], how)
+    if output is None:
+        return False
+    for _ in range(2 if options.reduce else 0):
+        shrink(shader, lambda: run([shader], how) is not None)
+    path = options.keep / f"random_{shader.seed}.amber"
+    options.keep.mkdir(parents=True, exist_ok=True)
+    path.write_text(shader.script(how.width))
+    print(f"GENVK_DEBUG={how.debug} {' '.join(map(str, how.command))} {path}")
+    print(run([shader], how)[:600], flush=True)
+    return True
+
+
+def run_batch(batch):
+    """How many shaders ran, and how many of them failed."""
+    seeds, how, options = batch
+    shaders = [Generator(seed, not options.only_32_bit, not options.no_clusters,
+                         is_for_genvk=not options.driver).shader() for seed in seeds]
+    if (output := run(shaders, how)) is None:
+        return len(seeds), 0
+    suspects = [shader for shader in shaders if f"/{shader.seed}.amber (" not in output]
+    failures = sum(report(shader, how, options)
+                   for shader in suspects[:1 if options.stop_at_failure else None])
+    if failures == 0:
+        print(output, end="", flush=True)  # They fail only together.
+        failures = 1
+    return len(seeds), failures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--genvk", default=Path(__file__).parents[3] / "build/bin/genvk")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--gpu", nargs="+", default=GPUS)
+    parser.add_argument("--sim-seed", type=int, default=1, help="gensim's --seed")
+    parser.add_argument("--jobs", type=int, default=1, help="batches that run at once")
+    parser.add_argument("--stop-at-failure", action="store_true")
+    parser.add_argument("--driver", help="check the evaluator against this driver's manifest")
+    parser.add_argument("--mutant", help="a manifest of our driver with a fault planted in it")
+    parser.add_argument("--driver-width", type=int, default=8, help="that driver's subgroup size")
+    parser.add_argument("--only-32-bit", action="store_true")
+    parser.add_argument("--no-clusters", action="store_true",
+                        help="leave out clustered operations, which Debian's lavapipe lacks")
+    parser.add_argument("--reduce", action="store_true")
+    parser.add_argument("--keep", type=Path, default=Path("."), help="where failures are saved")
+    options = parser.parse_args()
+
+    seeds = defaultdict(list)
+    for seed in range(options.first, options.first + options.count):
+        seeds[configuration(seed, options)].append(seed)
+    batches = [(its_seeds[start:start + BATCH], how, options)
+               for how, its_seeds in seeds.items() for start in range(0, len(its_seeds), BATCH)]
+    ran = failed = 0
+    with Pool(options.jobs) as pool:
+        for count, failures in pool.imap_unordered(run_batch, batches):
+            ran, failed = ran + count, failed + failures
+            if failed and options.stop_at_failure:
+                break
+    print(f"random: {ran - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

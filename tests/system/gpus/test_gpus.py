@@ -1,0 +1,145 @@
+"""The same shaders on every GPU, and the ways in which the GPUs differ."""
+
+import json
+import re
+import sys
+
+import feature_table
+from command_test import BUILD, GENVK, PRIMES, SOURCE, CommandTest
+from feature_table import GEN9, GPUS
+
+CASES = SOURCE / "tests/cases"
+GENSIM = BUILD / "bin/gensim"
+# Newer validation layers refuse its memory order, which older compilers write.
+SEQUENTIAL = CASES / "clspv/atomics_2024.amber"
+CHECKED = {"GENVK_DEBUG": "check"}
+OTHER_GPUS = [gpu for gpu in GPUS if gpu != "skl"]
+
+
+class Cases(CommandTest):
+    def test_every_case_passes_on_every_gpu_and_none_is_skipped(self):
+        for folder, count in (("bench", 12), ("traps", 36), ("clspv", 42)):
+            files = sorted((CASES / folder).glob("*.amber"))
+            self.assertGreaterEqual(len(files), count)
+            for gpu in OTHER_GPUS:
+                with self.subTest(gpu=gpu, folder=folder):
+                    self.expect_passes(gpu, [file for file in files if file != SEQUENTIAL],
+                                       "--validate")
+
+    def test_sequentially_consistent_atomics_run_on_every_gpu(self):
+        for gpu in GPUS:
+            with self.subTest(gpu=gpu):
+                self.expect_passes(gpu, [SEQUENTIAL])
+
+    def expect_passes(self, gpu, files, *options):
+        output = self.genvk("run", *options, "--sim", gpu, *files, env=CHECKED)
+        self.assertIn(f"\n{len(files)} passed, 0 failed, 0 skipped\n", output)
+
+
+class Regressions(CommandTest):
+    """Scripts that once failed. A line `# gpus: ivb hsw` limits one to those GPUs."""
+
+    @staticmethod
+    def applies(file, gpu):
+        named = re.search(r"(?m)^# gpus: (.*)", file.read_text())
+        return not named or gpu in named[1].split()
+
+    def test_each_passes_on_every_gpu_that_it_applies_to(self):
+        for gpu in GPUS:
+            files = [file for file in sorted((CASES / "regressions").glob("*.amber"))
+                     if self.applies(file, gpu)]
+            with self.subTest(gpu):
+                output = self.call(GENSIM, "--gpu", gpu, "--pedantic", "--", GENVK, "run", *files,
+                                   env=CHECKED)
+                self.assertIn(f"\n{len(files)} passed, 0 failed, 0 skipped\n", output)
+
+
+class Language(CommandTest):
+    def test_only_64_bit_atomics_are_missing_before_gen9(self):
+        self.call(sys.executable, "-B", CASES / "language/generate.py", self.folder)
+        files = sorted(self.folder.glob("*.amber"))
+        for gpu in OTHER_GPUS:
+            with self.subTest(gpu):
+                output = self.genvk("run", "--sim", gpu, *files, env=CHECKED)
+                lacks = set(re.findall(r"(?m)^SKIP .* lacks (\w+)", output))
+                self.assertEqual(lacks, set() if gpu in GEN9 else {"shaderBufferInt64Atomics"})
+
+
+class Traits(CommandTest):
+    def run_case(self, case, gpu, wrong_trait, status):
+        """Runs on a copy of the driver whose compiler believes the opposite of one trait."""
+        return self.genvk("run", "--sim", gpu, "--driver", BUILD / "tests/wrong_traits/icd.json",
+                          CASES / f"traps/{case}.amber",
+                          env={"WRONG_TRAIT": wrong_trait, "GENVK_DEBUG": ""}, status=status)
+
+    def test_a_compiler_with_the_wrong_logical_modifiers_fails(self):
+        case = "core_negate_abs_into_logic"
+        for gpu in GPUS:
+            with self.subTest(gpu):
+                output = self.run_case(case, gpu, "logical_source_modifiers", 1)
+                self.assertRegex(output, "values are wrong|rule logic-absolute")
+        self.run_case(case, "skl", "", 0)
+
+    def test_a_compiler_without_the_qword_rule_faults_where_it_holds(self):
+        case = "gen_int64_moves_and_conversions"
+        for gpu in ("chv", "bxt"):
+            with self.subTest(gpu):
+                output = self.run_case(case, gpu, "qword_aligned_64bit_regions", 1)
+                self.assertIn("rule qword-regions", output)
+        # Skylake has no such rule, so its compiler goes without it anyway.
+        self.run_case(case, "skl", "", 0)
+
+    def test_a_loop_past_the_reach_of_gen7_runs_in_simd32(self):
+        output = self.genvk("run", "--sim", "ivb", CASES / "regressions/far_loop.amber",
+                            env={"GENVK_DEBUG": "check,simd32"})
+        self.assertIn("1 passed, 0 failed, 0 skipped", output)
+
+
+class Memory(CommandTest):
+    def unsnooped(self, gpu, *command):
+        """For each dispatch."""
+        self.call(GENSIM, "--gpu", gpu, "--stats", "stats", "--", *command, env={
+            "VK_ICD_FILENAMES": str(BUILD / "share/genvk/genvk_icd.json")})
+        return {json.loads(line)["cached_unsnooped_mappings"]
+                for line in self.read("stats").splitlines()}
+
+    def test_without_an_llc_we_map_no_cached_memory_that_the_gpu_does_not_snoop(self):
+        for gpu in ("byt", "chv", "bxt"):
+            with self.subTest(gpu):
+                self.assertEqual(self.unsnooped(gpu, GENVK, "run", PRIMES), {0})
+                self.assertEqual(self.unsnooped(
+                    gpu, BUILD / "tests/bin/icd_test",
+                    "--gtest_filter=Transfers.*:Addresses.*:*Imported*:Quer*"), {0})
+
+
+class PciIds(CommandTest):
+    def test_the_ids_that_libdrm_refuses_are_named_and_all_others_work(self):
+        ids = re.findall(r"0x(\w{4})\b", (SOURCE / "hardware/gpu.cpp").read_text())
+        self.assertEqual(len(ids), 191)
+        refused = set()
+        for pci_id in ids:
+            output = self.genvk("devices", "--sim", pci_id)
+            if f"libdrm_intel does not know its PCI id, {pci_id}" in output:
+                refused.add(pci_id)
+            else:
+                self.assertIn(f"[8086:{pci_id}], Vulkan 1.3", output)
+        # Debian 12's libdrm refuses these six, and Debian 13's none.
+        self.assertIn(refused, ({"0155", "0157", "9ba0", "9bab", "9bc0", "9bcb"}, set()))
+
+    def test_the_smallest_and_the_largest_parts_run_barriers_and_scratch(self):
+        cases = [CASES / f"traps/{name}.amber"
+                 for name in ("gen_big_private_array", "field_many_groups_with_barriers")]
+        for part in ("0152", "0402", "0422", "1602", "1622", "1902", "192a", "5a84", "5913",
+                     "3185", "3ea1", "9b41"):
+            with self.subTest(part):
+                self.genvk("run", "--sim", part, *cases)
+
+
+class FeatureTable(CommandTest):
+    def test_the_page_is_what_the_drivers_report(self):
+        if f"Mesa {feature_table.MESA_VERSION}" not in self.genvk(
+                "exec", "--sim", "skl", "--driver", feature_table.mesa_driver("skl"), "--",
+                "vulkaninfo", "--summary"):
+            self.skipTest(f"the page describes Mesa {feature_table.MESA_VERSION}")
+        self.assertEqual(feature_table.PAGE.read_text(), feature_table.page(GENVK),
+                         "tests/system/gpus/feature_table.py writes the page")

@@ -1,0 +1,1 @@
+genvk_test(amber_test genvk_amber)

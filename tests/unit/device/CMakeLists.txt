@@ -1,0 +1,2 @@
+genvk_test(device_layer_test genvk_device)
+without_vulkan(device_layer_test)
