@@ -32,6 +32,23 @@ struct Workarounds : ByFamily {
   bool half_mad_needs_aligned_sources = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
   /// A send's response must not both overlap its payload and reach r127.
   bool overlapping_send_avoids_r127 = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+  /// A half-float `mad` repeats a pair of halves, and not one, for a scalar source.
+  bool half_mad_repeats_pairs = flag({.yes = kBdw, .no = kGen7 | kHsw | kChv | kGen9});
+  /// `math` works only while the thread rounds to nearest even (IVB volume 4 part 3, 6.41).
+  bool math_needs_nearest_rounding = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
+  /// A `sel` with a condition may give zero for a denormal double (IVB volume 4 part 3, 6.55).
+  bool min_max_flushes_double_denormals = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
+  /// While denormals are kept, a `sel` with a condition gives a NaN if either source is a
+  /// signalling NaN (WaOCLEnableFMaxFMinPlusZero).
+  bool min_max_passes_signalling_nan = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
+
+  // Messages.
+
+  /// A stale count in n0 can release a `wait` before its barrier is complete, so n0 must be cleared
+  /// before each barrier message (WaResetN0BeforeGatewayMessage).
+  bool barrier_needs_cleared_n0 = flag({.yes = kGen9, .no = kGen7 | kHsw | kGen8});
+  /// OWord block messages do not check the surface's bounds (Broadwell's volume of workarounds).
+  bool block_reads_ignore_bounds = flag({.yes = kBdw, .no = kGen7 | kHsw | kChv | kGen9});
 
   // Images.
 
@@ -40,6 +57,13 @@ struct Workarounds : ByFamily {
   bool gather_misreads_rg32 = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
   /// A typed read outside the surface gives an alpha of 0, even where the format has no alpha.
   bool typed_reads_outside_lose_alpha = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
+  /// A typed atomic on a null surface reads and writes memory at random.
+  bool typed_atomics_ignore_null_surfaces = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
+  /// The cube wrap mode misbehaves with integer formats, so their faces must be clamped.
+  bool integer_cubes_need_clamping = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
+  /// The levels of a tiled image with texels of 8 or 16 bits must be aligned to 16 rows
+  /// (WaUseVAlign16OnTileXYBpp816).
+  bool small_texels_need_tall_alignment = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
 
   // Dispatch.
 
@@ -56,6 +80,13 @@ struct Workarounds : ByFamily {
   bool shared_memory_needs_general_heap = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
   /// The valid bit of COLOR_CALC_STATE must be cleared before PIPELINE_SELECT chooses GPGPU.
   bool select_needs_no_color_state = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+  /// A MEDIA_VFE_STATE must directly follow that PIPELINE_SELECT, or a context that is saved
+  /// between the two can hang when it is restored (WaSendDummyVFEafterPipelineSelect).
+  bool select_needs_front_end_state = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+  /// The stall before MEDIA_VFE_STATE must also flush the caches (WaSendMIFLUSHBeforeVFE).
+  bool front_end_state_needs_flush = flag({.yes = kBdw | kGen9, .no = kGen7 | kHsw | kChv});
+  /// The flush before L3 is partitioned anew must flush L3 itself, which clears shared memory.
+  bool l3_change_needs_l3_flush = flag({.yes = kBdw, .no = kGen7 | kHsw | kChv | kGen9});
 
   // PIPE_CONTROL. To stall is to set its Command Streamer Stall bit.
 
@@ -73,6 +104,8 @@ struct Workarounds : ByFamily {
   bool stall_needs_companion_bit = flag({.yes = kGen7 | kHsw | kGen8, .no = kGen9});
   /// One that stalls must come before one that invalidates the state cache.
   bool state_invalidation_needs_stall = flag({.yes = kGen7 | kHsw | kGen8, .no = kGen9});
+  /// One that stalls and flushes the data cache must come before one that invalidates any cache.
+  bool invalidation_needs_flush = flag({.yes = kHsw, .no = kGen7 | kGen8 | kGen9});
   /// In GPGPU mode, one that invalidates the texture cache must stall.
   bool texture_invalidation_needs_stall = flag({.yes = kGen9, .no = kGen7 | kHsw | kGen8});
 };

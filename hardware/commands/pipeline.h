@@ -32,6 +32,7 @@ inline constexpr Field kCommandStreamerStall{"command_streamer_stall", bit(1, 20
 inline constexpr Field kStoreDataIndex{"store_data_index", bit(1, 21)};
 inline constexpr Field kWriteRegister{"write_register", bit(1, 23)};
 inline constexpr Field kGlobalGtt{"global_gtt", bit(1, 24)};
+inline constexpr Field kL3Flush{"l3_flush", {kAbsent, bit(1, 27)}};
 inline constexpr Field kAddress{"address", {bits(2, 31, 2), bits(2, 47, 2)}, Kind::Address};
 /// A post-sync write is always a qword.
 inline constexpr Field kValue{"value", {bits(3, 63, 0), bits(4, 63, 0)}};

@@ -39,6 +39,10 @@ constexpr uint32_t offset(Gen gen) { return ByGen<uint32_t>{0xb020, 0x7034}[gen]
 inline constexpr Field kSharedMemory{"shared_memory", bit(0, 0)};
 inline constexpr Field kUrb{"urb", {bits(0, 6, 1), bits(0, 7, 1)}};
 inline constexpr Field kUrbLowBandwidth{"urb_low_bandwidth", {bit(0, 7), kAbsent}};
+/// Intel's runtime and Beignet set this bit in every partition, and no manual at hand names it.
+inline constexpr Field kForGpgpu{"for_gpgpu", {kAbsent, bit(0, 8)}};
+/// An uncorrectable error in L3 hangs the GPU, rather than spreading.
+inline constexpr Field kHangOnError{"hang_on_error", {kAbsent, bit(0, 9)}};
 inline constexpr Field kReadOnly{"read_only", {bits(0, 19, 14), bits(0, 17, 11)}};
 inline constexpr Field kData{"data", {bits(0, 26, 21), bits(0, 24, 18)}};
 inline constexpr Field kAll{"all", {kAbsent, bits(0, 31, 25)}};
