@@ -19,8 +19,8 @@ namespace genvk::codegen {
 
 namespace {
 
-/// Latencies in cycles, as Intel's compiler has them (docs/internals/timing.md). Buffers are taken to miss L3
-/// half the time.
+/// Latencies in cycles, as Intel's compiler has them (docs/internals/timing.md). Buffers are taken
+/// to miss L3 half the time.
 constexpr uint32_t kArithmeticLatency = 14;
 constexpr uint32_t kMathLatency = 24;
 constexpr uint32_t kSharedLatency = 150;

@@ -79,9 +79,9 @@ def fails(fault, build, is_planted=True):
                        f"--gtest_filter={tests}"]
             signs = ["GPU fault", "FAILED"]
         else:
-            command = [sys.executable, "-B", ROOT / "tests/stress/random/run.py", "--stop-at-failure",
-                       "--genvk", build / "bin/genvk", "--mutant", manifest, "--keep", name,
-                       "--count", str(RANDOM_SHADERS)]
+            command = [sys.executable, "-B", ROOT / "tests/stress/random/run.py",
+                       "--stop-at-failure", "--genvk", build / "bin/genvk", "--mutant", manifest,
+                       "--keep", name, "--count", str(RANDOM_SHADERS)]
             signs = ["GENVK_DEBUG="]
         done = subprocess.run(command, text=True, errors="replace", stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT,

@@ -128,7 +128,8 @@ class ShaderData(CommandTest):
         text = CLSPV.replace("Struct %float", "Struct %float %uint").replace(
             "OpDecorate %Push", "OpMemberDecorate %Out 1 Offset 4\nOpDecorate %Push")
         self.assertIn("0: 2 4294967295\n",
-                      self.run_shader(self.write("k.spvasm", text), "--buffer=0=0,-1", "--push=1,2"))
+                      self.run_shader(self.write("k.spvasm", text), "--buffer=0=0,-1",
+                                      "--push=1,2"))
 
     def test_an_unsized_array_of_buffers_compiles_and_runs(self):
         shader = self.write("heap.comp", HEAP)

@@ -18,8 +18,8 @@ FOR_GRAPHICS = re.compile(r"fragment|geometry|tessellation|clip|cull|output|draw
 INTRODUCTION = f"""# Features by GPU
 
 What genvk and Mesa {MESA_VERSION} (hasvk before Gen9, then anv) report on each simulated GPU, as
-`genvk devices --features` prints it. `tests/system/gpus/feature_table.py` writes this page, and a test
-holds it current.
+`genvk devices --features` prints it. `tests/system/gpus/feature_table.py` writes this page, and a
+test holds it current.
 
 A cell names who offers the row. Where their numbers differ, genvk's comes first and Mesa's second.
 What only Mesa offers is left out if it is for graphics. Kaby, Coffee, Whiskey, Amber and Comet Lake

@@ -109,8 +109,8 @@ class Generators(unittest.TestCase):
         return self.generate("amber/registry/generate_tables.py", inputs, ["out.cpp"], error)
 
     def names(self, grammar, error=""):
-        return self.generate("spirv_frontend/module/generate_names.py", {"grammar": json.dumps(grammar)},
-                             ["out.cpp"], error)
+        return self.generate("spirv_frontend/module/generate_names.py",
+                             {"grammar": json.dumps(grammar)}, ["out.cpp"], error)
 
     def test_and_and_or_group_from_the_left(self):
         self.assertEqual(parse_depends("a,b+c"), [("a", "c"), ("b", "c")])

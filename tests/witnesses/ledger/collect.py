@@ -108,5 +108,5 @@ class Collector:
         return self.opencl(gpu, {"OCL_ICD_VENDORS": INTEL_RUNTIME})
 
     def beignet(self, gpu, libraries):
-        return self.opencl(gpu, {"OCL_IGNORE_SELF_TEST": "1"}, TESTS / "witnesses/opencl/with_beignet",
-                           libraries)
+        return self.opencl(gpu, {"OCL_IGNORE_SELF_TEST": "1"},
+                           TESTS / "witnesses/opencl/with_beignet", libraries)

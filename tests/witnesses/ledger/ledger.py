@@ -78,7 +78,8 @@ def check(collector, options):
                        f"({counts['witnessed'] / total:.0%}), {counts['cited']} cited, "
                        f"{counts['neither']} with neither")
     if unproven:
-        print("Stop emitting these, or add each to tests/witnesses/ledger/citations.txt with its source:")
+        print("Stop emitting these, or add each to tests/witnesses/ledger/citations.txt "
+              "with its source:")
     for form, gpus in sorted(unproven.items()):
         print(f"{' '.join(gpus)} | {form} | ")
     print("\n".join(summary))
