@@ -266,7 +266,8 @@ class Splitter {
   /// register.
   void add_for_all_states(hw::Instruction inst) {
     inst.exec_size = std::min(program_.simd_width, kMaxStateLanes);
-    for (; inst.channel_offset < program_.simd_width; inst.channel_offset += kMaxStateLanes) {
+    for (uint32_t first = 0; first < program_.simd_width; first += kMaxStateLanes) {
+      inst.channel_offset = first;
       add(inst);
       ++(inst.dst.is_grf() ? inst.dst : inst.src[0]).reg;
     }

@@ -173,8 +173,9 @@ std::optional<uint64_t> evaluate(const Instruction& instruction, Type operand_ty
   Result result;
   if (instruction.op == Op::Pack) {
     result = 0;
-    for (size_t i = 0; i < operands.size(); ++i) {
-      *result |= operands[i] << (i * size_in_bits(operand_type));
+    const unsigned bits = size_in_bits(operand_type);
+    for (size_t i = 0; i < operands.size() && i * bits < 64; ++i) {
+      *result |= operands[i] << (i * bits);
     }
   } else if (instruction.op == Op::Unpack) {
     result = operands[0] >> (instruction.immediate * size_in_bits(instruction.type));

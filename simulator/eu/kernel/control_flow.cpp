@@ -229,6 +229,9 @@ void run_threads(const Kernel& kernel, std::span<Thread* const> threads, uint64_
       done += kernel.blocks()[leader->block].operations.size();
     } while (run_block(kernel, {lockstep.data(), count}, statistics) && includes_all &&
              done < slice);
+    // A `wait` that blocks is not charged, or it could take a whole slice from the threads that are
+    // able to run, and the round would look like a deadlock.
+    if (leader->status == ThreadStatus::Waiting) --done;
   }
   statistics.instructions += instructions_of(threads) - before;
 }

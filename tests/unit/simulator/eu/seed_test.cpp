@@ -95,6 +95,26 @@ TEST_F(LateWrites, ReachAThreadThatSpinsOnThem) {
       ElementsAre(ElementsAre(7, 7)));
 }
 
+TEST(Seeds, DoNotTakeAShortSliceAtABarrierForAHang) {
+  TestGpu gpu;
+  gpu.set_threads(8);
+  gpu.dispatch.kernel.barrier_enable = true;
+  gpu.dispatch.options.seed = 1;
+  Program loop = gpu.barrier();
+  loop.push_back(with(inst(Add, dst(21), src(21), ud(~0U)), hw::Condition::NotEqual));
+  const int back = -16 * static_cast<int>(loop.size());
+  loop.push_back(predicated({.opcode = While, .exec_size = 8, .jip = back}));
+  // Some threads take another copy of the loop, so that they can run while those behind them wait.
+  const int past = 16 - back;
+  const Instruction other = with(inst(And, dst(22), scalar(1), ud(5)), hw::Condition::NotEqual);
+  const auto skip = [&](int bytes) { return once({.opcode = Jmpi, .jip = bytes}); };
+  EXPECT_EQ(gpu.run({{inst(Mov, dst(21), ud(20'000)), other, predicated(skip(past + 16))},
+                     loop,
+                     {skip(past)},
+                     loop}),
+            "");
+}
+
 TEST(Seeds, LetASineErrPastVulkansBound) {
   const auto worst_error = [](uint64_t seed) {
     TestGpu gpu;
