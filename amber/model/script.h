@@ -57,7 +57,13 @@ struct Buffer {
   VkExtent3D extent{0, 1, 1};  ///< The width is 0 unless the buffer has an image's shape.
   uint32_t mip_levels = 1;
   std::optional<Pattern> pattern;  ///< Replaces `bytes` until parsing ends.
+  /// The number of layers if the image is viewed as an array. They follow one another in `bytes`.
+  std::optional<uint32_t> layers;
+  bool is_cube = false;  ///< Whether the image is six faces, in the order of Vulkan's layers.
+  /// The index of an earlier buffer, whose device address this one holds when the script starts.
+  std::optional<size_t> address_of;
 
+  uint32_t layer_count() const { return is_cube ? 6 : layers.value_or(1); }
   size_t size() const { return pattern ? pattern->bytes : bytes.size(); }
 };
 
@@ -83,6 +89,7 @@ struct Binding {
   VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   uint32_t base_mip_level = 0;
   std::vector<Descriptor> descriptors;
+  VkComponentMapping swizzle{};  ///< Of the views of sampled images.
 };
 
 /// The value of one specialization constant.
@@ -182,6 +189,9 @@ struct Command;
 struct Repeat {
   uint32_t count = 0;
   std::vector<Command> commands;
+  /// Whether all iterations go into one command buffer, with no barrier. The commands are then all
+  /// RUNs, and each iteration adds its number to the first dword of their push constants.
+  bool is_unordered = false;
 };
 
 struct Command {

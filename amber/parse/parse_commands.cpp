@@ -164,11 +164,15 @@ std::optional<Command> parse_simple_command(Reader& reader, const Script& script
 std::optional<Command> parse_command(Reader& reader, const Script& script) {
   if (!reader.accept("REPEAT")) return parse_simple_command(reader, script);
   const int line = reader.where().line;
-  Repeat repeat{.count = reader.count()};
+  Repeat repeat{.count = reader.count(), .is_unordered = reader.accept("UNORDERED")};
   if (repeat.count == 0) reader.fail("REPEAT needs a count above 0");
   while (reader.continue_block("REPEAT", line)) {
     std::optional<Command> command = parse_simple_command(reader, script);
     if (!command) reader.fail_expecting("RUN, COPY, EXPECT or END");
+    const Run* const run = std::get_if<Run>(&command->action);
+    if (repeat.is_unordered && (!run || run->is_timed)) {
+      reader.fail("an UNORDERED block takes only RUN, without TIMED_EXECUTION");
+    }
     reader.end_statement();
     repeat.commands.push_back(std::move(*command));
   }

@@ -80,6 +80,22 @@ VkDescriptorType parse_descriptor_type(Reader& reader) {
   reader.fail_expecting(names);
 }
 
+/// Parses a word such as "bgr1", which says what red, green, blue and alpha read.
+VkComponentMapping parse_swizzle(Reader& reader) {
+  // These are in the order of VkComponentSwizzle, from its Zero on.
+  constexpr std::string_view kSources = "01rgba";
+  const std::string_view word = reader.peek();
+  if (word.size() != 4 || word.find_first_not_of(kSources) != word.npos) {
+    reader.fail_expecting("four of r, g, b, a, 0 and 1, as in bgr1");
+  }
+  reader.word("a swizzle");
+  const auto source = [&](size_t channel) {
+    return static_cast<VkComponentSwizzle>(VK_COMPONENT_SWIZZLE_ZERO +
+                                           kSources.find(word[channel]));
+  };
+  return {source(0), source(1), source(2), source(3)};
+}
+
 /// Parses the options at the end of a BIND. An offset or a range has one number for each
 /// descriptor.
 void parse_binding_options(Reader& reader, Binding& binding) {
@@ -87,6 +103,8 @@ void parse_binding_options(Reader& reader, Binding& binding) {
   while (true) {
     if (kind.image_usage && reader.accept("BASE_MIP_LEVEL")) {
       binding.base_mip_level = reader.count();
+    } else if (kind.image_usage == VK_IMAGE_USAGE_SAMPLED_BIT && reader.accept("SWIZZLE")) {
+      binding.swizzle = parse_swizzle(reader);
     } else if (kind.is_dynamic() && reader.accept("OFFSET")) {
       for (Descriptor& each : binding.descriptors) each.dynamic_offset = reader.count();
     } else if (kind.buffer_usage && reader.accept("DESCRIPTOR_OFFSET")) {

@@ -156,7 +156,8 @@ void parse_file(Reader& reader, Buffer& buffer) {
 }
 
 Number texel_count(const Buffer& buffer) {
-  return Number{1} * buffer.extent.width * buffer.extent.height * buffer.extent.depth;
+  return Number{1} * buffer.extent.width * buffer.extent.height * buffer.extent.depth *
+         buffer.layer_count();
 }
 
 /// Parses one option of an image's shape, such as "WIDTH 4". Returns false if none comes next.
@@ -170,6 +171,10 @@ bool parse_shape_option(Reader& reader, Buffer& buffer) {
     buffer.extent.height = reader.count();
   } else if (reader.accept("DEPTH")) {
     buffer.extent.depth = reader.count();
+  } else if (reader.accept("LAYERS")) {
+    buffer.layers = reader.count();
+  } else if (reader.accept("CUBE")) {
+    buffer.is_cube = true;
   } else if (reader.accept("MIP_LEVELS")) {
     buffer.mip_levels = reader.count();
   } else if (reader.accept("SAMPLES")) {
@@ -186,13 +191,20 @@ void check_shape(Reader& reader, const Buffer& buffer) {
       (buffer.image_type != VK_IMAGE_TYPE_3D && depth != 1)) {
     reader.fail("HEIGHT needs DIM_2D or DIM_3D, and DEPTH needs DIM_3D");
   }
+  if (buffer.layers && (buffer.image_type == VK_IMAGE_TYPE_3D || buffer.is_cube)) {
+    reader.fail("LAYERS goes with neither DIM_3D nor CUBE");
+  }
+  if (buffer.is_cube && (buffer.image_type != VK_IMAGE_TYPE_2D || width != height)) {
+    reader.fail("CUBE needs DIM_2D, and a HEIGHT that equals the WIDTH");
+  }
   const uint32_t max_levels = std::bit_width(std::max({width, height, depth}));
   if (buffer.mip_levels == 0 || buffer.mip_levels > max_levels) {
     reader.fail(fmt::format("MIP_LEVELS must be from 1 to {} for this size", max_levels));
   }
   if (texel_count(buffer) * buffer.type.stride != buffer.size()) {
     reader.fail(fmt::format("the image is {} x {} x {}, but there is data for {} texels", width,
-                            height, depth, buffer.size() / buffer.type.stride));
+                            height, uint64_t{depth} * buffer.layer_count(),
+                            buffer.size() / buffer.type.stride));
   }
 }
 
@@ -256,6 +268,15 @@ void parse_initializer(Reader& reader, Buffer& buffer) {
   if (buffer.size() == 0) reader.fail(fmt::format("buffer '{}' has no data", buffer.name));
 }
 
+/// Parses the name after ADDRESS_OF. The runner writes the address, once the device has given one.
+void parse_address(Reader& reader, const Script& script, Buffer& buffer) {
+  if (buffer.type.stride != sizeof(VkDeviceAddress)) {
+    reader.fail("ADDRESS_OF needs a data type of 8 bytes, such as uint64");
+  }
+  buffer.address_of = reader.reference(script.buffers, "buffer");
+  buffer.bytes.resize(sizeof(VkDeviceAddress));
+}
+
 }  // namespace
 
 void expand_pattern(Buffer& buffer) {
@@ -282,7 +303,11 @@ Buffer parse_buffer(Reader& reader, const Script& script) {
   buffer.type = parse_type(reader, script);
   while (parse_shape_option(reader, buffer)) {
   }
-  parse_initializer(reader, buffer);
+  if (reader.accept("ADDRESS_OF")) {
+    parse_address(reader, script, buffer);
+  } else {
+    parse_initializer(reader, buffer);
+  }
   if (buffer.extent.width != 0) check_shape(reader, buffer);
   return buffer;
 }

@@ -67,14 +67,18 @@ void Device::set_name(VkPipeline pipeline, const std::string& name) const {
   GENVK_INSTANCE_FUNCTION(instance_.handle(), vkSetDebugUtilsObjectNameEXT)(handle_, &info);
 }
 
-Allocation Device::allocate(const VkMemoryRequirements& needs, bool is_mapped) {
+Allocation Device::allocate(const VkMemoryRequirements& needs, bool is_mapped,
+                            VkMemoryAllocateFlags flags) {
   VkPhysicalDeviceMemoryProperties types;
   vkGetPhysicalDeviceMemoryProperties(physical(), &types);
   const std::optional<uint32_t> type =
       amber::choose_memory_type(types, needs.memoryTypeBits, is_mapped);
   if (!type) throw DeviceError("the device has no memory that is mapped and coherent");
 
+  const VkMemoryAllocateFlagsInfo with_flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                             .flags = flags};
   const VkMemoryAllocateInfo info{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                  .pNext = flags != 0 ? &with_flags : nullptr,
                                   .allocationSize = needs.size,
                                   .memoryTypeIndex = *type};
   VkDeviceMemory memory =

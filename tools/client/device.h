@@ -63,7 +63,8 @@ class Device {
   void set_name(VkPipeline pipeline, const std::string& name) const;
 
   /// Allocates memory that lives as long as the device. Mapped memory is host-coherent.
-  Allocation allocate(const VkMemoryRequirements& needs, bool is_mapped);
+  Allocation allocate(const VkMemoryRequirements& needs, bool is_mapped,
+                      VkMemoryAllocateFlags flags = 0);
 
   /// Records commands, runs them and waits. Their writes are then visible to the host and to later
   /// commands.

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "amber/model/descriptor_kinds.h"
 
@@ -135,7 +136,8 @@ void Kernel::write_descriptor(const amber::Binding& binding, uint32_t element) {
   VkBufferView texels = VK_NULL_HANDLE;
   if (kind.has_sampler()) image.sampler = bindables_.samplers[descriptor.sampler];
   if (kind.image_usage) {
-    image.imageView = bindables_.resources[descriptor.buffer].image_view(binding.base_mip_level);
+    image.imageView =
+        bindables_.resources[descriptor.buffer].image_view(binding.base_mip_level, binding.swizzle);
   }
   if (kind.buffer_usage) {
     check_buffer_limits(device_.limits(), kind, descriptor);
@@ -157,16 +159,18 @@ void Kernel::write_descriptor(const amber::Binding& binding, uint32_t element) {
   vkUpdateDescriptorSets(device_.handle(), 1, &write, 0, nullptr);
 }
 
-void Kernel::record_dispatch(VkCommandBuffer commands,
-                             const std::array<uint32_t, 3>& groups) const {
+void Kernel::record_dispatch(VkCommandBuffer commands, const std::array<uint32_t, 3>& groups,
+                             uint32_t iteration) const {
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline_);
   if (!sets_.empty()) {
     vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, sets_.size(),
                             sets_.data(), dynamic_offsets_.size(), dynamic_offsets_.data());
   }
   if (push_bytes_ != 0) {
-    std::vector<uint8_t> padded(push_bytes_);
-    std::ranges::copy(bindables_.resources[*source_.push_constants].contents(), padded.begin());
+    const std::span<uint8_t> contents = bindables_.resources[*source_.push_constants].contents();
+    std::vector<uint32_t> padded(push_bytes_ / sizeof(uint32_t));
+    std::memcpy(padded.data(), contents.data(), contents.size());
+    padded[0] += iteration;
     vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0, push_bytes_,
                        padded.data());
   }

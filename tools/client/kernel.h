@@ -25,7 +25,9 @@ class Kernel {
          const std::string& name, uint32_t subgroup_size);
 
   /// Binds the pipeline and its sets, pushes the constants' current contents, and dispatches.
-  void record_dispatch(VkCommandBuffer commands, const std::array<uint32_t, 3>& groups) const;
+  /// `iteration` is added to the first dword that is pushed.
+  void record_dispatch(VkCommandBuffer commands, const std::array<uint32_t, 3>& groups,
+                       uint32_t iteration = 0) const;
 
  private:
   void create_layout();

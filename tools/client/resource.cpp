@@ -15,6 +15,14 @@ VkImageAspectFlags aspect_of(const amber::DataType& type) {
   return is_depth ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
 }
 
+VkImageViewType view_type_of(const amber::Buffer& image) {
+  if (image.is_cube) return VK_IMAGE_VIEW_TYPE_CUBE;
+  // The two enums agree up to 3D.
+  if (!image.layers) return static_cast<VkImageViewType>(image.image_type);
+  return image.image_type == VK_IMAGE_TYPE_1D ? VK_IMAGE_VIEW_TYPE_1D_ARRAY
+                                              : VK_IMAGE_VIEW_TYPE_2D_ARRAY;
+}
+
 VkFormatProperties format_properties(const Device& device, VkFormat format) {
   VkFormatProperties properties;
   vkGetPhysicalDeviceFormatProperties(device.physical(), format, &properties);
@@ -41,7 +49,9 @@ void Resource::create_buffer(VkBufferUsageFlags usage) {
   buffer_ = device_.create(vkCreateBuffer, vkDestroyBuffer, info, "buffer " + source_.name);
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(device_.handle(), buffer_, &needs);
-  const Allocation allocation = device_.allocate(needs, true);
+  const bool has_address = (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
+  const Allocation allocation =
+      device_.allocate(needs, true, has_address ? VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT : 0);
   check(vkBindBufferMemory(device_.handle(), buffer_, allocation.memory, 0), "vkBindBufferMemory");
   contents_ = {allocation.mapped, source_.bytes.size()};
   std::ranges::copy(source_.bytes, contents_.begin());
@@ -55,11 +65,12 @@ bool Resource::can_create(const VkImageCreateInfo& info, VkFormatFeatureFlags fe
   }
   VkImageFormatProperties limits;
   return vkGetPhysicalDeviceImageFormatProperties(device_.physical(), info.format, info.imageType,
-                                                  info.tiling, info.usage, 0,
+                                                  info.tiling, info.usage, info.flags,
                                                   &limits) == VK_SUCCESS &&
          info.extent.width <= limits.maxExtent.width &&
          info.extent.height <= limits.maxExtent.height &&
-         info.extent.depth <= limits.maxExtent.depth && info.mipLevels <= limits.maxMipLevels;
+         info.extent.depth <= limits.maxExtent.depth && info.mipLevels <= limits.maxMipLevels &&
+         info.arrayLayers <= limits.maxArrayLayers;
 }
 
 void Resource::create_image(const ResourceUsage& usage, bool prefer_linear) {
@@ -68,11 +79,13 @@ void Resource::create_image(const ResourceUsage& usage, bool prefer_linear) {
                          .format = source_.type.format,
                          .extent = source_.extent,
                          .mipLevels = source_.mip_levels,
-                         .arrayLayers = 1,
+                         .arrayLayers = source_.layer_count(),
                          .samples = VK_SAMPLE_COUNT_1_BIT,
                          .tiling = VK_IMAGE_TILING_LINEAR,
                          .usage = usage.image};
-  const bool is_linear = prefer_linear && can_create(info, usage.image_features);
+  if (source_.is_cube) info.flags = VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT;
+  const bool is_linear =
+      prefer_linear && info.arrayLayers == 1 && can_create(info, usage.image_features);
   if (!is_linear) {
     info.tiling = VK_IMAGE_TILING_OPTIMAL;
     info.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
@@ -99,7 +112,7 @@ void Resource::transition_to_general_layout() const {
       .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
       .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
       .image = image_,
-      .subresourceRange = {aspect_, 0, source_.mip_levels, 0, 1}};
+      .subresourceRange = {aspect_, 0, source_.mip_levels, 0, source_.layer_count()}};
   device_.submit([&](VkCommandBuffer commands) {
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
                          VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
@@ -116,19 +129,27 @@ VkBufferView Resource::texel_view(VkDeviceSize offset, VkDeviceSize range) const
   return device_.create(vkCreateBufferView, vkDestroyBufferView, info, "a view of " + source_.name);
 }
 
-VkImageView Resource::image_view(uint32_t base_level) const {
+VkDeviceAddress Resource::address() const {
+  const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                       .buffer = buffer_};
+  return vkGetBufferDeviceAddress(device_.handle(), &info);
+}
+
+VkImageView Resource::image_view(uint32_t base_level, VkComponentMapping swizzle) const {
   const VkImageViewCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
       .image = image_,
-      .viewType = static_cast<VkImageViewType>(source_.image_type),  // The enums agree up to 3D.
+      .viewType = view_type_of(source_),
       .format = source_.type.format,
-      .subresourceRange = {aspect_, base_level, source_.mip_levels - base_level, 0, 1}};
+      .components = swizzle,
+      .subresourceRange = {aspect_, base_level, source_.mip_levels - base_level, 0,
+                           source_.layer_count()}};
   return device_.create(vkCreateImageView, vkDestroyImageView, info, "a view of " + source_.name);
 }
 
 void Resource::copy_texels(bool to_image) const {
   if (mapped_image_) return copy_mapped_texels(to_image);
-  const VkBufferImageCopy whole{.imageSubresource = {aspect_, 0, 0, 1},
+  const VkBufferImageCopy whole{.imageSubresource = {aspect_, 0, 0, source_.layer_count()},
                                 .imageExtent = source_.extent};
   device_.submit([&](VkCommandBuffer commands) {
     if (to_image) {

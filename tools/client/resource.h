@@ -29,7 +29,9 @@ class Resource {
   std::span<uint8_t> contents() const { return contents_; }
   VkBuffer buffer() const { return buffer_; }
   VkBufferView texel_view(VkDeviceSize offset, VkDeviceSize range) const;
-  VkImageView image_view(uint32_t base_level) const;
+  VkImageView image_view(uint32_t base_level, VkComponentMapping swizzle) const;
+  /// The buffer's usage must allow this.
+  VkDeviceAddress address() const;
 
   /// These two copy mip level 0 from the buffer to the image, and back.
   void write_image() const { copy_texels(true); }

@@ -1,10 +1,11 @@
-// Interprets a script's commands in order. Each RUN is submitted and waited for on its own, so COPY
-// and EXPECT work directly on mapped memory.
+// Interprets a script's commands in order. Each RUN, or UNORDERED block, is submitted and waited
+// for on its own, so COPY and EXPECT work directly on mapped memory.
 #include "tools/client/runner.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "amber/model/descriptor_kinds.h"
@@ -54,6 +55,11 @@ Features features_for(const PhysicalDevice& physical, const Script& script,
       features.require("subgroupSizeControl");
     }
   }
+  for (const Buffer& buffer : script.buffers) {
+    if (!buffer.address_of) continue;
+    features.require("VK_VERSION_1_2");
+    features.require("bufferDeviceAddress");
+  }
   if (std::ranges::any_of(script.samplers, uses_mirror_clamp)) {
     features.require(features.request("VK_VERSION_1_2") ? "samplerMirrorClampToEdge"
                                                         : "VK_KHR_sampler_mirror_clamp_to_edge");
@@ -74,6 +80,10 @@ std::vector<ResourceUsage> usages_of(const Script& script) {
         (kind.image_usage ? usage.image_features : usage.buffer_features) |= kind.format_feature;
       }
     }
+  }
+  for (const Buffer& buffer : script.buffers) {
+    if (buffer.address_of)
+      usages[*buffer.address_of].buffer |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   }
   return usages;
 }
@@ -105,6 +115,9 @@ class Runner {
   void execute(const ExpectValues& expect);
   void execute(const ExpectColor& expect);
   void execute(const ExpectBuffer& expect);
+  void execute_unordered(const Repeat& repeat);
+  void begin_run(const Run& run);
+  void end_run(const Run& run);
   void dispatch_timed(const Run& run);
   void note(const Verdict& verdict);
 
@@ -142,6 +155,10 @@ void Runner::create_objects() {
   for (size_t i = 0; i < usages.size(); ++i) {
     bindables_.resources.emplace_back(device_, script_.buffers[i], usages[i],
                                       options_.prefer_linear_images);
+    if (const std::optional<size_t> target = script_.buffers[i].address_of) {
+      const VkDeviceAddress address = bindables_.resources[*target].address();
+      std::memcpy(contents(i).data(), &address, sizeof(address));
+    }
   }
   for (const Sampler& sampler : script_.samplers) {
     bindables_.samplers.push_back(
@@ -170,13 +187,26 @@ void Runner::execute(const std::vector<Command>& commands) {
   }
 }
 
-void Runner::execute(const Run& run) {
+/// Checks the dispatch against the device's limits, and fills its images.
+void Runner::begin_run(const Run& run) {
   for (size_t i = 0; i < run.groups.size(); ++i) {
     require_within(run.groups[i], device_.limits().maxComputeWorkGroupCount[i],
                    "maxComputeWorkGroupCount");
   }
   const Pipeline& pipeline = script_.pipelines[run.pipeline];
   for (const size_t image : images_of(pipeline, ~0U)) bindables_.resources[image].write_image();
+}
+
+/// Reads back the images that the dispatch may have written.
+void Runner::end_run(const Run& run) {
+  const Pipeline& pipeline = script_.pipelines[run.pipeline];
+  for (const size_t image : images_of(pipeline, VK_IMAGE_USAGE_STORAGE_BIT)) {
+    bindables_.resources[image].read_image();
+  }
+}
+
+void Runner::execute(const Run& run) {
+  begin_run(run);
   if (run.is_timed) {
     dispatch_timed(run);
   } else {
@@ -184,9 +214,26 @@ void Runner::execute(const Run& run) {
       kernels_[run.pipeline].record_dispatch(commands, run.groups);
     });
   }
-  for (const size_t image : images_of(pipeline, VK_IMAGE_USAGE_STORAGE_BIT)) {
-    bindables_.resources[image].read_image();
+  end_run(run);
+}
+
+void Runner::execute_unordered(const Repeat& repeat) {
+  // A count comes from the script, and the whole block must fit in memory as commands.
+  constexpr uint64_t kMaxDispatches = 1 << 20;
+  if (uint64_t{repeat.count} * repeat.commands.size() > kMaxDispatches) {
+    throw InputError(
+        {script_.path, line_},
+        fmt::format("the limit on an UNORDERED block is {} dispatches", kMaxDispatches));
   }
+  std::vector<Run> runs;
+  for (const Command& command : repeat.commands) runs.push_back(std::get<Run>(command.action));
+  for (const Run& run : runs) begin_run(run);
+  device_.submit([&](VkCommandBuffer commands) {
+    for (uint32_t i = 0; i < repeat.count; ++i) {
+      for (const Run& run : runs) kernels_[run.pipeline].record_dispatch(commands, run.groups, i);
+    }
+  });
+  for (const Run& run : runs) end_run(run);
 }
 
 void Runner::dispatch_timed(const Run& run) {
@@ -217,6 +264,7 @@ void Runner::execute(const Copy& copy) {
 
 /// Stops after the first iteration that has a failure, so that the failure is reported once.
 void Runner::execute(const Repeat& repeat) {
+  if (repeat.is_unordered) return execute_unordered(repeat);
   const size_t earlier_failures = result_.failures.size();
   for (uint32_t i = 0; i < repeat.count && result_.failures.size() == earlier_failures; ++i) {
     execute(repeat.commands);
