@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS client/*.cpp)
 add_library(genvk_client STATIC ${sources})
 target_link_libraries(genvk_client PUBLIC genvk_amber PkgConfig::vulkan_loader)
 
-file(GLOB sources CONFIGURE_DEPENDS bare_shader/*.cpp host/*.cpp commands/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS bare_shader/*.cpp host/*.cpp diagnosis/*.cpp commands/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(genvk_commands STATIC ${sources})
 target_link_libraries(genvk_commands PUBLIC genvk_client

@@ -16,8 +16,8 @@
 #include "spirv_frontend/translate.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "tools/commands/exit_status.h"
 #include "tools/commands/kernel_report.h"
+#include "tools/host/exit_status.h"
 #include "tools/host/gpu_survey.h"
 #include "tools/host/launch.h"
 

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "tools/client/features.h"
-#include "tools/commands/exit_status.h"
+#include "tools/host/exit_status.h"
 #include "tools/host/gpu_survey.h"
 
 namespace genvk::tools {

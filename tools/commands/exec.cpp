@@ -17,7 +17,7 @@
 #include "support/errors.h"
 #include "support/files.h"
 #include "tools/commands/devices.h"
-#include "tools/commands/exit_status.h"
+#include "tools/host/exit_status.h"
 #include "tools/host/process.h"
 
 namespace genvk::tools {

@@ -7,9 +7,9 @@
 #include "tools/commands/compile.h"
 #include "tools/commands/devices.h"
 #include "tools/commands/exec.h"
-#include "tools/commands/exit_status.h"
 #include "tools/commands/run.h"
 #include "tools/commands/selftest.h"
+#include "tools/host/exit_status.h"
 
 namespace genvk::tools {
 namespace {
@@ -168,6 +168,11 @@ void add_selftest(CLI::App& app, SelftestArguments& selftest) {
   command.add_option("--timeout", selftest.timeout_seconds, "Seconds until a step counts as hung")
       ->check(CLI::Range(1, 86400).description(""))
       ->capture_default_str();
+  add_list(command, "--only", selftest.only, "PATTERN", "Run only these steps, as in 'probe_*'");
+  command.add_option("--rerun-time", selftest.rerun_seconds, "Seconds for rerunning failed steps")
+      ->check(CLI::Range(0, 86400).description(""))
+      ->capture_default_str();
+  command.add_flag("--keep-going", selftest.keep_going, "Go on using the GPU after it has hung");
   command.footer("Example:\n  genvk selftest --sim skl --report report.txt");
 }
 

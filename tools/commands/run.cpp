@@ -14,7 +14,7 @@
 #include "support/text.h"
 #include "tools/client/runner.h"
 #include "tools/commands/buffer_output.h"
-#include "tools/commands/exit_status.h"
+#include "tools/host/exit_status.h"
 
 namespace genvk::tools {
 namespace {
