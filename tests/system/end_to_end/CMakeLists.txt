@@ -21,7 +21,8 @@ command_tests(test_run.Run test_run.RunOnOurDriver test_compile.Compile
               test_arguments.Exec
               test_languages.NewerSpirv test_languages.Languages
               test_layers.Layers test_layers.LayersOnOurDriver test_layers.ReplayOnOurDriver
-              test_layers.ReleasedCaptures test_timing.Timing test_install.Install test_install.Manual)
+              test_layers.ReleasedCaptures test_timing.Timing test_install.Install test_install.Manual
+              test_selftest.Report test_selftest.Figures test_selftest.Scripts)
 
 # cases_test(NAME PASSED n [SKIPPED n] FILES PATTERN... [EXCEPT REGEX] [DEBUG FLAGS] OPTIONS ...):
 # `genvk run` under the validation layer, which must give exactly these counts. It skips when

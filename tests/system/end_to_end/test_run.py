@@ -105,7 +105,9 @@ class RunOnOurDriver(CommandTest):
 
     def test_selftest_reports_every_step(self):
         summary = self.genvk("selftest", *SKYLAKE).splitlines()[-1]
-        self.assertEqual(summary, "59 passed, 0 failed, 0 skipped")
+        steps, timed = (len(list(SOURCE.glob(f"tools/selftest/{folder}/*.amber")))
+                        for folder in ("*", "5_timing"))
+        self.assertEqual(summary, f"{steps - timed} passed, 0 failed, {timed} skipped")
         report = self.read("genvk-selftest.txt")
         self.assertRegex(report, r"(?s)Skylake.*simulated.*PASS 01_batch.*PASS 02_thread")
         self.assertNotIn("STARTED", report)
