@@ -23,7 +23,9 @@ constexpr Platform kIvb{"ivb", kIvyBridge, 12'500'000, 64};
 constexpr Platform kByt{"byt", kBayTrail, 12'500'000, 32};
 // Haswell's thread id has four bits for the EU and three for the thread.
 constexpr Platform kHsw{"hsw", kHaswell, 12'500'000, 128};
-constexpr Platform kBdw{"bdw", kBroadwell, 12'500'000, 56};
+// Fuses may leave GT1 any two of Broadwell's three subslices (bdw_sseu_info_init in Linux), and
+// Mesa's init_max_scratch_ids counts up to the last that remains.
+constexpr Platform kBdw{"bdw", kBroadwell, 12'500'000, 56, 3};
 constexpr Platform kChv{"chv", kCherryview, 12'500'000, 56};
 constexpr Platform kSkl{"skl", kSkylake, 12'000'000, 56, 4};
 constexpr Platform kKbl{"kbl", kSkylake, 12'000'000, 56, 4};
