@@ -111,7 +111,9 @@ int Connection::parameter(int name) const {
   int value = 0;
   drm_i915_getparam query{.param = name, .value = &value};
   const int error = call(DRM_IOCTL_I915_GETPARAM, &query);
-  if (error != 0 && error != EINVAL) fail_to_start("asking the kernel for a parameter", error);
+  // The kernel gives ENODEV for a parameter that it cannot tell of this GPU.
+  if (error != 0 && error != EINVAL && error != ENODEV)
+    fail_to_start("asking the kernel for a parameter", error);
   return value;
 }
 

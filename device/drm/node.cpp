@@ -10,6 +10,7 @@
 #include <fstream>
 #include <span>
 
+#include "device/base/align.h"
 #include "device/base/error.h"
 #include "device/drm/connection.h"
 
@@ -44,10 +45,22 @@ void read_heartbeat(Node& node) {
   }
 }
 
+/// Fuses can leave a subslice fewer EUs than the PCI id promises: 6 or 8 of Haswell's 10
+/// (hsw_sseu_info_init). A workgroup with a barrier must still fit one. The count rounds up,
+/// because where only some subslices lack an EU, the others can hold the workgroup.
+void remove_fused_eus(const Connection& connection, hw::Gpu& gpu) {
+  const auto eus = static_cast<uint32_t>(connection.parameter(I915_PARAM_EU_TOTAL));
+  const auto subslices = static_cast<uint32_t>(connection.parameter(I915_PARAM_SUBSLICE_TOTAL));
+  if (eus == 0 || subslices == 0) return;
+  const uint32_t threads = divide_up(eus, subslices) * gpu.topology.threads_per_eu;
+  gpu.threads_per_subslice = std::min(gpu.threads_per_subslice, threads);
+}
+
 Node probe(const drmDevice& device, const hw::Gpu& gpu) {
   const drmPciBusInfo& bus = *device.businfo.pci;
   Node node{device.nodes[DRM_NODE_RENDER], {bus.domain, bus.bus, bus.dev, bus.func}, gpu};
   const Connection connection(node);
+  remove_fused_eus(connection, node.gpu);
   node.pci_revision = device.deviceinfo.pci->revision_id;
   node.revision = connection.parameter(I915_PARAM_REVISION);
   node.address_space = connection.measure_address_space();
