@@ -143,6 +143,8 @@ void Connection::report_lost_work(int error) const {
         "the kernel reset the GPU, because a shader hung it or its workgroups ran longer than "
         "{}/{} allows",
         engine_folder_, traits_.i915.preemption ? "preempt_timeout_ms" : "heartbeat_interval_ms");
+    // On execlists, newer kernels blame whichever batch a reset interrupts (execlists_reset_csb).
+    if (traits_.i915.execlists) cause += ", or else because another program hung it";
   } else if (innocent != 0) {
     cause = "the kernel reset the GPU under our work, because another program hung it";
   } else if (error == EINTR) {
