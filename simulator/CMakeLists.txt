@@ -1,12 +1,12 @@
 add_subdirectory(eu)
 add_subdirectory(timing)
 
-add_library(gensim_settings OBJECT node/device/settings.cpp)
+add_library(gensim_settings OBJECT node/device/part.cpp node/device/settings.cpp)
 target_link_libraries(gensim_settings PUBLIC genvk_hardware)
 
 # The library that gensim preloads. It needs only libdrm's headers.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS node/*.cpp command_streamer/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/settings\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(part|settings)\\.cpp$")
 add_library(gensim_library MODULE ${sources})
 set_target_properties(gensim_library PROPERTIES OUTPUT_NAME gensim)
 target_include_directories(gensim_library SYSTEM PRIVATE ${libdrm_INCLUDE_DIRS})

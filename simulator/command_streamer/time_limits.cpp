@@ -9,6 +9,10 @@ using hw::cmd::reg::PreemptionLevel;
 
 constexpr double kPreemptionMilliseconds = 640;
 constexpr double kRequestMilliseconds = 20'000;
+/// Hangcheck's limits on a command streamer that stands still, and on one batch. They are
+/// I915_ENGINE_DEAD_TIMEOUT and I915_SEQNO_DEAD_TIMEOUT in Linux 5.4.
+constexpr double kStillMilliseconds = 4000;
+constexpr double kBatchMilliseconds = 12'000;
 
 }  // namespace
 
@@ -24,7 +28,10 @@ void TimeLimits::check(const hw::Gpu& gpu, const timing::Parameters& parameters,
                      what, milliseconds(cycles), name, limit / divisor);
   };
   const timing::Cycle age = walker.end - submitted;
-  if (!gpu.traits.i915.preemption) {
+  if (!has_heartbeat) {
+    require(walker.cycles, kStillMilliseconds, "the walker runs for", "hangcheck");
+    require(walker.end - started, kBatchMilliseconds, "the batch has run for", "hangcheck");
+  } else if (!gpu.traits.i915.preemption) {
     require(age, gpu.traits.i915.heartbeats_before_reset * kHeartbeatMilliseconds,
             "the batch has been queued or running for", "heartbeat");
   } else if (level == PreemptionLevel::Command) {
@@ -34,7 +41,7 @@ void TimeLimits::check(const hw::Gpu& gpu, const timing::Parameters& parameters,
     require(walker.longest_group, kPreemptionMilliseconds, "a workgroup cannot be preempted for",
             "preemption timeout");
   }
-  if (milliseconds(age) > kRequestMilliseconds / divisor) {
+  if (has_request_timeout && milliseconds(age) > kRequestMilliseconds / divisor) {
     throw RequestTimeout(
         "the batch has been queued or running for {:.3g} modelled ms, and the kernel's request "
         "timeout cancels it after {:.3g} ms",

@@ -18,8 +18,12 @@ struct TimeLimits {
              hw::cmd::reg::PreemptionLevel level, const timing::Report& walker) const;
 
   double divisor = 1;
-  /// When the kernel got the batch. Its time in the queue counts.
+  /// Without the heartbeat, the older hangcheck watches the GPU, and preemption has no timeout.
+  bool has_heartbeat = true;
+  bool has_request_timeout = true;
+  /// When the kernel got the batch. Its time in the queue counts, except for hangcheck.
   timing::Cycle submitted = 0;
+  timing::Cycle started = 0;
 };
 
 }  // namespace genvk::sim

@@ -73,6 +73,9 @@ struct RunOptions {
   /// A workgroup that executes more instructions than this has hung.
   uint64_t instruction_budget = uint64_t{1} << 31;
   const std::atomic<bool>* cancel = nullptr;  ///< When set, the dispatch stops as a hang.
+  /// The hardware's id for each of the slots that threads run in. If empty, a slot's number is its
+  /// id. The id selects the thread's scratch space.
+  std::span<const uint16_t> thread_ids;
 };
 
 struct Dispatch {

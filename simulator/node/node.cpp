@@ -45,6 +45,7 @@ int serve_node(uint64_t file_id, unsigned long request, void* argument) {
     Device::Lock lock = device.lock();
     const std::shared_ptr<File> file = device.find_file(file_id);
     Call call{device, lock, *file};
+    if (ioctl->feature != nullptr) call.require_release(ioctl->feature);
     ioctl->serve(call, request, argument);
     return call.error == 0 ? 0 : fail(call.error);
   } catch (const Refusal& refusal) {

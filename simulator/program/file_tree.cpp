@@ -31,9 +31,12 @@ FileTree::FileTree(const Settings& settings)
                   gpu.pci_id));
   link(device + "/subsystem", "/sys/bus/pci");
   link("/sys/bus/pci/devices/0000:00:02.0", device);
-  write(
-      device + "/drm/card0/engine/rcs0/heartbeat_interval_ms",
-      fmt::format("{}\n", static_cast<int>(kHeartbeatMilliseconds) / settings.time_limit_divisor));
+  fs::create_directories(root_ + device + "/drm/card0");
+  if (settings.release->heartbeat) {
+    write(device + "/drm/card0/engine/rcs0/heartbeat_interval_ms",
+          fmt::format("{}\n",
+                      static_cast<int>(kHeartbeatMilliseconds) / settings.time_limit_divisor));
+  }
 
   const std::string node = device + "/drm/renderD128";
   write(node + "/dev", fmt::format("{}:{}\n", kDrmMajor, kRenderMinor));

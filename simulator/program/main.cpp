@@ -12,6 +12,7 @@
 
 #include "hardware/gpu_names.h"
 #include "simulator/command_streamer/time_limits.h"
+#include "simulator/node/device/part.h"
 #include "simulator/node/device/settings.h"
 #include "simulator/program/file_tree.h"
 
@@ -90,8 +91,41 @@ int run_command(char** command) {
   return kKilledBySignal + WTERMSIG(status);
 }
 
+/// Adds the options that choose the chip and the kernel, and what befalls them.
+void add_machine_options(CLI::App& app, Settings& settings) {
+  app.add_option("--subslice-mask", settings.subslice_mask,
+                 "The subslices of each slice that are not fused off, as a mask such as 0x6")
+      ->type_name("MASK")
+      ->check(CLI::Validator(
+          [](const std::string& text) {
+            return std::strtoll(text.c_str(), nullptr, 0) > 0 ? "" : "the mask is empty";
+          },
+          ""));
+  app.add_option("--eu-mask", settings.eu_masks,
+                 "The EUs that are not fused off, as masks that the subslices take in turn")
+      ->type_name("MASK,...")
+      ->delimiter(',');
+  std::vector<std::string> releases;
+  for (const LinuxRelease& release : kLinuxReleases) releases.emplace_back(release.name);
+  app.add_option_function<std::string>(
+         "--linux",
+         [&settings](const std::string& name) { settings.release = find_linux_release(name); },
+         "The release whose i915 the node follows")
+      ->type_name("RELEASE")
+      ->check(CLI::IsMember(releases))
+      ->default_str(std::string(settings.release->name));
+  app.add_option("--suspend-at", settings.suspend_at,
+                 "Cancel each process's Nth batch and those queued behind it, as a suspend does")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--other-hang-at", settings.other_hang_at,
+                 "Reset the GPU during each process's Nth batch, as another program's hang does")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber);
+}
+
 int run(int argc, char** argv) {
-  Settings settings;
+  Settings settings{.release = find_linux_release("6.1")};
   std::string gpu = "skl";
   // The command's words are not parsed at all, so they reach it as they are.
   char** const separator = std::find(argv, argv + argc, std::string_view("--"));
@@ -107,6 +141,7 @@ int run(int argc, char** argv) {
            throw std::runtime_error("there is no --sim here; use --gpu GPU");
          })
       ->group("");
+  add_machine_options(app, settings);
   app.add_option("--stats", settings.stats_path, "Write a line of JSON for each dispatch")
       ->type_name("FILE");
   app.add_option("--dump-kernels", settings.kernel_directory,
@@ -123,10 +158,6 @@ int run(int argc, char** argv) {
       ->type_name("N")
       ->check(CLI::Range(1, static_cast<int>(kHeartbeatMilliseconds)))
       ->needs(timing);
-  app.add_option("--suspend-at", settings.suspend_at,
-                 "Cancel each process's Nth batch and those queued behind it, as a suspend does")
-      ->type_name("N")
-      ->check(CLI::PositiveNumber);
   app.add_flag("--null", settings.null, "Accept batches and run nothing, to time a driver");
   app.add_flag("--exact-math", settings.exact_math,
                "Leave out the error that the manuals allow the math unit");
@@ -160,6 +191,8 @@ int run(int argc, char** argv) {
                     "Gen7 to Gen9 GPU",
                     gpu));
   }
+  // Making the part checks its masks, before any process can meet them.
+  const Part part(*settings.gpu, settings.subslice_mask, settings.eu_masks);
 
   prepare_outputs(settings);
   const FileTree tree(settings);

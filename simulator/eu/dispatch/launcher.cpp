@@ -134,6 +134,7 @@ void Launcher::write_payload(Thread& thread, uint32_t slot) const {
 }
 
 void Launcher::start(Thread& thread, uint32_t slot) {
+  if (!dispatch_.options.thread_ids.empty()) slot = dispatch_.options.thread_ids[slot];
   const unsigned index = thread.index;
   const KernelDescriptor& kernel = dispatch_.kernel;
   fill_registers_with_garbage(thread, kernel_.read_registers(), thread.group->key + index);

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "simulator/node/device/cpu_cache.h"
 #include "simulator/timing/timeline.h"
 
 namespace genvk::sim {
@@ -20,6 +21,16 @@ constexpr std::chrono::seconds kHangMemory{120};
 /// How long work that nobody waited for may delay the end of the process.
 constexpr std::chrono::seconds kGraceAtExit{1};
 
+Part make_part(const Settings& settings) {
+  require(settings.gpu != nullptr && settings.release != nullptr, ENODEV,
+          "the environment names no GPU, or no release of Linux");
+  try {
+    return {*settings.gpu, settings.subslice_mask, settings.eu_masks};
+  } catch (const std::invalid_argument&) {
+    throw Refusal{ENODEV, "the environment's fuses do not fit its GPU"};
+  }
+}
+
 }  // namespace
 
 Device& Device::instance() {
@@ -27,8 +38,12 @@ Device& Device::instance() {
   return *device;
 }
 
-Device::Device() : settings_(Settings::from_environment()) {
-  require(settings_.gpu != nullptr, ENODEV, "the environment names no GPU");
+/// Without the timing model only the first few slots ever hold a thread. They get the highest ids,
+/// so that a scratch buffer which is too small faults in any dispatch.
+Device::Device()
+    : settings_(Settings::from_environment()),
+      part_(make_part(settings_)),
+      thread_ids_(part_.thread_ids(/*highest_first=*/!settings_.timing)) {
   if (settings_.timing)
     timeline_ = std::make_shared<timing::Timeline>(gpu(), settings_.latency_scale);
   pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
@@ -100,6 +115,9 @@ void Device::run_engine() {
   while (true) {
     changed_.wait(guard, [this] { return !queue_.empty(); });
     const int error = run_next(guard);
+    for (const std::shared_ptr<Object>& object : queue_.front().objects) {
+      if (object->cpu_cache) object->cpu_cache->after_batch();
+    }
     queue_.pop_front();
     ++completed_;
     if (error != 0) errors_.emplace(completed_, error);
@@ -115,9 +133,31 @@ int Device::run_next(Lock& guard) {
   // A suspend wedges the GPU, which cancels all that is queued (wait_for_suspend in intel_gt_pm.c).
   if (completed_ + 1 == settings_.suspend_at) cancelled_ = submitted_;
   if (completed_ < cancelled_ || submission.context->is_banned || is_exiting_) return EIO;
+  if (completed_ + 1 == settings_.other_hang_at) return run_through_reset(guard, submission);
+  return run(guard, submission, RunUntil::BatchEnds);
+}
+
+/// Another program has hung another engine, and the kernel resets the whole GPU in the middle of
+/// this batch (gt_reset). An innocent batch starts again from its first command, so it repeats the
+/// work that it had done. Only its fence and the reset statistics tell (__i915_request_reset).
+int Device::run_through_reset(Lock& guard, const Submission& submission) {
+  Context& context = *submission.context;
+  const ContextImage saved = context.image;
+  if (const int error = run(guard, submission, RunUntil::FirstWalkerEnds)) return error;
+  if (gpu().traits.i915.execlists && settings_.release->blames_running_batch) {
+    reset(context);
+    return EIO;
+  }
+  ++context.innocent_resets;
+  context.image = saved;
+  const int error = run(guard, submission, RunUntil::BatchEnds);
+  return error != 0 ? error : EAGAIN;
+}
+
+int Device::run(Lock& guard, const Submission& submission, RunUntil until) {
   guard.unlock();
   const std::optional<BatchFailure> failure =
-      submission.run(settings_, timeline_.get(), is_exiting_);
+      submission.run({settings_, gpu(), thread_ids_, timeline_.get(), is_exiting_}, until);
   guard.lock();
   if (!failure) return 0;
   if (is_exiting_) return EIO;

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "simulator/node/device/exports.h"
+#include "simulator/node/device/part.h"
 #include "simulator/node/device/refusal.h"
 #include "simulator/node/device/submission.h"
 
@@ -71,7 +72,8 @@ class Device {
 
   Lock lock() { return Lock(mutex_); }
   const Settings& settings() const { return settings_; }
-  const hw::Gpu& gpu() const { return *settings_.gpu; }
+  const Part& part() const { return part_; }
+  const hw::Gpu& gpu() const { return part_.gpu(); }
   /// Null without --timing.
   const timing::Timeline* timeline() const { return timeline_.get(); }
   Storage& storage() { return storage_; }
@@ -99,12 +101,16 @@ class Device {
   void start_engine();
   void run_engine();
   int run_next(Lock& guard);
+  int run(Lock& guard, const Submission& submission, RunUntil until);
+  int run_through_reset(Lock& guard, const Submission& submission);
   void report(const std::string& fault) const;
   void reset(Context& context);
   void finish_at_exit();
   void restart_in_child();
 
   const Settings settings_;
+  const Part part_;
+  const std::vector<uint16_t> thread_ids_;
   std::shared_ptr<timing::Timeline> timeline_;
   Storage storage_;
   Exports exports_;

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "hardware/gpu.h"
+#include "simulator/node/device/linux_release.h"
 
 namespace genvk::sim {
 
@@ -20,7 +22,11 @@ inline constexpr int kPciRevision = 0x0b;
 
 struct Settings {
   std::string root;  ///< Holds the simulated parts of /dev and /sys.
+  /// The model. The masks say which of its units exist, as `Part` takes them.
   const hw::Gpu* gpu = nullptr;
+  uint32_t subslice_mask = 0;
+  std::vector<uint32_t> eu_masks;
+  const LinuxRelease* release = nullptr;
   std::string stats_path;
   std::string kernel_directory;
   uint64_t seed = 0;
@@ -35,9 +41,11 @@ struct Settings {
   uint64_t time_limit_divisor = 1;
   /// The number of the batch, counted from 1, at which the machine suspends. Zero for never.
   uint64_t suspend_at = 0;
+  /// Likewise, the batch that is running when another program's hang resets the GPU.
+  uint64_t other_hang_at = 0;
 
   void export_to_environment() const;
-  /// `gpu` is null outside gensim.
+  /// `gpu` and `release` are null outside gensim.
   static Settings from_environment();
 };
 

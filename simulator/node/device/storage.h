@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 namespace genvk::sim {
@@ -53,6 +54,8 @@ class Storage {
   std::atomic<uint64_t>* next_offset_;
 };
 
+class CpuCache;
+
 /// A GEM object.
 struct Object {
   Object(Storage& storage, uint64_t bytes);
@@ -78,6 +81,8 @@ struct Object {
   uint32_t tiling = 0;
   bool is_snooped = false;
   bool has_cached_mapping = false;
+  /// Null where the CPU's cache is coherent with the GPU, or is not modelled.
+  std::shared_ptr<CpuCache> cpu_cache;
 };
 
 }  // namespace genvk::sim

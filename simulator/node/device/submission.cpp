@@ -67,19 +67,23 @@ double cpu_seconds(const Settings& settings) {
   return now.tv_sec + now.tv_nsec * 1e-9;
 }
 
-DispatchResult run_and_record(const Settings& settings, timing::Timeline* timeline,
+/// Thrown to leave a batch in the middle.
+struct Interruption {};
+
+DispatchResult run_and_record(const Engine& engine, const TimeLimits& limits,
                               const Submission& submission, const Dispatch& dispatch) {
+  const Settings& settings = engine.settings;
+  timing::Timeline* const timeline = engine.timeline;
   const std::string kernel =
       settings.kernel_directory.empty() ? "" : save_kernel(settings, submission, dispatch);
   if (settings.null) return {};
   const auto run = [&] {
     if (timeline == nullptr)
-      return timing::TimedResult{run_dispatch(*settings.gpu, submission, dispatch)};
+      return timing::TimedResult{run_dispatch(engine.gpu, submission, dispatch)};
     timing::TimedResult timed = timeline->run(submission, dispatch);
     if (timed.result.fault) return timed;
-    TimeLimits{static_cast<double>(settings.time_limit_divisor), submission.submitted}.check(
-        *settings.gpu, timeline->parameters(),
-        submission.context->image.registers.preemption_level(), timed.report);
+    limits.check(engine.gpu, timeline->parameters(),
+                 submission.context->image.registers.preemption_level(), timed.report);
     return timed;
   };
   if (settings.stats_path.empty()) return run().result;
@@ -109,8 +113,13 @@ Mapping Submission::find(uint64_t address) const {
   return address - mapping.address < mapping.size ? mapping : Mapping{};
 }
 
-std::optional<BatchFailure> Submission::run(const Settings& settings, timing::Timeline* timeline,
-                                            const std::atomic<bool>& cancel) const {
+std::optional<BatchFailure> Submission::run(const Engine& engine, RunUntil until) const {
+  const Settings& settings = engine.settings;
+  const TimeLimits limits{.divisor = static_cast<double>(settings.time_limit_divisor),
+                          .has_heartbeat = settings.release->heartbeat,
+                          .has_request_timeout = settings.release->request_timeout,
+                          .submitted = submitted,
+                          .started = engine.timeline != nullptr ? engine.timeline->now() : 0};
   Batch batch{.address = batch_address,
               .unprivileged_because = unprivileged_because,
               .options = {.seed = settings.seed,
@@ -118,10 +127,13 @@ std::optional<BatchFailure> Submission::run(const Settings& settings, timing::Ti
                           .exact_math = settings.exact_math,
                           .pedantic = settings.pedantic,
                           .instruction_budget = settings.instruction_budget,
-                          .cancel = &cancel},
-              .timeline = timeline};
+                          .cancel = &engine.cancel,
+                          .thread_ids = engine.thread_ids},
+              .timeline = engine.timeline};
   batch.dispatch = [&](const Dispatch& dispatch) {
-    return run_and_record(settings, timeline, *this, dispatch);
+    DispatchResult result = run_and_record(engine, limits, *this, dispatch);
+    if (until == RunUntil::FirstWalkerEnds && !result.fault) throw Interruption{};
+    return result;
   };
   if (settings.trace) {
     batch.trace = [&](uint64_t address, std::span<const uint32_t> command) {
@@ -129,7 +141,12 @@ std::optional<BatchFailure> Submission::run(const Settings& settings, timing::Ti
       std::fputs(fmt::format("gensim: {:012x}: {}\n", address, text).c_str(), stderr);
     };
   }
-  return run_batch(*settings.gpu, *this, context->image, batch);
+  try {
+    return run_batch(engine.gpu, *this, context->image, batch);
+  } catch (const Interruption&) {
+    if (engine.timeline != nullptr) engine.timeline->finish_batch();
+    return std::nullopt;
+  }
 }
 
 }  // namespace genvk::sim

@@ -29,8 +29,21 @@ struct Context {
   bool is_banned = false;
   int64_t priority = 0;
   uint32_t hangs = 0;
+  /// The resets that interrupted one of its batches, but were not blamed on it.
+  uint32_t innocent_resets = 0;
   std::deque<std::chrono::steady_clock::time_point> recent_hangs;
 };
+
+/// What a submission runs on. Everything here lasts as long as the device.
+struct Engine {
+  const Settings& settings;
+  const hw::Gpu& gpu;
+  std::span<const uint16_t> thread_ids;
+  timing::Timeline* timeline;  ///< Null without --timing.
+  const std::atomic<bool>& cancel;
+};
+
+enum class RunUntil { BatchEnds, FirstWalkerEnds };
 
 /// Its address space holds the objects that it lists and nothing else, which is stricter than
 /// the kernel, where an earlier submission's objects often linger.
@@ -38,8 +51,7 @@ struct Submission final : AddressSpace {
   Mapping find(uint64_t address) const override;
 
   /// Returns the fault, if there was one. Writes statistics, kernels and the trace as asked.
-  std::optional<BatchFailure> run(const Settings& settings, timing::Timeline* timeline,
-                                  const std::atomic<bool>& cancel) const;
+  std::optional<BatchFailure> run(const Engine& engine, RunUntil until) const;
 
   std::shared_ptr<Context> context;
   std::vector<std::shared_ptr<Object>> objects;

@@ -35,7 +35,18 @@ void require_private_address_spaces(const Call& call) {
   require(call.i915().execlists, ENODEV, "this GPU has one address space");
 }
 
+void require_known_to_release(const Call& call, uint64_t parameter) {
+  switch (parameter) {
+    case I915_CONTEXT_PARAM_GTT_SIZE:
+    case I915_CONTEXT_PARAM_NO_ERROR_CAPTURE:
+    case I915_CONTEXT_PARAM_BANNABLE: break;
+    case I915_CONTEXT_PARAM_PRIORITY: call.require_release(&LinuxRelease::priorities); break;
+    default: call.require_release(&LinuxRelease::context_extensions);
+  }
+}
+
 void apply(const Call& call, Context& context, const drm_i915_gem_context_param& parameter) {
+  require_known_to_release(call, parameter.param);
   if (parameter.param == I915_CONTEXT_PARAM_SSEU)
     throw Refusal{ENODEV, "only Gen11 can turn slices off"};
   const bool is_for_creation =
@@ -73,6 +84,7 @@ uint32_t name_address_space(const Call& call) {
 
 void get_parameter(Call& call, drm_i915_gem_context_param& parameter) {
   Context& context = *call.file.contexts.at(parameter.ctx_id);
+  require_known_to_release(call, parameter.param);
   context.is_in_use = true;
   switch (parameter.param) {
     case I915_CONTEXT_PARAM_GTT_SIZE: parameter.value = call.address_space_bytes(); break;
@@ -89,6 +101,7 @@ void get_parameter(Call& call, drm_i915_gem_context_param& parameter) {
 
 void create_context(Call& call, drm_i915_gem_context_create_ext& request) {
   require((request.flags & I915_CONTEXT_CREATE_FLAGS_UNKNOWN) == 0, EINVAL, "a flag is unknown");
+  if (request.flags != 0) call.require_release(&LinuxRelease::context_extensions);
   auto context = std::make_shared<Context>(call.device.gpu());
   if ((request.flags & I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS) != 0) {
     for_each_extension(request.extensions, [&](uint32_t name, uint64_t pointer) {
@@ -111,8 +124,9 @@ void destroy_context(Call& call, drm_i915_gem_context_destroy& request) {
 void get_reset_statistics(Call& call, drm_i915_reset_stats& statistics) {
   require(statistics.flags == 0 && statistics.pad == 0, EINVAL, "the request has flags");
   statistics.reset_count = 0;
-  statistics.batch_active = call.file.contexts.at(statistics.ctx_id)->hangs;
-  statistics.batch_pending = 0;
+  const Context& context = *call.file.contexts.at(statistics.ctx_id);
+  statistics.batch_active = context.hangs;
+  statistics.batch_pending = context.innocent_resets;
 }
 
 void create_address_space(Call& call, drm_i915_gem_vm_control& request) {
@@ -130,8 +144,10 @@ constexpr Ioctl kIoctls[] = {
     serve<get_parameter>(DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, "GEM_CONTEXT_GETPARAM"),
     serve<set_parameter>(DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, "GEM_CONTEXT_SETPARAM"),
     serve<get_reset_statistics>(DRM_IOCTL_I915_GET_RESET_STATS, "GET_RESET_STATS"),
-    serve<create_address_space>(DRM_IOCTL_I915_GEM_VM_CREATE, "GEM_VM_CREATE"),
-    serve<destroy_address_space>(DRM_IOCTL_I915_GEM_VM_DESTROY, "GEM_VM_DESTROY"),
+    serve<create_address_space>(DRM_IOCTL_I915_GEM_VM_CREATE, "GEM_VM_CREATE",
+                                &LinuxRelease::context_extensions),
+    serve<destroy_address_space>(DRM_IOCTL_I915_GEM_VM_DESTROY, "GEM_VM_DESTROY",
+                                 &LinuxRelease::context_extensions),
 };
 
 }  // namespace

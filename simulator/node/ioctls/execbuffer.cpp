@@ -2,6 +2,7 @@
 #include <bit>
 #include <vector>
 
+#include "simulator/node/device/cpu_cache.h"
 #include "simulator/node/ioctls/command_parser.h"
 #include "simulator/node/ioctls/ioctl.h"
 #include "simulator/node/ioctls/placement.h"
@@ -41,6 +42,8 @@ class Execbuffer {
     submission.mappings = place_objects(
         placements_, may_move ? std::optional(shuffle) : std::nullopt,
         call_.i915().execlists ? std::span<const AddressRange>() : kPinnedInGlobalGtt);
+    // The relocations and the command parser must see the objects as the GPU will.
+    flush_cpu_cache();
     relocate();
     submission.batch_address = placements_[batch_index()].address + request_.batch_start_offset;
     if (!call_.i915().execlists) submission.unprivileged_because = parse_batch();
@@ -66,6 +69,8 @@ class Execbuffer {
         __I915_EXEC_UNKNOWN_FLAGS | I915_EXEC_CONSTANTS_MASK | I915_EXEC_RESOURCE_STREAMER;
     require(!entries_.empty(), EINVAL, "there are no objects");
     require(!has(kIllegal), EINVAL, "a flag is unknown");
+    if (has(I915_EXEC_FENCE_SUBMIT)) call_.require_release(&LinuxRelease::submit_fences);
+    if (has(I915_EXEC_USE_EXTENSIONS)) call_.require_release(&LinuxRelease::timelines);
     require(!has(I915_EXEC_SECURE), EPERM, "a secure batch needs privileges");
     require(has(I915_EXEC_FENCE_ARRAY | I915_EXEC_USE_EXTENSIONS) ||
                 (request_.num_cliprects == 0 && request_.cliprects_ptr == 0),
@@ -175,6 +180,12 @@ class Execbuffer {
             EINVAL, "the batch runs past its object");
   }
 
+  void flush_cpu_cache() const {
+    for (const Placement& placement : placements_) {
+      if (placement.object->cpu_cache) placement.object->cpu_cache->before_batch();
+    }
+  }
+
   size_t find_target(uint32_t handle) const {
     size_t index = handle;
     if (!has(I915_EXEC_HANDLE_LUT)) {
@@ -233,8 +244,10 @@ class Execbuffer {
 
   void publish(Fence fence) {
     for (size_t i = 0; i < placements_.size(); ++i) {
-      placements_[i].object->last_use = fence;
-      if (is_written_[i]) placements_[i].object->last_write = fence;
+      Object& object = *placements_[i].object;
+      object.last_use = fence;
+      if (is_written_[i]) object.last_write = fence;
+      if (is_written_[i] && object.cpu_cache) object.cpu_cache->note_gpu_write();
     }
     for (const Signal& signal : signals_)
       signal.object->signal(signal.point, fence, device_.completed());

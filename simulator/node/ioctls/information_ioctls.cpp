@@ -11,8 +11,6 @@
 namespace genvk::sim {
 namespace {
 
-constexpr uint32_t mask_of(uint32_t count) { return (1U << count) - 1; }
-
 void copy_text(std::string_view text, char* buffer, __kernel_size_t& length) {
   if (buffer != nullptr) text.copy(buffer, length);
   length = text.size();
@@ -27,25 +25,39 @@ void get_version(Call& /*call*/, drm_version& version) {
   copy_text("Intel Graphics", version.desc, version.desc_len);
 }
 
-void get_capability(Call& /*call*/, drm_get_cap& capability) {
+void get_capability(Call& call, drm_get_cap& capability) {
   switch (capability.capability) {
     case DRM_CAP_PRIME: capability.value = DRM_PRIME_CAP_IMPORT | DRM_PRIME_CAP_EXPORT; break;
     case DRM_CAP_TIMESTAMP_MONOTONIC:
-    case DRM_CAP_SYNCOBJ:
-    case DRM_CAP_SYNCOBJ_TIMELINE: capability.value = 1; break;
+    case DRM_CAP_SYNCOBJ: capability.value = 1; break;
+    case DRM_CAP_SYNCOBJ_TIMELINE: capability.value = call.release().timelines; break;
     default: throw Refusal{EOPNOTSUPP, "the device has no display"};
   }
 }
 
-const hw::Topology& known_topology(const hw::Gpu& gpu) {
-  require(gpu.traits.i915.reports_topology, ENODEV, "the kernel does not know this GPU's topology");
-  return gpu.topology;
+const Part& known_part(const Call& call) {
+  require(call.i915().reports_topology, ENODEV, "the kernel does not know this GPU's topology");
+  return call.device.part();
 }
 
 int scheduler_capabilities(const Call& call) {
   if (!call.i915().execlists) return 0;
+  if (!call.release().priorities) return I915_SCHEDULER_CAP_ENABLED;
   return I915_SCHEDULER_CAP_ENABLED | I915_SCHEDULER_CAP_PRIORITY |
          (call.i915().preemption ? I915_SCHEDULER_CAP_PREEMPTION : 0);
+}
+
+void require_known_to_release(const Call& call, int parameter) {
+  constexpr std::pair<int, bool LinuxRelease::*> kNewer[] = {
+      {I915_PARAM_CS_TIMESTAMP_FREQUENCY, &LinuxRelease::reports_timestamp_frequency},
+      {I915_PARAM_HAS_CONTEXT_ISOLATION, &LinuxRelease::reports_context_isolation},
+      {I915_PARAM_MMAP_GTT_COHERENT, &LinuxRelease::reports_gtt_coherence},
+      {I915_PARAM_HAS_EXEC_SUBMIT_FENCE, &LinuxRelease::submit_fences},
+      {I915_PARAM_HAS_EXEC_TIMELINE_FENCES, &LinuxRelease::timelines},
+      {I915_PARAM_HAS_USERPTR_PROBE, &LinuxRelease::userptr_probe}};
+  for (const auto& [name, feature] : kNewer) {
+    if (name == parameter) call.require_release(feature);
+  }
 }
 
 int parameter_value(const Call& call, int parameter) {
@@ -60,13 +72,14 @@ int parameter_value(const Call& call, int parameter) {
     case I915_PARAM_HAS_GPU_RESET: return call.i915().execlists ? 2 : 1;
     case I915_PARAM_HAS_SCHEDULER: return scheduler_capabilities(call);
     case I915_PARAM_HAS_CONTEXT_ISOLATION: return 1 << I915_ENGINE_CLASS_RENDER;
-    case I915_PARAM_MMAP_GTT_VERSION: return 4;
+    // Version 4 announces MMAP_OFFSET. The versions before it are not told apart.
+    case I915_PARAM_MMAP_GTT_VERSION: return call.release().mmap_offset ? 4 : 3;
     case I915_PARAM_MMAP_GTT_COHERENT: return gpu.traits.llc;
     case I915_PARAM_CS_TIMESTAMP_FREQUENCY: return gpu.timestamp_hz;
-    case I915_PARAM_EU_TOTAL: return known_topology(gpu).eus();
-    case I915_PARAM_SUBSLICE_TOTAL: return known_topology(gpu).subslices();
-    case I915_PARAM_SLICE_MASK: return mask_of(known_topology(gpu).slices);
-    case I915_PARAM_SUBSLICE_MASK: return mask_of(known_topology(gpu).subslices_per_slice);
+    case I915_PARAM_EU_TOTAL: return known_part(call).eus();
+    case I915_PARAM_SUBSLICE_TOTAL: return known_part(call).gpu().topology.subslices();
+    case I915_PARAM_SLICE_MASK: return known_part(call).slice_mask();
+    case I915_PARAM_SUBSLICE_MASK: return known_part(call).subslice_mask();
 
     // Only the render engine is simulated.
     case I915_PARAM_HAS_BLT:
@@ -109,6 +122,7 @@ int parameter_value(const Call& call, int parameter) {
 }
 
 void get_parameter(Call& call, drm_i915_getparam& request) {
+  require_known_to_release(call, request.param);
   user_value<int>(reinterpret_cast<uint64_t>(request.value)) = parameter_value(call, request.param);
 }
 
@@ -133,7 +147,8 @@ void append(Bytes& bytes, const T& value, size_t size = sizeof(T)) {
   std::memcpy(&bytes[end], &value, size);
 }
 
-Bytes describe_topology(const hw::Topology& topology) {
+Bytes describe_topology(const Part& part) {
+  const hw::Topology& topology = part.positions();
   const uint16_t eu_stride = (topology.eus_per_subslice + 7) / 8;
   Bytes bytes;
   append(bytes,
@@ -144,10 +159,13 @@ Bytes describe_topology(const hw::Topology& topology) {
                                       .subslice_stride = 1,
                                       .eu_offset = static_cast<uint16_t>(1 + topology.slices),
                                       .eu_stride = eu_stride});
-  bytes.push_back(mask_of(topology.slices));
-  bytes.insert(bytes.end(), topology.slices, mask_of(topology.subslices_per_slice));
-  for (uint32_t i = 0; i < topology.subslices(); ++i)
-    append(bytes, mask_of(topology.eus_per_subslice), eu_stride);
+  bytes.push_back(part.slice_mask());
+  for (uint32_t slice = 0; slice < topology.slices; ++slice)
+    bytes.push_back((part.slice_mask() >> slice & 1) != 0 ? part.subslice_mask() : 0);
+  for (uint32_t slice = 0; slice < topology.slices; ++slice) {
+    for (uint32_t subslice = 0; subslice < topology.subslices_per_slice; ++subslice)
+      append(bytes, part.eu_mask(slice, subslice), eu_stride);
+  }
   return bytes;
 }
 
@@ -171,13 +189,19 @@ Bytes describe_memory() {
 }
 
 /// Returns the answer's length. A first call with a length of zero asks for only that.
-int32_t answer(const hw::Gpu& gpu, const drm_i915_query_item& item) {
+int32_t answer(const Call& call, const drm_i915_query_item& item) {
   require(item.flags == 0, EINVAL, "the query has flags");
   Bytes bytes;
   switch (item.query_id) {
-    case DRM_I915_QUERY_TOPOLOGY_INFO: bytes = describe_topology(known_topology(gpu)); break;
-    case DRM_I915_QUERY_ENGINE_INFO: bytes = describe_engines(); break;
-    case DRM_I915_QUERY_MEMORY_REGIONS: bytes = describe_memory(); break;
+    case DRM_I915_QUERY_TOPOLOGY_INFO: bytes = describe_topology(known_part(call)); break;
+    case DRM_I915_QUERY_ENGINE_INFO:
+      call.require_release(&LinuxRelease::context_extensions);
+      bytes = describe_engines();
+      break;
+    case DRM_I915_QUERY_MEMORY_REGIONS:
+      call.require_release(&LinuxRelease::memory_regions);
+      bytes = describe_memory();
+      break;
     default: throw Refusal{EINVAL, "the query is unknown"};
   }
   const auto length = static_cast<int32_t>(bytes.size());
@@ -191,7 +215,7 @@ void query(Call& call, drm_i915_query& request) {
   require(request.flags == 0, EINVAL, "the request has flags");
   for (auto& item : user_array<drm_i915_query_item>(request.items_ptr, request.num_items)) {
     try {
-      item.length = answer(call.device.gpu(), item);
+      item.length = answer(call, item);
     } catch (const Refusal& refusal) {
       item.length = -refusal.error;
     }
@@ -204,7 +228,7 @@ constexpr Ioctl kIoctls[] = {
     serve<get_parameter>(DRM_IOCTL_I915_GETPARAM, "GETPARAM"),
     serve<get_aperture>(DRM_IOCTL_I915_GEM_GET_APERTURE, "GEM_GET_APERTURE"),
     serve<read_register>(DRM_IOCTL_I915_REG_READ, "REG_READ"),
-    serve<query>(DRM_IOCTL_I915_QUERY, "QUERY"),
+    serve<query>(DRM_IOCTL_I915_QUERY, "QUERY", &LinuxRelease::queries),
 };
 
 }  // namespace

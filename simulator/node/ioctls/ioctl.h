@@ -16,6 +16,11 @@ namespace genvk::sim {
 /// What a handler works on. The device's lock is held, but a wait releases it meanwhile.
 struct Call {
   const hw::I915Traits& i915() const { return device.gpu().traits.i915; }
+  const LinuxRelease& release() const { return *device.settings().release; }
+  /// Fails the request as an older kernel does, unless the release has `feature`.
+  void require_release(bool LinuxRelease::* feature) const {
+    require(release().*feature, EINVAL, "this release of Linux is too old for it");
+  }
   uint64_t address_space_bytes() const { return uint64_t{1} << i915().address_bits; }
 
   Device& device;
@@ -28,6 +33,8 @@ struct Ioctl {
   unsigned number;
   const char* name;
   void (*serve)(Call& call, unsigned long request, void* argument);
+  /// If set, only the releases with this feature have the request.
+  bool LinuxRelease::* feature;
 };
 
 /// Like the kernel, lets the caller's structure be shorter or longer than ours.
@@ -43,11 +50,13 @@ void call_with_copy(void (*handler)(Call&, Argument&), Call& call, unsigned long
 }
 
 template <auto Handler>
-constexpr Ioctl serve(unsigned long request, const char* name) {
+constexpr Ioctl serve(unsigned long request, const char* name,
+                      bool LinuxRelease::* feature = nullptr) {
   return {static_cast<unsigned>(_IOC_NR(request)), name,
           [](Call& call, unsigned long actual, void* user) {
             call_with_copy(Handler, call, actual, user);
-          }};
+          },
+          feature};
 }
 
 template <typename T>

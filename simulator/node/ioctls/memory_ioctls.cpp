@@ -1,4 +1,5 @@
 // Making, mapping, sharing and waiting for buffer objects.
+#include "simulator/node/device/cpu_cache.h"
 #include "simulator/node/ioctls/ioctl.h"
 
 namespace genvk::sim {
@@ -23,6 +24,8 @@ void create(Call& call, Request& request) {
   request.size = round_up(request.size, kPageBytes);
   auto object = std::make_shared<Object>(call.device.storage(), request.size);
   object->is_snooped = call.device.gpu().traits.llc;
+  if (!object->is_snooped && call.device.settings().pedantic)
+    object->cpu_cache = std::make_shared<CpuCache>(*object);
   request.handle = call.file.objects.add(std::move(object));
 }
 
@@ -43,6 +46,7 @@ void create_userptr(Call& call, drm_i915_gem_userptr& request) {
   constexpr uint32_t kKnown =
       I915_USERPTR_READ_ONLY | I915_USERPTR_UNSYNCHRONIZED | I915_USERPTR_PROBE;
   require((request.flags & ~kKnown) == 0, EINVAL, "a flag is unknown");
+  if ((request.flags & I915_USERPTR_PROBE) != 0) call.require_release(&LinuxRelease::userptr_probe);
   check_size(request.user_size);
   require((request.user_ptr | request.user_size) % kPageBytes == 0, EINVAL,
           "the range is not whole pages");
@@ -61,33 +65,52 @@ void close_handle(Call& call, drm_gem_close& request) {
   call.file.objects.remove(request.handle, EINVAL);
 }
 
+/// Returns the offset in the storage's file that a new mapping of the object must map.
+uint64_t offset_to_map(Object& object, bool is_cached) {
+  object.has_cached_mapping |= is_cached;
+  return is_cached && object.cpu_cache ? object.cpu_cache->map_cached() : object.file_offset;
+}
+
+/// The kernel flushes around its own reads and writes of an object.
+void flush_cpu_cache(const Object& object) {
+  if (!object.cpu_cache) return;
+  object.cpu_cache->acquire_pages();
+  object.cpu_cache->flush();
+}
+
 void map_directly(Call& call, drm_i915_gem_mmap& request) {
   require((request.flags & ~uint64_t{I915_MMAP_WC}) == 0, EINVAL, "a flag is unknown");
   Object& object = *call.file.objects.at(request.handle);
   require(!object.is_userptr(), ENXIO, "a userptr object cannot be mapped");
   check_range(object, request.offset, request.size);
-  object.has_cached_mapping |= request.flags == 0;
+  const bool is_cached = request.flags == 0;
+  if (!is_cached && object.cpu_cache) object.cpu_cache->map_past_cache();
   request.addr_ptr = reinterpret_cast<uint64_t>(
-      object.storage->map(object.file_offset + request.offset, request.size));
+      object.storage->map(offset_to_map(object, is_cached) + request.offset, request.size));
 }
 
 /// Also serves MMAP_GTT, whose shorter argument leaves the flags at zero.
 void get_map_offset(Call& call, drm_i915_gem_mmap_offset& request) {
-  require(request.extensions == 0 && request.flags <= I915_MMAP_OFFSET_FIXED, EINVAL,
+  // An older kernel reads only the shorter argument.
+  const bool reads_all = call.release().mmap_offset;
+  const uint64_t kind = reads_all ? request.flags : I915_MMAP_OFFSET_GTT;
+  require((!reads_all || request.extensions == 0) && kind <= I915_MMAP_OFFSET_FIXED, EINVAL,
           "the kind of mapping is unknown");
-  require(request.flags != I915_MMAP_OFFSET_FIXED, ENODEV, "fixed mappings are for discrete GPUs");
+  require(kind != I915_MMAP_OFFSET_FIXED, ENODEV, "fixed mappings are for discrete GPUs");
   Object& object = *call.file.objects.at(request.handle);
   require(!object.is_userptr(), ENODEV, "a userptr object cannot be mapped");
-  require(request.flags != I915_MMAP_OFFSET_GTT || object.tiling == I915_TILING_NONE, ENODEV,
+  require(kind != I915_MMAP_OFFSET_GTT || object.tiling == I915_TILING_NONE, ENODEV,
           "detiling through the aperture is not simulated");
-  object.has_cached_mapping |= request.flags == I915_MMAP_OFFSET_WB;
-  request.offset = object.file_offset;
+  // The kernel takes hold of the pages at the first access through such a mapping (vm_fault_cpu).
+  if (object.cpu_cache) object.cpu_cache->acquire_pages();
+  request.offset = offset_to_map(object, kind == I915_MMAP_OFFSET_WB);
 }
 
 void read_object(Call& call, drm_i915_gem_pread& request) {
   const std::shared_ptr<Object> object = call.file.objects.at(request.handle);
   check_range(*object, request.offset, request.size);
   call.device.wait(call.lock, object->last_write);
+  flush_cpu_cache(*object);
   std::copy_n(object->host + request.offset, request.size,
               user_array<std::byte>(request.data_ptr, request.size).begin());
 }
@@ -96,8 +119,10 @@ void write_object(Call& call, drm_i915_gem_pwrite& request) {
   const std::shared_ptr<Object> object = call.file.objects.at(request.handle);
   check_range(*object, request.offset, request.size);
   call.device.wait(call.lock, object->last_use);
+  flush_cpu_cache(*object);
   std::ranges::copy(user_array<const std::byte>(request.data_ptr, request.size),
                     object->host + request.offset);
+  flush_cpu_cache(*object);
 }
 
 void set_domain(Call& call, drm_i915_gem_set_domain& request) {
@@ -106,8 +131,11 @@ void set_domain(Call& call, drm_i915_gem_set_domain& request) {
           "a domain is the GPU's");
   require(request.write_domain == 0 || request.write_domain == request.read_domains, EINVAL,
           "the write domain is not the read domain");
-  const Object& object = *call.file.objects.at(request.handle);
-  call.device.wait(call.lock, request.write_domain != 0 ? object.last_use : object.last_write);
+  const std::shared_ptr<Object> object = call.file.objects.at(request.handle);
+  const bool writes = request.write_domain != 0;
+  call.device.wait(call.lock, writes ? object->last_use : object->last_write);
+  if (object->cpu_cache && request.read_domains != 0)
+    object->cpu_cache->set_domain(request.read_domains == I915_GEM_DOMAIN_CPU, writes);
 }
 
 /// Only checks the handle: the kernel flushes just the objects that are on display.
@@ -127,6 +155,7 @@ void set_caching(Call& call, drm_i915_gem_caching& request) {
   Object& object = *call.file.objects.at(request.handle);
   const bool is_snooped = request.caching == I915_CACHING_CACHED;
   require(is_snooped || !object.is_userptr(), ENXIO, "a userptr object is always snooped");
+  if (object.cpu_cache && object.is_snooped != is_snooped) object.cpu_cache->change_caching();
   object.is_snooped = is_snooped;
 }
 
@@ -192,7 +221,8 @@ void import_buffer(Call& call, drm_prime_handle& request) {
 
 constexpr Ioctl kIoctls[] = {
     serve<create<drm_i915_gem_create>>(DRM_IOCTL_I915_GEM_CREATE, "GEM_CREATE"),
-    serve<create_extended>(DRM_IOCTL_I915_GEM_CREATE_EXT, "GEM_CREATE_EXT"),
+    serve<create_extended>(DRM_IOCTL_I915_GEM_CREATE_EXT, "GEM_CREATE_EXT",
+                           &LinuxRelease::memory_regions),
     serve<create_userptr>(DRM_IOCTL_I915_GEM_USERPTR, "GEM_USERPTR"),
     serve<close_handle>(DRM_IOCTL_GEM_CLOSE, "GEM_CLOSE"),
     serve<map_directly>(DRM_IOCTL_I915_GEM_MMAP, "GEM_MMAP"),

@@ -14,6 +14,8 @@ using SyncObjects = std::vector<std::shared_ptr<SyncObject>>;
 constexpr uint32_t kWaitAll = DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL;
 constexpr uint32_t kWaitForSubmit = DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT;
 constexpr uint32_t kWaitAvailable = DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE;
+/// DRM_SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE, which older headers lack. It is only a hint.
+constexpr uint32_t kWaitDeadline = 1 << 3;
 constexpr std::chrono::seconds kTransferTimeout{5};
 
 template <typename Request>
@@ -75,6 +77,7 @@ void query(Call& call, drm_syncobj_timeline_array& request) {
 
 template <typename Request>
 void wait_for_points(Call& call, Request& request, uint64_t points) {
+  if ((request.flags & kWaitDeadline) != 0) call.require_release(&LinuxRelease::wait_deadlines);
   const SyncObjects objects = find_all(call, request);
   std::vector<SyncObject::Watch> watches;
   for (size_t i = 0; i < objects.size(); ++i) {
@@ -103,13 +106,14 @@ void wait_for_points(Call& call, Request& request, uint64_t points) {
 }
 
 void wait_binary(Call& call, drm_syncobj_wait& request) {
-  require((request.flags & ~(kWaitAll | kWaitForSubmit)) == 0, EINVAL, "a flag is unknown");
+  require((request.flags & ~(kWaitAll | kWaitForSubmit | kWaitDeadline)) == 0, EINVAL,
+          "a flag is unknown");
   wait_for_points(call, request, 0);
 }
 
 void wait_timeline(Call& call, drm_syncobj_timeline_wait& request) {
-  require((request.flags & ~(kWaitAll | kWaitForSubmit | kWaitAvailable)) == 0, EINVAL,
-          "a flag is unknown");
+  require((request.flags & ~(kWaitAll | kWaitForSubmit | kWaitAvailable | kWaitDeadline)) == 0,
+          EINVAL, "a flag is unknown");
   wait_for_points(call, request, request.points);
 }
 
@@ -171,11 +175,13 @@ constexpr Ioctl kIoctls[] = {
     serve<destroy>(DRM_IOCTL_SYNCOBJ_DESTROY, "SYNCOBJ_DESTROY"),
     serve<reset>(DRM_IOCTL_SYNCOBJ_RESET, "SYNCOBJ_RESET"),
     serve<signal_binary>(DRM_IOCTL_SYNCOBJ_SIGNAL, "SYNCOBJ_SIGNAL"),
-    serve<signal_timeline>(DRM_IOCTL_SYNCOBJ_TIMELINE_SIGNAL, "SYNCOBJ_TIMELINE_SIGNAL"),
-    serve<query>(DRM_IOCTL_SYNCOBJ_QUERY, "SYNCOBJ_QUERY"),
+    serve<signal_timeline>(DRM_IOCTL_SYNCOBJ_TIMELINE_SIGNAL, "SYNCOBJ_TIMELINE_SIGNAL",
+                           &LinuxRelease::timelines),
+    serve<query>(DRM_IOCTL_SYNCOBJ_QUERY, "SYNCOBJ_QUERY", &LinuxRelease::timelines),
     serve<wait_binary>(DRM_IOCTL_SYNCOBJ_WAIT, "SYNCOBJ_WAIT"),
-    serve<wait_timeline>(DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT, "SYNCOBJ_TIMELINE_WAIT"),
-    serve<transfer>(DRM_IOCTL_SYNCOBJ_TRANSFER, "SYNCOBJ_TRANSFER"),
+    serve<wait_timeline>(DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT, "SYNCOBJ_TIMELINE_WAIT",
+                         &LinuxRelease::timelines),
+    serve<transfer>(DRM_IOCTL_SYNCOBJ_TRANSFER, "SYNCOBJ_TRANSFER", &LinuxRelease::timelines),
     serve<export_descriptor>(DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD, "SYNCOBJ_HANDLE_TO_FD"),
     serve<import_descriptor>(DRM_IOCTL_SYNCOBJ_FD_TO_HANDLE, "SYNCOBJ_FD_TO_HANDLE"),
 };

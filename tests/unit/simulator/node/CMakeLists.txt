@@ -3,6 +3,7 @@ genvk_test(node_test gensim_eu PkgConfig::NODE_TEST_DRM)
 set(streamer ${PROJECT_SOURCE_DIR}/simulator/command_streamer)
 target_sources(node_test PRIVATE ${streamer}/hazards.cpp ${streamer}/sequence_rules.cpp)
 set(node ${PROJECT_SOURCE_DIR}/simulator/node)
-target_sources(node_test PRIVATE ${node}/ioctls/placement.cpp ${node}/device/storage.cpp)
+target_sources(node_test PRIVATE ${node}/ioctls/placement.cpp ${node}/device/storage.cpp
+               ${node}/device/part.cpp)
 target_compile_definitions(node_test PRIVATE GENSIM="$<TARGET_FILE:gensim>")
 add_dependencies(node_test gensim)

@@ -18,13 +18,6 @@ namespace {
 
 constexpr char kBodyPassed[] = "the body passed";
 
-const hw::Gpu* identify(const Client& client) {
-  int id = 0;
-  drm_i915_getparam request{I915_PARAM_CHIPSET_ID, &id};
-  EXPECT_EQ(client.call(DRM_IOCTL_I915_GETPARAM, &request), 0);
-  return hw::find_gpu(id);
-}
-
 }  // namespace
 
 Outcome run_gensim(std::vector<std::string> arguments) {
@@ -102,12 +95,21 @@ std::vector<hw::Instruction> empty_kernel() {
 }
 
 Client::Client()
-    : descriptor(open("/dev/dri/renderD128", O_RDWR)), gpu(identify(*this)), gen(gpu->traits.gen) {
+    : descriptor(open("/dev/dri/renderD128", O_RDWR)),
+      gpu(hw::find_gpu(parameter(I915_PARAM_CHIPSET_ID))),
+      gen(gpu->traits.gen) {
   data = create_buffer();
 }
 
 int Client::call(unsigned long request, void* argument) const {
   return drmIoctl(descriptor, request, argument) == 0 ? 0 : errno;
+}
+
+int Client::parameter(int name) const {
+  int value = 0;
+  drm_i915_getparam request{name, &value};
+  const int error = call(DRM_IOCTL_I915_GETPARAM, &request);
+  return error == 0 ? value : -error;
 }
 
 Buffer Client::create_buffer() {

@@ -37,6 +37,8 @@ class Client {
 
   /// The errno, or 0.
   int call(unsigned long request, void* argument) const;
+  /// The value of an I915_PARAM, or the negated errno.
+  int parameter(int name) const;
   Buffer create_buffer();
   uint32_t create_sync_object() const;
   int wait(const Buffer& buffer, int64_t timeout_ns = -1) const;
