@@ -14,6 +14,10 @@ GENSIM = BUILD / "bin/gensim"
 SEQUENTIAL = CASES / "clspv/atomics_2024.amber"
 CHECKED = {"GENVK_DEBUG": "check"}
 OTHER_GPUS = [gpu for gpu in GPUS if gpu != "skl"]
+# These depend on the ids of threads, and on how many a subslice runs.
+FILLS_A_PART = [CASES / f"{name}.amber" for name in (
+    "traps/gen_big_private_array", "traps/field_many_groups_with_barriers",
+    "regressions/spills_of_a_wide_thread", "regressions/curbe_of_large_workgroup")]
 
 
 class Cases(CommandTest):
@@ -133,6 +137,38 @@ class PciIds(CommandTest):
                      "3185", "3ea1", "9b41"):
             with self.subTest(part):
                 self.genvk("run", "--sim", part, *cases)
+
+
+class Parts(CommandTest):
+    """The other sizes of each family, and chips with units fused off."""
+
+    def expect_passes(self, files, *options, debug="check"):
+        with self.subTest(options):
+            output = self.call(GENSIM, *options, "--pedantic", "--", GENVK, "run", *files,
+                               env={"GENVK_DEBUG": debug})
+            self.assertIn(f"{len(files)} passed, 0 failed, 0 skipped\n", output)
+
+    def test_the_traps_pass_on_gt1_gt3_and_gt4(self):
+        files = sorted((CASES / "traps").glob("*.amber"))
+        for part in ("0152", "0402", "0422", "1602", "1622", "1902", "1926", "192a", "5a84"):
+            self.expect_passes(files, "--gpu", part)
+
+    def test_scratch_space_and_barriers_work_whichever_units_remain(self):
+        for part, *masks in (("1602", "--subslice-mask", "0x6"),
+                             ("1902", "--subslice-mask", "0xa", "--eu-mask", "0xee"),
+                             ("bxt", "--subslice-mask", "0x6"),
+                             ("skl", "--eu-mask", "0xff,0xff,0xfe"),
+                             ("chv", "--eu-mask", "0xee"),
+                             ("hsw", "--eu-mask", "0xff")):
+            self.expect_passes(FILLS_A_PART, "--gpu", part, *masks)
+
+    def test_a_part_may_have_fewer_subslices_than_its_id_promises(self):
+        for part, mask in (("1622", "0x5"), ("skl", "0xc"), ("5a84", "0x6"), ("chv", "0x2")):
+            self.expect_passes(FILLS_A_PART, "--gpu", part, "--subslice-mask", mask)
+
+    def test_a_workgroup_fits_a_subslice_of_six_eus(self):
+        self.expect_passes([CASES / "regressions/barrier_in_64_simd16_threads.amber"],
+                           "--gpu", "hsw", "--eu-mask", "0x3f", debug="simd16")
 
 
 class FeatureTable(CommandTest):
