@@ -42,8 +42,19 @@ def text_of(*folders):
     return re.sub(r'"\s+"', "", "\n".join(texts))
 
 
+@cache
+def words_of(*folders):
+    return Counter(re.findall(r"\w+", text_of(*folders)))
+
+
+@cache
+def lower_text_of(*folders):
+    return text_of(*folders).lower()
+
+
 def count(name, *folders):
-    return len(re.findall(rf"(?<!\w){re.escape(name)}(?!\w)", text_of(*folders)))
+    """How often the name occurs as a whole word. One such as Op::Add is counted as plain text."""
+    return words_of(*folders)[name] if name.isidentifier() else text_of(*folders).count(name)
 
 
 def is_trait_in_use(name):
@@ -75,7 +86,7 @@ EVIDENCE = {
     # A name from hardware/ that the compiler and the driver never mention, and so never emit.
     "unused": lambda name: (count(name.split("::")[-1], "hardware") and not count(name, *DRIVER)),
     # A word that neither they nor hardware/ have: the tables cannot even encode that feature.
-    "absent": lambda word: word.lower() not in text_of("hardware", *DRIVER).lower(),
+    "absent": lambda word: word.lower() not in lower_text_of("hardware", *DRIVER),
     # A GoogleTest's Suite.Name, a Python test's name, or the file name of a script.
     "test": is_test,
     # The name of a planted fault that leaves the workaround out, and that a test catches.
