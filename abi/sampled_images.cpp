@@ -14,7 +14,6 @@ constexpr hw::Format kLayoutFormats[kBorderLayouts] = {
 
 uint32_t axes_with_border(hw::SurfaceType type) {
   switch (type) {
-    case hw::SurfaceType::Image1D: return 0b001;
     case hw::SurfaceType::Image2D: return 0b011;
     case hw::SurfaceType::Image3D: return 0b111;
     default: return 0;

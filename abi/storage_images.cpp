@@ -47,21 +47,16 @@ TexelPlacement placement_of(const hw::ImageSurface& view) {
   };
   const bool is_3d = shape.type == hw::SurfaceType::Image3D;
   const uint32_t slices_log2 = is_3d ? view.first_level : 0;
-  TexelPlacement placement{.extent = {at_level(shape.width), at_level(shape.height),
-                                      is_3d ? at_level(shape.depth) : view.layers},
-                           .x = slice(0).x * shape.texel_bytes,
-                           .y = slice(0).y,
-                           .rows_per_v = 1,
-                           .slices_log2 = slices_log2,
-                           .bytes_per_r = (slice(1).x - slice(0).x) * shape.texel_bytes,
-                           .rows_per_r = slice(1U << slices_log2).y - slice(0).y,
-                           .row_pitch = layout.row_pitch,
-                           .column_log2 = shape.tiling == hw::Tiling::Y ? kTileRowsLog2 : 0};
-  if (shape.type == hw::SurfaceType::Image1D) {  // Its layer is its second coordinate.
-    std::swap(placement.extent[1], placement.extent[2]);
-    placement.rows_per_v = placement.rows_per_r;
-  }
-  return placement;
+  return {.extent = {at_level(shape.width), at_level(shape.height),
+                     is_3d ? at_level(shape.depth) : view.layers},
+          .x = slice(0).x * shape.texel_bytes,
+          .y = slice(0).y,
+          .rows_per_v = 1,
+          .slices_log2 = slices_log2,
+          .bytes_per_r = (slice(1).x - slice(0).x) * shape.texel_bytes,
+          .rows_per_r = slice(1U << slices_log2).y - slice(0).y,
+          .row_pitch = layout.row_pitch,
+          .column_log2 = shape.tiling == hw::Tiling::Y ? kTileRowsLog2 : 0};
 }
 
 /// Up to the end of the last row of tiles that the view touches.

@@ -16,6 +16,7 @@
 #include "codegen/images/image_gradients.h"
 #include "codegen/images/image_reads.h"
 #include "codegen/images/image_swizzles.h"
+#include "codegen/images/null_atomics.h"
 #include "codegen/images/sampler_borders.h"
 #include "codegen/legalize/legalize.h"
 #include "codegen/machine/text.h"
@@ -58,6 +59,7 @@ void lower_images(Compilation& c) {
   lower_image_swizzles(c.shader, c.gpu.traits);
   lower_sampler_borders(c.shader, c.gpu.traits);
   lower_image_reads(c.shader, c.gpu.traits);
+  guard_null_atomics(c.shader, c.gpu.traits);
 }
 
 void lower_addresses(Compilation& c) {

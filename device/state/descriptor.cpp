@@ -15,6 +15,13 @@ namespace {
 
 /// A sampler's levels of detail are fixed-point numbers with eight bits of fraction.
 constexpr float kLodUnit = 256;
+/// The kernel's argument for a storage image. A null descriptor's is 0, and that is all that a
+/// kernel needs to tell apart (Workarounds::typed_atomics_ignore_null_surfaces).
+constexpr uint32_t kIsBound = 1;
+
+using Channel = hw::ImageSurface::Channel;
+using Swizzle = std::array<Channel, 4>;
+constexpr Swizzle kIdentity{Channel::Red, Channel::Green, Channel::Blue, Channel::Alpha};
 
 const hw::FormatInfo* format_of(const hw::Traits& traits, const Descriptor& descriptor) {
   return hw::find_format(
@@ -35,6 +42,23 @@ SurfaceState to_surface_state(const cmd::Packet& packet) {
   static_assert(sizeof state <= cmd::Packet::kMaxDwords * sizeof(uint32_t));
   std::memcpy(state.data(), packet.dwords().data(), sizeof state);
   return state;
+}
+
+/// Sets the channel selects, with 0 for a colour that the format lacks and 1 for a missing alpha.
+/// Selecting such a channel gives an undefined value (the Broxton manual, volume 2c, "Shader
+/// Channel Select Red"), and on Gen8 it lets the border's alpha in (Broadwell's volume of
+/// workarounds).
+void select_channels(SurfaceState& surface, hw::Gen gen, hw::Format format, Swizzle swizzle) {
+  namespace ss = cmd::surface_state;
+  const hw::FormatInfo& info = hw::info(format);
+  for (size_t i = 0; i < kIdentity.size(); ++i) {
+    if (info.channels[i].bits != 0) continue;
+    std::ranges::replace(swizzle, kIdentity[i], i == 3 ? Channel::One : Channel::Zero);
+  }
+  constexpr const cmd::Field* kSelects[] = {&ss::kRed, &ss::kGreen, &ss::kBlue, &ss::kAlpha};
+  for (size_t i = 0; i < swizzle.size(); ++i) {
+    cmd::set_field(surface, gen, *kSelects[i], static_cast<uint32_t>(swizzle[i]));
+  }
 }
 
 }  // namespace
@@ -92,16 +116,18 @@ Descriptor texel_buffer_descriptor(const Context& context, Address address,
                                   .stride = format.bytes,
                                   .format = static_cast<uint32_t>(format.format),
                                   .mocs = context.mocs()};
-  return {.surface = to_surface_state(cmd::pack_buffer_surface(context.gen(), buffer)),
-          .address = address,
-          .kernel_argument = texels};
+  SurfaceState surface = to_surface_state(cmd::pack_buffer_surface(context.gen(), buffer));
+  select_channels(surface, context.gen(), format.format, kIdentity);
+  return {.surface = surface, .address = address, .kernel_argument = texels};
 }
 
 Descriptor storage_image_descriptor(const Context& context, Address address,
                                     hw::ImageSurface view) {
   view.address = address.value();
   view.mocs = context.mocs();
-  return {.surface = to_surface_state(hw::pack_image_surface(view)), .address = address};
+  SurfaceState surface = to_surface_state(hw::pack_image_surface(view));
+  select_channels(surface, context.gen(), view.format, view.swizzle);
+  return {.surface = surface, .address = address, .kernel_argument = kIsBound};
 }
 
 Descriptor sampled_image_descriptor(const Context& context, Address address,
@@ -111,8 +137,9 @@ Descriptor sampled_image_descriptor(const Context& context, Address address,
   return descriptor;
 }
 
-/// The size of a raw surface has 31 bits, as Gen7's addresses do. The manuals promise only 30, but
-/// Beignet binds buffers of up to 2 GiB there.
+/// The size of a raw surface has 31 bits, as Gen7's addresses do. The manuals' page on that field
+/// promises only 30. But Haswell's volume 5, "Surface Layout", allows 2 GB for every type of
+/// surface on every product, and Beignet binds buffers of that size on Ivy Bridge and Haswell.
 Descriptor address_space_descriptor(const Context& context) {
   const cmd::BufferSurface all{.elements = uint64_t{1} << context.traits().i915.address_bits,
                                .mocs = context.mocs()};
@@ -137,6 +164,7 @@ Descriptor as_raw_bits(const hw::Traits& traits, const Descriptor& descriptor) {
   if (view->is_window()) raw.surface = to_surface_state(window_of(traits, descriptor).surface);
   cmd::set_field(raw.surface, traits.gen, ss::kFormat, static_cast<uint32_t>(view->format));
   cmd::set_field(raw.surface, traits.gen, ss::kIsInteger, hw::info(view->format).is_integer());
+  select_channels(raw.surface, traits.gen, view->format, kIdentity);
   raw.kernel_argument = view->layout_word;
   return raw;
 }
@@ -159,8 +187,8 @@ Descriptor as_gathered(const hw::Traits& traits, const Descriptor& descriptor) {
   set(ss::kIsInteger, false);
   set(ss::kRed, ss::Channel::Red);
   set(ss::kGreen, ss::Channel::Green);
-  set(ss::kBlue, ss::Channel::Blue);
-  set(ss::kAlpha, ss::Channel::Alpha);
+  set(ss::kBlue, ss::Channel::Blue);  // The format has no blue, but a gather finds green there.
+  set(ss::kAlpha, ss::Channel::One);
   gathered.kernel_argument = abi::gather_word_of(descriptor.kernel_argument);
   return gathered;
 }
@@ -207,7 +235,12 @@ BorderState border_state_of(const hw::Traits& traits, const Descriptor& descript
   std::memcpy(state.data(), color.data(), sizeof color);
   if (traits.packed_integer_border && format->is_integer()) {
     const auto [bytes, offsets] = hw::packed_border_of(*format);
+    // Haswell wants 0 for a colour that the format lacks, and 1 for a missing alpha (its manual, as
+    // Mesa's crocus_upload_border_color quotes it). A separate sampler cannot know the format, and
+    // relies on select_channels().
+    if (format->channels[3].bits == 0) color[3] = 1;
     for (size_t i = 0; i < color.size(); ++i) {
+      if (i != 3 && format->channels[i].bits == 0) continue;
       std::memcpy(&state[kCacheLineBytes + offsets[i]], &color[i], bytes);
     }
   }

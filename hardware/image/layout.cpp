@@ -19,6 +19,9 @@ enum class Arrangement : uint8_t {
 };
 
 constexpr cmd::ByGen<bool> kHasUnifiedLayouts{false, false, false, true};
+/// The rows to which a tiled image with texels of 8 or 16 bits aligns its levels. See
+/// Workarounds::small_texels_need_tall_alignment.
+constexpr cmd::ByGen<uint32_t> kSmallTexelRows{4, 4, 16, 4};
 constexpr uint32_t kRowLevelAlignment = 64;
 constexpr uint32_t kCacheLineBytes = 64;
 
@@ -122,6 +125,8 @@ ImageLayout lay_out_image(Gen gen, const ImageShape& shape) {
     layout.shape.tiling = Tiling::Linear;
   // Ivy Bridge cannot align texels of 12 bytes to four rows.
   if (shape.texel_bytes == 12) layout.vertical_alignment = cmd::ByGen<uint32_t>{2, 4, 4, 4}[gen];
+  if (shape.texel_bytes <= 2 && layout.shape.tiling != Tiling::Linear)
+    layout.vertical_alignment = kSmallTexelRows[gen];
   layout.layer_pitch = choose_layer_pitch(layout);
 
   const Point tile = tile_extent(layout.shape.tiling);

@@ -1,6 +1,7 @@
 #include "icd/commands/bindings.h"
 
 #include <algorithm>
+
 namespace genvk::icd {
 
 void Bindings::bind_pipeline(const Pipeline& pipeline) {
@@ -61,15 +62,27 @@ const device::Descriptor& Bindings::find(const TableSource& source) {
 }
 
 device::Launch Bindings::take_launch(const device::GroupCounts& base,
-                                     const device::GroupCounts& counts) {
+                                     const device::GroupCounts& counts,
+                                     device::Synchronizer& sync) {
   launch_.set_grid(base, counts);
-  return launch_.take_launch([this](size_t i) -> auto& { return find(pipeline_->surfaces()[i]); },
-                             [this](size_t i) -> auto& { return find(pipeline_->samplers()[i]); });
+  const device::Launch launch =
+      launch_.take_launch([this](size_t i) -> auto& { return find(pipeline_->surfaces()[i]); },
+                          [this](size_t i) -> auto& { return find(pipeline_->samplers()[i]); });
+  const device::SampledEntries& sampled = pipeline_->sampled_entries();
+  if (!sampled.empty()) [[unlikely]] {
+    const bool are_new = (launch.changes & device::kNewBindings) != 0;
+    if (sampled_formats_.note(sampled, launch.surfaces, are_new)) {
+      sync.request(device::kStall | device::kInvalidate);
+    }
+  }
+  return launch;
 }
+
 void Bindings::reset() {
   pipeline_ = nullptr;
   for (BoundSet& bound : sets_) bound.set = nullptr;
   pushed_set_.reset();
+  sampled_formats_.reset();
 }
 
 }  // namespace genvk::icd

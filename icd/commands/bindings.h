@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "device/batch/sampled_formats.h"
+#include "device/batch/synchronizer.h"
 #include "device/kernel/launch.h"
 #include "icd/api/limits.h"
 #include "icd/descriptors/descriptor_set.h"
@@ -16,7 +18,8 @@ namespace genvk::icd {
 
 class Bindings {
  public:
-  explicit Bindings(const device::Context& context) : context_(context), launch_(context) {}
+  explicit Bindings(const device::Context& context)
+      : context_(context), launch_(context), sampled_formats_(context.gen()) {}
 
   void bind_pipeline(const Pipeline& pipeline);
   void bind_sets(uint32_t first, std::span<const VkDescriptorSet> sets, const uint32_t* offsets);
@@ -27,7 +30,9 @@ class Bindings {
   }
 
   /// The launch is valid until the next call of any method, and must be passed to the encoder.
-  device::Launch take_launch(const device::GroupCounts& base, const device::GroupCounts& counts);
+  /// `sync` is that encoder's, and gets a request if the launch samples memory in a new format.
+  device::Launch take_launch(const device::GroupCounts& base, const device::GroupCounts& counts,
+                             device::Synchronizer& sync);
   void reset();
 
  private:
@@ -44,6 +49,7 @@ class Bindings {
   std::array<BoundSet, kMaxDescriptorSets> sets_;
   std::optional<DescriptorSet> pushed_set_;
   device::LaunchState launch_;
+  device::SampledFormats sampled_formats_;
 };
 
 }  // namespace genvk::icd

@@ -143,14 +143,16 @@ void api::CmdDispatchBase(VkCommandBuffer handle, uint32_t base_x, uint32_t base
   if (x == 0 || y == 0 || z == 0) return;
   CommandBuffer& commands = *from_handle(handle);
   const device::GroupCounts counts{x, y, z};
-  commands.encoder().dispatch(commands.bindings().take_launch({base_x, base_y, base_z}, counts),
-                              counts);
+  device::Encoder& encoder = commands.encoder();
+  encoder.dispatch(
+      commands.bindings().take_launch({base_x, base_y, base_z}, counts, encoder.sync()), counts);
 }
 
 void api::CmdDispatchIndirect(VkCommandBuffer handle, VkBuffer buffer, VkDeviceSize offset) {
   CommandBuffer& commands = *from_handle(handle);
-  commands.encoder().dispatch_indirect(commands.bindings().take_launch({}, {}),
-                                       from_handle(buffer)->address(offset));
+  device::Encoder& encoder = commands.encoder();
+  encoder.dispatch_indirect(commands.bindings().take_launch({}, {}, encoder.sync()),
+                            from_handle(buffer)->address(offset));
 }
 
 }  // namespace genvk::icd

@@ -103,6 +103,17 @@ VkResult finish_pipeline(VkDevice device, const VkComputePipelineCreateInfo& inf
   }
 }
 
+bool has_bindless_sampled_images(const PipelineLayout& layout) {
+  const auto is_bindless_and_sampled = [](const BindingLayout& binding) {
+    return binding.heap && (binding.type == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE ||
+                            binding.type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER ||
+                            binding.type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER);
+  };
+  return std::ranges::any_of(layout.sets(), [&](const auto& set) {
+    return std::ranges::any_of(set->bindings, is_bindless_and_sampled);
+  });
+}
+
 }  // namespace
 
 Pipeline::Pipeline(device::Context& context, SharedKernel kernel, const PipelineLayout& layout)
@@ -112,6 +123,8 @@ Pipeline::Pipeline(device::Context& context, SharedKernel kernel, const Pipeline
     surfaces_.push_back(resolve(entry, layout));
   for (const abi::Surface& entry : interface.sampler_table)
     samplers_.push_back(resolve(entry, layout));
+  sampled_entries_.indices = device::find_sampled_entries(interface, context.gen());
+  sampled_entries_.has_bindless = has_bindless_sampled_images(layout);
 }
 
 TableSource Pipeline::resolve(const abi::Surface& surface, const PipelineLayout& layout) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "device/batch/sampled_formats.h"
 #include "device/kernel/program.h"
 #include "icd/pipelines/pipeline_cache.h"
 
@@ -36,6 +37,7 @@ class Pipeline : public Object {
   const device::Program& program() const { return program_; }
   std::span<const TableSource> surfaces() const { return surfaces_; }
   std::span<const TableSource> samplers() const { return samplers_; }
+  const device::SampledEntries& sampled_entries() const { return sampled_entries_; }
   /// The size of the inline uniform blocks that the kernel uses, as device::Launch counts it.
   uint32_t inline_bytes() const { return inline_bytes_; }
 
@@ -45,6 +47,8 @@ class Pipeline : public Object {
   device::Program program_;
   std::vector<TableSource> surfaces_;
   std::vector<TableSource> samplers_;
+  device::SampledEntries sampled_entries_;
   uint32_t inline_bytes_ = 0;
 };
+
 }  // namespace genvk::icd

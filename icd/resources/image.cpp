@@ -8,13 +8,15 @@
 namespace genvk::icd {
 namespace {
 
+/// A 1D image is a 2D surface of one row, as kernels expect (spirv_frontend/ops/image_access.h). It
+/// is linear, because tiles would pad it to 32 rows.
 hw::ImageShape shape_of(const hw::Traits& traits, const VkImageCreateInfo& info,
                         const FormatMapping& format) {
-  constexpr hw::SurfaceType kTypes[] = {hw::SurfaceType::Image1D, hw::SurfaceType::Image2D,
-                                        hw::SurfaceType::Image3D};
-  return {.type = kTypes[info.imageType],
-          .tiling = info.tiling == VK_IMAGE_TILING_LINEAR ? hw::Tiling::Linear
-                                                          : device::optimal_tiling(traits),
+  const bool is_3d = info.imageType == VK_IMAGE_TYPE_3D;
+  const bool is_linear =
+      info.tiling == VK_IMAGE_TILING_LINEAR || info.imageType == VK_IMAGE_TYPE_1D;
+  return {.type = is_3d ? hw::SurfaceType::Image3D : hw::SurfaceType::Image2D,
+          .tiling = is_linear ? hw::Tiling::Linear : device::optimal_tiling(traits),
           .texel_bytes = format.info().bytes,
           .width = info.extent.width,
           .height = info.extent.height,

@@ -44,11 +44,13 @@ ImageView::ImageView(const device::Context& context, const VkImageViewCreateInfo
 
   surface.swizzle = swizzle_of(info.components, format);
   surface.levels = range.levelCount;
-  if (info.viewType == VK_IMAGE_VIEW_TYPE_CUBE || info.viewType == VK_IMAGE_VIEW_TYPE_CUBE_ARRAY) {
-    surface.layout.shape.type = hw::SurfaceType::Cube;
-  }
+  const bool is_cube =
+      info.viewType == VK_IMAGE_VIEW_TYPE_CUBE || info.viewType == VK_IMAGE_VIEW_TYPE_CUBE_ARRAY;
+  // A kernel samples a cube of integers as its layers too (spirv_frontend/ops/image_access.h).
+  if (is_cube && !format.info().is_integer()) surface.layout.shape.type = hw::SurfaceType::Cube;
   sampled_ = device::sampled_image_descriptor(context, image.address(), surface);
 }
+
 VkResult api::CreateImageView(VkDevice device, const VkImageViewCreateInfo* info,
                               const VkAllocationCallbacks* callbacks, VkImageView* view) {
   return create_object(device, callbacks, view, from_handle(device)->context(), *info);

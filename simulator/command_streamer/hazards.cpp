@@ -24,7 +24,8 @@ ByteSet range(uint64_t address, uint64_t bytes) {
 }  // namespace
 
 bool Hazards::is_clean() const {
-  return posted_.empty() && std::ranges::all_of(running_, &ByteSet::empty) &&
+  return posted_.empty() && texture_formats_.empty() &&
+         std::ranges::all_of(running_, &ByteSet::empty) &&
          std::ranges::all_of(caches_, [](const Contents& cache) {
            return cache.dirty.empty() && cache.stale.empty();
          });
@@ -80,6 +81,7 @@ void Hazards::walk(const Accesses& accesses) {
     if (std::ranges::count(kWriteCaches, cache) != 0) contents(cache).cached.add(bytes);
     if (use != Use::Read) note_write(bytes, cache);
   });
+  texture_formats_.walk(accesses);
   // A flush that nothing has waited for does not cover this walker's writes, so forget it.
   for (Contents& cache : caches_) cache.is_flushing = false;
   read_back_.reset();
@@ -119,6 +121,7 @@ void Hazards::finish_flushes() {
 /// Invalidations happen as the command is parsed, and flushes when earlier work has ended: the
 /// Ivy Bridge manual, volume 1 part 7, "L3 Invalidation and Flush Flows".
 void Hazards::pipe_control(const PipeControl& command) {
+  texture_formats_.pipe_control(command);
   for (const Cache cache : kReadOnlyCaches) {
     if (command.empties(cache)) invalidate(cache);
   }

@@ -18,6 +18,7 @@
 #include <optional>
 
 #include "simulator/command_streamer/pipe_control.h"
+#include "simulator/command_streamer/texture_formats.h"
 #include "simulator/core/accesses.h"
 
 namespace genvk::sim {
@@ -65,6 +66,7 @@ class Hazards {
   /// What the command streamer has written since the last stall.
   ByteSet posted_;
   std::array<Contents, kCacheCount> caches_;
+  TextureFormats texture_formats_;
   /// The address of the post-sync write that must be read back before the pending flushes count as
   /// complete.
   std::optional<uint64_t> read_back_;

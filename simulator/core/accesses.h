@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 namespace genvk::sim {
@@ -40,12 +41,27 @@ inline constexpr Cache kReadOnlyCaches[] = {Cache::Texture, Cache::Constant, Cac
 enum class Use : uint8_t { Read, Write, Atomic };
 inline constexpr size_t kUseCount = 3;
 
+/// Memory that the sampler has read in one format.
+struct SampledSurface {
+  uint64_t address;
+  uint64_t bytes;
+  uint32_t format;
+
+  auto operator<=>(const SampledSurface&) const = default;
+};
+
 class Accesses {
  public:
   ByteSet& of(Cache cache, Use use) { return sets_[index(cache, use)]; }
   const ByteSet& of(Cache cache, Use use) const { return sets_[index(cache, use)]; }
   /// Safe to call from several host threads.
   void merge(const Accesses& other);
+  /// Safe to call from several host threads.
+  void add_sampled(const SampledSurface& surface) {
+    const std::lock_guard lock(mutex_);
+    sampled_.insert(surface);
+  }
+  const std::set<SampledSurface>& sampled() const { return sampled_; }
 
  private:
   static size_t index(Cache cache, Use use) {
@@ -53,6 +69,7 @@ class Accesses {
   }
 
   std::array<ByteSet, kCacheCount * kUseCount> sets_;
+  std::set<SampledSurface> sampled_;
   std::mutex mutex_;
 };
 

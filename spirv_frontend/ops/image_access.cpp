@@ -5,6 +5,14 @@
 #include "spirv_frontend/memory/pointers.h"
 
 namespace genvk::spirv {
+namespace {
+
+/// The OpTypeImage of an image or a sampled image.
+const Type& image_type_of(const Object& object) {
+  return object.type->kind == Kind::Image ? *object.type : *object.type->element;
+}
+
+}  // namespace
 
 ImageOperands::ImageOperands(const Instruction& instruction, uint32_t first) {
   using enum spv::ImageOperandsMask;
@@ -31,11 +39,16 @@ Object image_operand(Context& context, Id id, Kind kind) {
 Image::Image(Context& context, const Object& object)
     : context_(context),
       object_(object),
-      type_((object.type->kind == Kind::Image ? object.type : object.type->element)->image) {
+      type_(image_type_of(object).image),
+      holds_integers_(image_type_of(object).element->kind == Kind::Int) {
   // The driver offers no format with several samples, so a multisampled image can only be a null
   // descriptor. Reading any sample of that is like reading an ordinary null image.
   require(!type_.is_multisampled || !type_.is_storage,
           "multisampled storage images are not supported");
+}
+
+bool Image::is_bound_as_faces() const {
+  return is(spv::Dim::Cube) && (type_.is_storage || holds_integers_);
 }
 
 uint32_t Image::axes() const {
@@ -63,6 +76,11 @@ std::vector<Value> Image::components(Id id, Kind kind, uint32_t count) const {
     values.push_back(kind == Kind::Float ? b.emit(Op::FToF, ir::Type::B32, {value})
                                          : b.resize(ir::Type::B32, value, true));
   }
+  return values;
+}
+
+std::vector<Value> Image::with_row(std::vector<Value> values, Value row) const {
+  if (is(spv::Dim::Dim1D)) values.insert(values.begin() + 1, row);
   return values;
 }
 

@@ -1,4 +1,14 @@
 // What the image instructions of images.cpp and sampling.cpp share.
+//
+// Three kinds of image are bound as another kind, on every GPU:
+//
+// - A 1D image is a 2D image of one row, which is sampled at that row's centre. The sampler blends
+//   the border into a 1D surface if the second wrap mode asks for one (the Broxton manual, volume
+//   2c, "TCY Address Control Mode"), and Beignet found that it mishandles the border of a 1D array
+//   of integers. This avoids both with any sampler, whether combined, separate or bindless.
+// - A storage cube is a 2D array of its faces, because typed messages take no cubes.
+// - So is a sampled cube of integers, because of Workarounds::integer_cubes_need_clamping. Clamping
+//   alone would stop a gather at the edge of its face, which Vulkan does not allow.
 #pragma once
 
 #include <array>
@@ -34,6 +44,8 @@ class Image {
   const ImageType& type() const { return type_; }
   bool is(spv::Dim dim) const { return type_.dim == dim; }
   bool is_volatile() const { return object_.origin.is_volatile; }
+  /// Whether this is a cube that is bound as an array of its faces.
+  bool is_bound_as_faces() const;
   /// The number of coordinates without the layer. A cube has three.
   uint32_t axes() const;
   /// The number of coordinates with the layer. A storage cube's face and layer are one coordinate.
@@ -41,6 +53,8 @@ class Image {
 
   /// The first `count` components of a scalar or vector operand, converted to 32 bits.
   std::vector<Value> components(Id id, Kind kind, uint32_t count) const;
+  /// Returns coordinates or derivatives for the bound image: a 1D image gains `row` as its second.
+  std::vector<Value> with_row(std::vector<Value> values, Value row) const;
   Value descriptor() const;
   /// Emits a Sample with `operands` after its two descriptors, and returns its four channels.
   Scalars sample(const ir::SampleMode& mode, std::vector<Value> operands) const;
@@ -51,6 +65,7 @@ class Image {
   Context& context_;
   Object object_;
   ImageType type_;
+  bool holds_integers_;
 };
 
 /// Extracts the four channels of a LoadImage or a Sample.

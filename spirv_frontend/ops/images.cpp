@@ -6,6 +6,7 @@
 
 #include "abi/texel_layout.h"
 #include "spirv_frontend/memory/pointers.h"
+#include "spirv_frontend/ops/cube_faces.h"
 #include "spirv_frontend/ops/handlers.h"
 #include "spirv_frontend/ops/image_access.h"
 
@@ -13,8 +14,6 @@ namespace genvk::spirv {
 namespace {
 
 using enum spv::Op;
-
-constexpr uint32_t kCubeFaces = 6;
 
 /// The numeric type and the channel widths of a declared image format.
 abi::TexelLayout texel_layout_of(spv::ImageFormat format) {
@@ -92,10 +91,11 @@ void take_image(Context& context, const Instruction& instruction) {
 /// The integer coordinates of a texel, plus the operand `offset` unless that id is 0.
 std::vector<Value> texel_coordinates(ir::Builder& b, const Image& image, Id coordinate, Id offset) {
   std::vector<Value> values = image.components(coordinate, Kind::Int, image.coordinates());
-  if (offset == 0) return values;
-  const std::vector<Value> offsets = image.components(offset, Kind::Int, image.axes());
-  for (size_t i = 0; i < offsets.size(); ++i) values[i] = b(Op::IAdd, values[i], offsets[i]);
-  return values;
+  if (offset != 0) {
+    const std::vector<Value> offsets = image.components(offset, Kind::Int, image.axes());
+    for (size_t i = 0; i < offsets.size(); ++i) values[i] = b(Op::IAdd, values[i], offsets[i]);
+  }
+  return image.with_row(values, b.u32(0));
 }
 
 /// The descriptor and the coordinates of an access to a storage image.
@@ -124,6 +124,7 @@ void translate_write(Context& context, const Instruction& instruction) {
   const Image image(context, instruction[0], Kind::Image);
   std::vector<Value> operands =
       texel_address(context.builder, image, instruction[1], ImageOperands(instruction, 3).offset);
+  const size_t coordinates = operands.size() - 1;
   const Object texel = context.object(instruction[2]);
   require(texel.type->scalar == ir::Type::B32 &&
               (texel.type->holds(Kind::Int) || texel.type->holds(Kind::Float)),
@@ -134,7 +135,7 @@ void translate_write(Context& context, const Instruction& instruction) {
   for (uint32_t i = 0; i < channels; ++i) {
     operands.push_back(i < texel.size() ? texel[i] : context.builder.u32(0));
   }
-  context.builder.emit({.op = Op::StoreImage, .immediate = image.coordinates()}, operands);
+  context.builder.emit({.op = Op::StoreImage, .immediate = coordinates}, operands);
   context.writes.note_synchronization();
 }
 
@@ -157,14 +158,13 @@ void translate_size(Context& context, const Instruction& instruction) {
     const Value texels = b.emit(Op::BufferSize, ir::Type::B32, {image.descriptor()});
     return context.define(instruction, b.resize(type, texels));
   }
-  const bool is_cube = image.is(spv::Dim::Cube);
-  const uint32_t axes = is_cube ? 2 : image.axes();
+  const uint32_t axes = image.is(spv::Dim::Cube) ? 2 : image.axes();
   const Scalars sizes = image.query();
   const auto size_along = [&](uint32_t i) {
-    // A storage cube is bound as an array of its faces.
-    if (i == axes && is_cube && image.type().is_storage)
-      return b(Op::UDiv, sizes[i], b.u32(kCubeFaces));
-    if (i == axes || instruction.op == OpImageQuerySize) return sizes[i];
+    // Every array is bound with two axes, so its layers are the third size.
+    if (i == axes)
+      return image.is_bound_as_faces() ? b(Op::UDiv, sizes[2], b.u32(kCubeFaces)) : sizes[2];
+    if (instruction.op == OpImageQuerySize) return sizes[i];
     // The size is max(size of level 0 >> level, 1), since the sampler's answer for other levels is
     // not reliable on every GPU. The minimum keeps a null image's size at 0.
     const Value shrunk = b(Op::UShr, sizes[i], context.dword(instruction[1]));

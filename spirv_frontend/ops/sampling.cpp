@@ -2,6 +2,7 @@
 // gathers. Each becomes the IR's Sample.
 
 #include "spirv_frontend/math/scalar_math.h"
+#include "spirv_frontend/ops/cube_faces.h"
 #include "spirv_frontend/ops/handlers.h"
 #include "spirv_frontend/ops/image_access.h"
 
@@ -76,6 +77,7 @@ class Sampling {
       return define_texel(context_, instruction_,
                           gather_at(extra_.offset != 0 ? offset() : std::vector<Value>{}));
     }
+    require(!image_.is(spv::Dim::Cube), "a cube takes no offset");
     const Object offsets = context_.object(extra_.four_offsets);
     require(offsets.type->kind == Kind::Array && offsets.type->element->holds(Kind::Int) &&
                 offsets.size() == 8,
@@ -90,7 +92,7 @@ class Sampling {
  private:
   Real real(Value value) const { return {b_, value}; }
   std::vector<Value> derivatives(Id id) const {
-    return image_.components(id, Kind::Float, image_.axes());
+    return image_.with_row(image_.components(id, Kind::Float, image_.axes()), b_.u32(0));
   }
 
   std::vector<Value> offset() const {
@@ -120,7 +122,15 @@ class Sampling {
 
   /// Emits the Sample.
   Scalars send(const std::vector<Value>& after_coordinates) {
-    std::vector<Value> operands = coordinates_;
+    if (image_.is_bound_as_faces()) {
+      require(!mode_.compares, "integers cannot be compared");
+      return mode_.kind == SampleKind::Level
+                 ? sample_cube_faces(context_, image_, coordinates_, after_coordinates[0])
+                 : gather_cube_faces(context_, image_, coordinates_, mode_.gather_component);
+    }
+    // At the centre of the only row, no filter gives any weight to what lies above or below it.
+    std::vector<Value> operands = image_.with_row(coordinates_, b_.real(ir::Type::B32, 0.5));
+    mode_.coordinates = operands.size();
     if (image_.is(spv::Dim::Cube)) {
       // The sampler needs a direction that is divided by its largest component.
       const Real wider = max(abs(real(operands[0])), abs(real(operands[1])));

@@ -97,6 +97,10 @@ void access_texels(const Transfer& transfer, Memory& memory, const Surface& surf
                    const hw::Traits& traits) {
   const MessageKind kind = transfer.message.kind;
   check_format(kind, surface, traits.gen);
+  if (kind == MessageKind::TypedAtomic && surface.type == hw::SurfaceType::Null &&
+      transfer.lanes != 0 && traits.workarounds.typed_atomics_ignore_null_surfaces) {
+    fail("on this GPU, a typed atomic on a null surface reads and writes memory at random");
+  }
   const AtomicTargets texels = find_texels(transfer, memory, surface);
   if (kind == MessageKind::TypedAtomic)
     return run_atomics(transfer, texels, Sharing::AllHostThreads);

@@ -24,6 +24,33 @@ void check_image(const hw::cmd::View& view, const hw::ImageSurface& image) {
   }
 }
 
+/// Faults on a select of a channel that the format lacks, whose value is undefined (the Broxton
+/// manual, volume 2c, "Shader Channel Select Red"). Mesa 22.3 has such selects.
+void check_selects(const Surface& surface, const hw::Traits& traits) {
+  if (surface.format == nullptr || !state::kRed.exists(traits.gen)) return;
+  const bool has_green_in_blue = traits.workarounds.gather_misreads_rg32 &&
+                                 surface.format->format == hw::Format::R32G32FloatLd;
+  const auto channels = hw::ImageSurface().swizzle;
+  for (size_t i = 0; i < channels.size(); ++i) {
+    if (surface.format->channels[i].bits != 0) continue;
+    if (channels[i] == state::Channel::Blue && has_green_in_blue) continue;
+    if (std::ranges::count(surface.image.swizzle, channels[i]) != 0) {
+      fail("the surface selects a channel that its format, {}, lacks (pedantic)",
+           surface.format->channel_names);
+    }
+  }
+}
+
+/// Faults on a tiled image that breaks WaUseVAlign16OnTileXYBpp816, as Mesa's do.
+void check_alignment(const Surface& surface, const hw::Traits& traits) {
+  if (!traits.workarounds.small_texels_need_tall_alignment) return;
+  if (!surface.is_image() || surface.format == nullptr || surface.format->bytes > 2) return;
+  const hw::ImageLayout& layout = surface.image.layout;
+  if (layout.shape.tiling != hw::Tiling::Linear && layout.vertical_alignment != 16) {
+    fail("a tiled image with texels of 8 or 16 bits must be aligned to 16 rows (pedantic)");
+  }
+}
+
 Surface decode_surface(hw::Gen gen, const hw::cmd::View& view, const Memory& memory) {
   Surface surface{.type = view.get<SurfaceType>(state::kType)};
   if (surface.type == SurfaceType::Null) return surface;
@@ -107,7 +134,12 @@ const Surface& Surfaces::at(uint64_t address) {
   if (address % bytes != 0) fail("the surface state at {:#x} is misaligned", address);
   std::array<uint32_t, 16> dwords{};
   std::memcpy(dwords.data(), memory_.at(address, bytes), bytes);
-  return by_address_[address] = decode_surface(traits_.gen, {traits_.gen, dwords}, memory_);
+  const Surface surface = decode_surface(traits_.gen, {traits_.gen, dwords}, memory_);
+  if (dispatch_.options.pedantic) {
+    check_selects(surface, traits_);
+    check_alignment(surface, traits_);
+  }
+  return by_address_[address] = surface;
 }
 
 }  // namespace genvk::sim::eu

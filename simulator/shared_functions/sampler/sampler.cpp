@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "simulator/core/accesses.h"
 #include "simulator/core/fault.h"
 #include "simulator/core/float_mode.h"
 #include "simulator/core/garbage.h"
@@ -79,6 +80,19 @@ uint32_t one_in(const hw::FormatInfo& format) {
   return format.is_integer() ? 1 : std::bit_cast<uint32_t>(1.0F);
 }
 
+bool has_border(field::Wrap wrap) {
+  return wrap == field::Wrap::ClampToBorder || wrap == field::Wrap::HalfBorder;
+}
+
+/// The memory that stands for a surface in the check of formats: all of a buffer, or the first
+/// slice of an image.
+SampledSurface extent_of(const Surface& surface) {
+  const hw::ImageLayout& layout = surface.image.layout;
+  const uint64_t bytes =
+      surface.is_image() ? uint64_t{layout.row_pitch} * layout.shape.height : surface.buffer.size;
+  return {surface.buffer.address, bytes, surface.format_number};
+}
+
 Texel packed_integer_border(const std::byte* packed, const hw::FormatInfo& format) {
   const auto [bytes, offsets] = hw::packed_border_of(format);
   Texel texel{};
@@ -113,10 +127,14 @@ class Sampler {
     if (!surface_.texel_format().can_sample(traits_.gen)) {
       fail("this GPU cannot sample surface format {:#x}", surface_.format_number);
     }
+    if (dispatch.options.pedantic && dispatch.accesses != nullptr) {
+      dispatch.accesses->add_sampled(extent_of(surface_));
+    }
     if (form_.action == Action::Load) return respond([&](unsigned lane) { return fetch(lane); });
     if (!surface_.is_image()) fail("a buffer can be loaded from, but not sampled");
     if (form_.action == Action::Gather && dispatch.options.pedantic) check_gather_format();
     const SamplerState state = read_state(dispatch);
+    if (dispatch.options.pedantic) check_wrap_modes(state);
     const TextureFilter filter(surface_, state, memory_);
     respond([&](unsigned lane) { return filtered(filter, lookup(lane)); });
   }
@@ -189,6 +207,24 @@ class Sampler {
     }
   }
 
+  /// Faults on the wrap modes that some surfaces get wrong. Mesa's Vulkan drivers use all of them.
+  void check_wrap_modes(const SamplerState& state) const {
+    const bool is_integer = surface_.format->is_integer();
+    // Mesa's OpenGL driver clamps these (crocus_upload_sampler_states).
+    if (state.seamless_cubes && is_integer && traits_.workarounds.integer_cubes_need_clamping) {
+      fail("this GPU gets the cube wrap mode wrong for integers (pedantic)");
+    }
+    if (surface_.type != SurfaceType::Image1D) return;
+    // Beignet reads these through a 2D surface (get_surface_type).
+    if (has_border(state.wrap[0]) && is_integer && surface_.image.is_array) {
+      fail("the sampler mishandles the border of a 1D array of integers (pedantic)");
+    }
+    // The Broxton manual, volume 2c, "TCY Address Control Mode".
+    if (has_border(state.wrap[1])) {
+      fail("the second wrap mode may blend the border into a 1D surface (pedantic)");
+    }
+  }
+
   SamplerState read_state(const Dispatch& dispatch) const {
     const uint32_t table = transfer_.header != nullptr ? transfer_.header_dword(3) & ~0x1fU
                                                        : dispatch.kernel.sampler_state_offset;
@@ -223,9 +259,6 @@ class Sampler {
       state.seamless_cubes = true;
       state.wrap.fill(field::Wrap::Cube);
     }
-    const auto has_border = [](field::Wrap wrap) {
-      return wrap == field::Wrap::ClampToBorder || wrap == field::Wrap::HalfBorder;
-    };
     if (std::ranges::any_of(state.wrap, has_border)) {
       state.border = read_border(dispatch.bases.dynamic + view.get(field::kBorderColor));
     }

@@ -25,7 +25,7 @@ endforeach()
 icd_suite(glk "Dependencies.*" ${gensim} --gpu glk --pedantic --)
 icd_suite(race "HostMistake.*" ${gensim} --seed 1 --)
 set_tests_properties(icd.race PROPERTIES PASS_REGULAR_EXPRESSION "GPGPU_WALKER.*a stall is missing")
-icd_suite(bindless "Dispatch.*:Descriptors.*:Images.*" ${CMAKE_COMMAND} -E env
+icd_suite(bindless "Dispatch.*:Descriptors.*:Images.*:SamplerErrata.*" ${CMAKE_COMMAND} -E env
           GENVK_DEBUG=check,bindless ${gensim} --gpu skl --)
 icd_suite(host "Host*-HostMistake.*")
 icd_suite(batch "Batch*" ${CMAKE_COMMAND} -E env GENVK_DEBUG=batch ${gensim} --gpu skl --)
