@@ -21,6 +21,7 @@
 #include "codegen/legalize/legalize.h"
 #include "codegen/machine/text.h"
 #include "codegen/machine/verify.h"
+#include "codegen/min_max.h"
 #include "codegen/optimize/passes.h"
 #include "codegen/registers/passes.h"
 #include "codegen/schedule/schedule.h"
@@ -32,6 +33,7 @@
 #include "gen_ir/passes.h"
 #include "gen_ir/work/work.h"
 #include "hardware/commands/memory_setup.h"
+#include "hardware/isa/cautions.h"
 #include "hardware/isa/disassemble.h"
 #include "hardware/isa/rules.h"
 
@@ -61,6 +63,8 @@ void lower_images(Compilation& c) {
   lower_image_reads(c.shader, c.gpu.traits);
   guard_null_atomics(c.shader, c.gpu.traits);
 }
+
+void lower_extrema(Compilation& c) { lower_min_max(c.shader, c.gpu.traits); }
 
 void lower_addresses(Compilation& c) {
   if (!c.gpu.traits.i915.softpin) ir::lower_indexed_addresses(c.shader, !c.gpu.traits.a64_messages);
@@ -163,6 +167,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"lower_variables",           on_ir<ir::lower_variables>},
     {"lower_indexed_addresses",   lower_addresses},
     {"lower_resources",           on_ir<ir::lower_resources>},
+    {"lower_min_max",             lower_extrema},
     {"lower_operations",          on_ir<ir::lower_operations>},
     {"rotate_loops",              on_ir<ir::rotate_loops>, Pass::kOptional},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
@@ -226,11 +231,13 @@ void run_pass(const Pass& pass, Compilation& c) {
   }
 }
 
-/// Puts each final instruction through the hardware's rule checker.
+/// Puts each final instruction through the hardware's rules and cautions.
 void check_rules(const MachineCode& code, const hw::Traits& traits) {
   for (hw::Instruction inst : code.instructions) {
     inst.jip = inst.uip = 0;  // Their range was checked on the shorter, compacted code.
-    if (const auto violation = hw::check(inst, traits)) {
+    auto violation = hw::check(inst, traits);
+    if (!violation) violation = hw::check_cautions(inst, traits);
+    if (violation) {
       throw std::logic_error(fmt::format("`{}` breaks the rule {}: {}",
                                          hw::disassemble(inst, traits), violation->rule,
                                          violation->explanation));

@@ -36,11 +36,29 @@ void insert(MachineCode& code, const std::vector<Insertion>& insertions) {
   }
 }
 
-/// The pipeline does not track dependencies on cr0, so a write of it must end with a thread switch.
-void switch_thread_after_control_writes(MachineCode& code) {
+/// The pipeline does not track dependencies on cr0 or sr0, so a write of either must end with a
+/// thread switch.
+void switch_thread_after_state_writes(MachineCode& code) {
   for (hw::Instruction& inst : code.instructions) {
-    if (inst.dst.is(hw::Arf::Control)) inst.thread_control = hw::ThreadControl::Switch;
+    if (inst.dst.is(hw::Arf::Control) || inst.dst.is(hw::Arf::State))
+      inst.thread_control = hw::ThreadControl::Switch;
   }
+}
+
+/// A stale count in n0.0 would let the `wait` pass before the barrier is complete. No notification
+/// is due until the thread has sent its own barrier message, so the count is cleared just before.
+void clear_n0_before_barriers(MachineCode& code) {
+  std::vector<Insertion> clears;
+  for (size_t i = 0; i < code.instructions.size(); ++i) {
+    if (code.instructions[i].send.function != hw::SharedFunction::Gateway) continue;
+    clears.push_back({i,
+                      {.opcode = Opcode::Mov,
+                       .no_mask = true,
+                       .thread_control = hw::ThreadControl::Switch,
+                       .dst = hw::arf(hw::Arf::Notification, 0, 0, Type::UD, hw::stride(1)),
+                       .src = {hw::immediate(Type::UD, 0)}}});
+  }
+  insert(code, clears);
 }
 
 void switch_thread_after_null_compares(MachineCode& code) {
@@ -110,7 +128,8 @@ void read_flags_before_thread_end(MachineCode& code) {
 }  // namespace
 
 void annotate(MachineCode& code, const hw::Traits& traits) {
-  switch_thread_after_control_writes(code);
+  switch_thread_after_state_writes(code);
+  if (traits.workarounds.barrier_needs_cleared_n0) clear_n0_before_barriers(code);
   if (traits.workarounds.restricted_compare) switch_thread_after_null_compares(code);
   if (traits.workarounds.else_may_skip_endif) join_else_at_nop(code);
   if (traits.workarounds.unread_flag_hangs_thread_end) read_flags_before_thread_end(code);

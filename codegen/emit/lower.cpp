@@ -35,6 +35,9 @@ constexpr hw::Operand write_to(hw::Arf arf, Type type, unsigned byte = 0) {
 /// The first dword of an architecture register as a source.
 constexpr hw::Operand read_from(hw::Arf arf) { return hw::arf(arf, 0, 0, Type::UD, hw::kScalar); }
 
+/// The field of cr0.0 that holds the rounding mode. Zero is to nearest even.
+constexpr uint32_t kRoundingBits = 3 << 4;
+
 class Lowering {
  public:
   Lowering(const Program& program, const hw::Traits& traits) : program_(program), traits_(traits) {}
@@ -119,13 +122,13 @@ class Lowering {
   /// `inst` lies in the program, so a marker can look at its neighbours.
   void lower(const Instruction& inst) {
     switch (inst.kind) {
-      case Kind::Alu: return lower_alu(inst);
+      case Kind::Alu: return inst.is(Opcode::Math) ? lower_math(inst) : lower_alu(inst);
       case Kind::Send: return lower_send(inst);
       case Kind::Indirect: return lower_indirect(inst);
       case Kind::MultiplyHigh: return lower_multiply_high(inst);
       case Kind::SetFloatMode:
-        return add(Opcode::Or, kScalarLane, write_to(hw::Arf::Control, Type::UD),
-                   read_from(hw::Arf::Control), source(inst.src[0], 1));
+        rounding_ |= inst.src[0].bits & kRoundingBits;
+        return change_control(Opcode::Or, inst.src[0].bits);
       case Kind::SetSharedIndex:
         // On Haswell, the kernel itself must tell sr0.1 (byte 4) which shared memory is its own.
         return add(Opcode::Mov, kScalarLane, write_to(hw::Arf::State, Type::UW, 4),
@@ -204,6 +207,20 @@ class Lowering {
     }
   }
 
+  void change_control(Opcode opcode, uint32_t bits) {
+    add(opcode, kScalarLane, write_to(hw::Arf::Control, Type::UD), read_from(hw::Arf::Control),
+        hw::immediate(Type::UD, bits));
+  }
+
+  /// Where `math` works only in the default rounding mode, the thread returns to that meanwhile.
+  /// Vulkan bounds the error of these functions, and does not ask that they round in any one way.
+  void lower_math(const Instruction& inst) {
+    const bool changes_mode = rounding_ != 0 && traits_.workarounds.math_needs_nearest_rounding;
+    if (changes_mode) change_control(Opcode::And, ~kRoundingBits);
+    lower_alu(inst);
+    if (changes_mode) change_control(Opcode::Or, rounding_);
+  }
+
   /// Lowers a 64-bit `mov` or `sel` as one for the low dwords and one for the high dwords.
   void lower_as_dwords(const Instruction& inst) {
     for (const unsigned n : {0U, 1U}) {
@@ -240,8 +257,10 @@ class Lowering {
     const bool is_split = inst.src[1] || fields.indirect_extended;
     hw::Instruction& out = add_with_flag(is_split ? Opcode::Sends : Opcode::Send, inst.lanes, inst);
     out.send = fields;
-    out.dst =
-        inst.dst ? physical(inst.dst.as(Type::UD), hw::stride(1)) : hw::null_destination(Type::UD);
+    // The destination's type helps to form the channel enables, even if it is null. Intel's
+    // compiler gives 16 lanes words, so that they name one register.
+    const Type type = inst.lanes.count == 16 ? Type::UW : Type::UD;
+    out.dst = inst.dst ? physical(inst.dst.as(type), hw::stride(1)) : hw::null_destination(type);
     for (unsigned i = 0; i < 2 && inst.src[i]; ++i)
       out.src[i] = physical(inst.src[i].as(Type::UD), hw::kScalar);
   }
@@ -299,6 +318,8 @@ class Lowering {
   const Program& program_;
   const hw::Traits& traits_;
   MachineCode code_;
+  /// The bits of kRoundingBits that the thread has set.
+  uint32_t rounding_ = 0;
 };
 
 }  // namespace

@@ -57,9 +57,19 @@ class Legalizer {
   /// Only this many of the latest loads are reused, which bounds the search and their live ranges.
   static constexpr size_t kMaxLoadedConstants = 48;
 
+  /// A copy of a scalar in each of `lanes`.
+  struct Broadcast {
+    Operand scalar;
+    Lanes lanes;
+    Operand vector;
+  };
+  /// A broadcast keeps whole registers live until its last use, so fewer of those are reused.
+  static constexpr size_t kMaxBroadcasts = 4;
+
   /// A loaded constant is reused within its block, or within a whole outermost loop. The loads that
   /// such a loop needs are inserted before it once its end is reached.
   void add_marker(const Instruction& marker) {
+    broadcasts_.clear();
     if (loop_depth_ == 0) loaded_.clear();
     if (marker.kind == Kind::Loop && loop_depth_++ == 0) outermost_loop_ = output_.size();
     output_.push_back(marker);
@@ -94,11 +104,35 @@ class Legalizer {
       source = load_constant(source);
       if (accepts_source(inst, index, traits_)) return;
     }
-    Operand temporary = make_temporary(required_source_layout(inst, index, traits_), inst.lanes);
-    copy(inst.lanes, temporary, source);
+    const Layout layout = required_source_layout(inst, index, traits_);
+    const bool is_half_factor =
+        inst.is_three_source() && source.type == Type::HF && source.stride == 0;
+    Operand temporary = is_half_factor ? broadcast(source, layout, inst.lanes)
+                                       : copy_to_temporary(source, layout, inst.lanes);
     temporary.negate = source.negate;
     temporary.absolute = source.absolute;
     source = temporary;
+  }
+
+  Operand copy_to_temporary(const Operand& source, const Layout& layout, Lanes lanes) {
+    const Operand temporary = make_temporary(layout, lanes);
+    copy(lanes, temporary, source);
+    return temporary;
+  }
+
+  /// Copies a scalar to all lanes, unless the block has just done so. A product of matrices reads
+  /// each factor several times in a row. Only a value that is never written again can be reused.
+  Operand broadcast(Operand scalar, const Layout& layout, Lanes lanes) {
+    scalar.negate = scalar.absolute = false;
+    for (const Broadcast& known : broadcasts_) {
+      if (known.scalar == scalar && known.lanes == lanes) return known.vector;
+    }
+    const Operand vector = copy_to_temporary(scalar, layout, lanes);
+    const Definition definition = program_.value_of(scalar).definition;
+    if (definition != Definition::Once && definition != Definition::Arrives) return vector;
+    if (broadcasts_.size() == kMaxBroadcasts) broadcasts_.erase(broadcasts_.begin());
+    broadcasts_.push_back({scalar, lanes, vector});
+    return vector;
   }
 
   Operand make_temporary(const Layout& layout, Lanes lanes) {
@@ -182,6 +216,8 @@ class Legalizer {
   Builder build_{program_, output_};
   uint32_t line_ = 0;
 
+  /// Both are oldest first.
+  std::vector<Broadcast> broadcasts_;
   std::vector<LoadedConstant> loaded_;
   /// The loads of constants that will go before the open outermost loop.
   std::vector<Instruction> hoisted_;

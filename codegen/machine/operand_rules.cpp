@@ -50,8 +50,12 @@ bool accepts_immediate(const Instruction& inst, unsigned index, const hw::Traits
 }
 
 bool accepts_three_source_region(const Operand& source, const hw::Traits& traits) {
-  // A scalar is replicated to all lanes, which the hardware cannot do for 64 bits.
-  if (source.stride == 0) return source.size() <= 4 && source.offset % 4 == 0;
+  // A scalar is replicated to all lanes, which the hardware cannot do for 64 bits. Broadwell may
+  // replicate a half's neighbour with it.
+  if (source.stride == 0) {
+    if (source.type == Type::HF && traits.workarounds.half_mad_repeats_pairs) return false;
+    return source.size() <= 4 && source.offset % 4 == 0;
+  }
   // This checks the offset within the value. The pass align_half_vectors aligns the value itself.
   const bool starts_register =
       source.type == Type::HF && traits.workarounds.half_mad_needs_aligned_sources;
@@ -70,6 +74,20 @@ bool accepts_region(const Instruction& inst, const Operand& source, const hw::Tr
   }
   // A move can take any stride, as rows of one element.
   return source.stride <= kMaxElementStride * source.size() || inst.opcode == Opcode::Mov;
+}
+
+/// The hardware runs an instruction that writes two registers as two halves, and can part a source
+/// only between its rows. So this halves each row that holds all the lanes.
+void part_rows_between_halves(hw::Instruction& group) {
+  const hw::Operand& dst = group.dst;
+  const unsigned step = dst.region.horizontal * hw::size_of(dst.type);
+  if (!dst.is_grf() || dst.subreg + (group.exec_size - 1) * step < kRegisterBytes) return;
+  for (hw::Operand& source : group.src) {
+    if (!source.is_grf() || source.region.width != group.exec_size) continue;
+    source.region.width /= 2;
+    source.region.vertical /= 2;
+    if (source.region.width == 1) source.region.horizontal = 0;
+  }
 }
 
 /// The condition that gives the same result once the sources are swapped.
@@ -191,11 +209,11 @@ unsigned max_group_lanes(const Instruction& inst, const hw::Traits& traits) {
   if (inst.kind == Kind::Indirect)
     return std::min(lanes, traits.address_subregisters / (dst.stride > 4 ? 2U : 1U));
   // A destination is written lane by lane if no region can give its stride. No destination steps by
-  // more than four elements, or skips doubles that count as pairs. A qword region needs whole rows.
-  const bool too_sparse =
-      dst.stride > kMaxElementStride * dst.size() ||
-      (dst.type == Type::DF && dst.stride > 8 && traits.doubles_count_as_pairs) ||
-      (dst.stride >= kRegisterBytes && needs_qword_regions(inst, traits));
+  // more than four elements, or skips doubles that count as pairs. Mesa holds that none of 64 bits
+  // can step by four, which is a whole register.
+  const bool too_sparse = dst.stride > kMaxElementStride * dst.size() ||
+                          dst.stride >= kRegisterBytes ||
+                          (dst.type == Type::DF && dst.stride > 8 && traits.doubles_count_as_pairs);
   return too_sparse ? 1 : std::min(lanes, 16U);
 }
 
@@ -213,6 +231,9 @@ void conform_regions(hw::Instruction& group, const Instruction& inst, const hw::
   for (unsigned i = 0; group.align16 && i < inst.src.size(); ++i) {
     if (inst.src[i].stride != 0) group.src[i].region = hw::kAlign16Packed;
   }
+  if (!group.align16) part_rows_between_halves(group);
+  // Intel's compiler and Mesa give the null second source of a function the type of the first.
+  if (inst.is(Opcode::Math) && !inst.src[1]) group.src[1].type = group.src[0].type;
   // This workaround cannot wait for annotation: the type changes how the `cmp` must be split.
   if (traits.workarounds.compare_releases_flag_early && inst.is(Opcode::Cmp) && !inst.dst &&
       group.exec_size == 16 && execution_bytes(inst) <= 4) {

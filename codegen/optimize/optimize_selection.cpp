@@ -229,9 +229,21 @@ bool fold_saturation(Instruction& producer, const Instruction& user, bool only_r
   return true;
 }
 
+/// Types the dwords of a logic instruction as signed, so that the result's sign repeats its bit 31.
+void make_signed(Instruction& logic) {
+  logic.dst.type = Type::D;
+  for (Operand& source : logic.src) {
+    if (source && source.type == Type::UD) source.type = Type::D;
+  }
+}
+
 /// `t = and; cmp.ne null, t, 0` becomes `t = and.ne`. This is done only for logic instructions,
 /// because the condition of a sum would see the bits that overflow.
-bool fold_condition(Instruction& producer, const Instruction& user, bool only_reader) {
+///
+/// Mesa found that a condition sees a 33rd bit. Inverting an unsigned source would set that bit, so
+/// such an instruction becomes signed. No type helps a numeric modifier: -INT_MIN needs 33 bits.
+bool fold_condition(Instruction& producer, const Instruction& user, bool only_reader,
+                    const hw::Traits& traits) {
   const bool tests_zero =
       user.is(Opcode::Cmp) && !user.dst && !hw::is_float(user.dst.type) &&
       user.src[1] == literal(user.src[1].type, 0) &&
@@ -239,6 +251,9 @@ bool fold_condition(Instruction& producer, const Instruction& user, bool only_re
   if (!tests_zero || !producer.has(hw::kLogic) || producer.flag != 0 || producer.dst.size() != 4) {
     return false;
   }
+  const bool is_modified = std::ranges::any_of(producer.src, &Operand::has_modifiers);
+  if (is_modified && !traits.logical_source_modifiers) return false;
+  if (is_modified || producer.is(Opcode::Not)) make_signed(producer);
   producer.condition = user.condition;
   producer.flag = user.flag;
   if (only_reader) producer.dst = no_destination(producer.dst.type);
@@ -272,14 +287,14 @@ bool fold_comparison(Instruction& first, const Instruction& second) {
 /// `can_move_flag` says that no flag is used between the two, and `is_first_write` that `user`
 /// starts a value that several instructions write.
 bool fold(Instruction& producer, const Instruction& user, bool only_reader, bool can_move_flag,
-          bool is_first_write) {
+          bool is_first_write, const hw::Traits& traits) {
   const Operand& input = user.src[0];
   const bool reads_exact_result = producer.lanes == user.lanes &&
                                   producer.dst.size() == input.size() &&
                                   producer.dst.as(input.type) == input;
   return reads_exact_result &&
          (fold_saturation(producer, user, only_reader) ||
-          (can_move_flag && fold_condition(producer, user, only_reader)) ||
+          (can_move_flag && fold_condition(producer, user, only_reader, traits)) ||
           (is_first_write && only_reader && fold_first_write(producer, user)));
 }
 
@@ -287,7 +302,7 @@ bool fold(Instruction& producer, const Instruction& user, bool only_reader, bool
 ///
 /// A fold stays within a block. One that moves the write of a flag up does not move it past any use
 /// of a flag, which could make more flags live at once than the hardware has.
-void fold_into_producers(Program& program) {
+void fold_into_producers(Program& program, const hw::Traits& traits) {
   std::vector<Instruction>& instructions = program.instructions;
   const std::vector<uint32_t> reads = count_reads(program);
   std::vector<bool> folded(instructions.size());
@@ -305,7 +320,7 @@ void fold_into_producers(Program& program) {
     const bool is_folded =
         (producer > last_marker && program.value_of(input).definition == Definition::Once &&
          fold(instructions[producer - 1], user, reads[input.value] == 1, producer > last_flag_use,
-              is_first_write)) ||
+              is_first_write, traits)) ||
         (last_comparison > std::max(last_marker, last_flag_use) &&
          fold_comparison(instructions[last_comparison - 1], user));
     folded[position - 1] = is_folded;
@@ -345,7 +360,7 @@ void remove_dead_code(Program& program) {
 void optimize_selection(Program& program, const hw::Traits& traits) {
   CopyPropagation(program, traits).run();
   remove_dead_code(program);
-  fold_into_producers(program);
+  fold_into_producers(program, traits);
 }
 
 }  // namespace genvk::codegen

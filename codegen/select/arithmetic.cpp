@@ -1,4 +1,5 @@
 // Selection of arithmetic, comparisons and conversions.
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -93,6 +94,12 @@ Operand as_word_if_possible(const Operand& factor) {
   if (!factor.is_immediate() || factor.size() != 4) return factor;
   if (factor.bits <= 0xffff) return literal(Type::UW, factor.bits);
   return factor.bits >= 0xffff8000 ? literal(Type::W, factor.bits) : factor;
+}
+
+/// Whether a comparison of this type must be read from its destination, as Mesa reads it. Where a
+/// double takes two channels, the manual does not say how many bits of the flag it sets.
+bool has_doubtful_flag(Type type, const hw::Traits& traits) {
+  return type == Type::DF && traits.doubles_count_as_pairs;
 }
 
 }  // namespace
@@ -193,15 +200,14 @@ void Selector::select_multiply_high(ir::Value value, ReadAs read_as) {
                .part(a.type, 1);
   } else {
     // The accumulator has only channels 0 to 7, so each group of lanes runs as those, unmasked.
-    high = build_.make(a.type, all_lanes(lanes.count));
-    // `mach` reads the accumulator at the offset of its destination, so the destination must
-    // start a register.
-    Value& storage = program_.values[high.value];
-    if (traits_.workarounds.mach_reads_accumulator_at_destination &&
-        storage.size < kRegisterBytes) {
-      storage.size = storage.alignment = kRegisterBytes;
-    }
-    build_.emit(Kind::MultiplyHigh, all_lanes(lanes.count), high, a, b);
+    Lanes all = all_lanes(lanes.count);
+    // `mach` reads the accumulator at the offset of its destination, and Beignet does not trust a
+    // read of it on one lane. So even a scalar is computed across a whole register.
+    if (traits_.workarounds.mach_reads_accumulator_at_destination)
+      all.count = std::max<uint8_t>(all.count, 8);
+    high = build_.make(a.type, all);
+    build_.emit(Kind::MultiplyHigh, all, high, a, b);
+    if (lanes.count == 1) high = high.lane(0);
   }
   build_.move(lanes, define(value, read_as), high);
 }
@@ -242,6 +248,7 @@ bool Selector::emit_comparison(ir::Value value, Lanes lanes, const Operand& dst,
   if (row.opcode != Opcode::Cmp) return false;
   const Operand a = source(value, 0, row.read_as);
   const Operand b = source(value, 1, row.read_as);
+  if (!dst && has_doubtful_flag(a.type, traits_)) return false;
   const Type type = a.size() == 1 ? integer_type(2, row.read_as == Signed) : a.type;
   Instruction& inst = build_.emit(Opcode::Cmp, lanes, dst.as(type), a, b);
   inst.condition = row.condition;
@@ -251,8 +258,15 @@ bool Selector::emit_comparison(ir::Value value, Lanes lanes, const Operand& dst,
 
 void Selector::select_comparison(ir::Value value) {
   const Lanes lanes = lanes_of(value);
-  if (ir::size_in_bytes(function_[function_.operand(value, 0)].type) == 4) {
+  const Operand first = source(value, 0, read_as_of(function_.op(value)));
+  if (first.size() == 4) {
     emit_comparison(value, lanes, define(value), build_.make_flag());
+    return;
+  }
+  if (has_doubtful_flag(first.type, traits_)) {
+    const Operand qwords = build_.make(Type::DF, lanes);
+    emit_comparison(value, lanes, qwords, build_.make_flag());
+    build_.move(lanes, define(value), qwords.part(Type::UD, 0));
     return;
   }
   // `cmp` writes elements as wide as those it reads, but a Bool is a dword.

@@ -138,7 +138,15 @@ void Selector::select_load(ir::Value value) {
   choose_transfer(request.message, inst, size, inst.components);
   // A volatile load counts as a write, so that no pass removes or reorders it.
   if ((inst.flags & ir::kVolatile) != 0) request.writes = request.reads;
-  define_elements(value, send(request));
+  // No other driver sends an A64 untyped read on one lane, so eight read a uniform address.
+  const bool is_uniform = request.lanes.count == 1;
+  if (is_uniform && request.message.kind == MessageKind::A64UntypedRead)
+    request.lanes = all_lanes(8);
+  Elements elements = send(request);
+  for (Operand& element : elements) {
+    if (is_uniform) element = element.lane(0);
+  }
+  define_elements(value, elements);
 }
 
 void Selector::select_store(ir::Value value) {

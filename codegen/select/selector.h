@@ -164,7 +164,8 @@ class Selector {
   void emit_simple(ir::Op op, Lanes lanes, const Operand& dst, const Operand& a,
                    const Operand& b = {});
   void multiply(Lanes lanes, const Operand& dst, Operand a, Operand b);
-  /// Emits `value` as a `cmp` into `dst` and `flag`. Returns false if `value` is no comparison.
+  /// Emits `value` as a `cmp` into `dst` and `flag`. Returns false if `value` is no comparison,
+  /// or if there is no `dst` and the flag alone cannot be trusted.
   bool emit_comparison(ir::Value value, Lanes lanes, const Operand& dst, ValueId flag);
 
   // messages.cpp

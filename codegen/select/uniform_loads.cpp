@@ -131,9 +131,11 @@ bool Selector::select_gathered_load(ir::Value value) {
 
 /// A uniform buffer's size is a multiple of 64 bytes, so the whole cache line around a constant
 /// offset can be read, through the constant cache. The block's later loads from that line then cost
-/// nothing.
+/// nothing. Where such a message checks no bounds, it could read past a short buffer or through a
+/// null descriptor, so the loads form a gather instead.
 bool Selector::select_constant_block_load(ir::Value value) {
   constexpr unsigned kBlockBytes = 64;
+  if (traits_.workarounds.block_reads_ignore_bounds) return false;
   const ir::Instruction& inst = function_[value];
   if (inst.op != Op::LoadBuffer || (inst.flags & ir::kBindless) != 0) return false;
   const auto surface = function_.as_constant(function_.operand(value, 0));

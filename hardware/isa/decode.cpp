@@ -32,6 +32,9 @@ class Decoder {
       if (inst_.has(kDestination)) inst_.dst = get_destination();
       if (inst_.source_count() > 0) inst_.src[0] = get_source(kSrc0);
       if (inst_.source_count() > 1) inst_.src[1] = get_source(kSrc1);
+      // A function of one source has null as its second, which still has a type.
+      if (inst_.opcode == Opcode::Math && inst_.source_count() == 1)
+        inst_.src[1].type = get_type(kSrc1.type, kRegisterTypes);
     }
     return {inst_, size_, error_};
   }

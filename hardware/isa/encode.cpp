@@ -146,6 +146,9 @@ class Encoder {
     put_destination(inst_.opcode == Opcode::Wait ? inst_.src[0] : inst_.dst);
     put_source(kSrc0, inst_.src[0]);
     if (inst_.source_count() == 2) put_source(kSrc1, inst_.src[1]);
+    // A function of one source has null as its second, which still has a type.
+    if (inst_.opcode == Opcode::Math && inst_.source_count() == 1)
+      put(kSrc1.type, kRegisterCodes[index_of(inst_.src[1].type)]);
   }
 
   void put_ternary_source(const TernarySourceFields& at, const Operand& src) {

@@ -54,6 +54,10 @@ unsigned two_pass_limit(const Instruction& inst, const Traits& traits) {
     const bool widens_words = i == 0 && step == 2 && size_of(src.type) == 2 && dst_stride == 4 &&
                               size_of(inst.dst.type) == 4;
     if (step != 0 && step != dst_stride && !widens_words) return per_register;
+    // Mesa found that the second pass fails for unmasked, strided lanes that move within their
+    // registers, as those of a scan do.
+    const bool is_shifted = step != 0 && src.subreg != inst.dst.subreg;
+    if (inst.no_mask && inst.dst.region.horizontal > 1 && is_shifted) return per_register;
   }
   return 2 * per_register;
 }
@@ -63,6 +67,7 @@ unsigned opcode_limit(const Instruction& inst, const Traits& traits) {
   if (inst.is_three_source() && !traits.simd16_three_source) return kRegisterBytes / exec_bytes;
   switch (inst.opcode) {
     case Opcode::Math: return is_integer_division(inst.math) || inst.dst.type == Type::HF ? 8 : 16;
+    case Opcode::F16to32:  // Mesa holds it to the limit of a mixed-float move.
     case Opcode::Mach:
     case Opcode::Addc:
     case Opcode::Subb: return 8;
@@ -125,7 +130,8 @@ unsigned max_exec_size(const Instruction& inst, const Traits& traits) {
     limit = std::min(limit, (type == Type::F ? kMaxOperandBytes : kRegisterBytes) / size_of(type));
   }
   const bool packed_halves = inst.dst.type == Type::HF && inst.dst.region.horizontal == 1;
-  if (is_mixed_float(inst) && (inst.dst.type == Type::F || packed_halves)) {
+  // Where arithmetic can mix floats, Intel's compiler limits a result of strided halves too.
+  if (is_mixed_float(inst) && (inst.dst.type == Type::F || packed_halves || traits.mixed_float)) {
     limit = std::min(limit, 8U);
   }
   if (!traits.free_source_span) limit = std::min(limit, two_pass_limit(inst, traits));

@@ -1,4 +1,4 @@
-// The form of a validation rule, which rules.cpp and region_rules.cpp share.
+// The form of a validation rule, which rules.cpp, region_rules.cpp and cautions.cpp share.
 #pragma once
 
 #include <algorithm>
@@ -34,6 +34,8 @@ struct Rule {
   std::string_view explanation;
   bool (*is_broken)(const Subject&);
 };
+
+std::optional<Violation> first_broken(std::span<const Rule> table, const Subject& subject);
 
 /// The rules for where the operands of an ALU instruction lie. Each may rely on those before it.
 std::span<const Rule> region_rules();

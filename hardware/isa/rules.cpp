@@ -361,6 +361,8 @@ constexpr auto kAluRules = std::to_array<Rule>({
      [](const Subject& s) { return s.inst.has(kWritesAccumulator) && is_accumulator(s.dst); }},
 });
 
+}  // namespace
+
 std::optional<Violation> first_broken(std::span<const Rule> table, const Subject& subject) {
   for (const Rule& rule : table) {
     if (rule.is_broken(subject)) return Violation{rule.name, rule.explanation};
@@ -368,7 +370,6 @@ std::optional<Violation> first_broken(std::span<const Rule> table, const Subject
   return std::nullopt;
 }
 
-}  // namespace
 }  // namespace rules
 
 std::optional<Violation> check(const Instruction& inst, const Traits& traits) {

@@ -23,6 +23,21 @@ void apply_header_mask(Transfer& transfer) {
   transfer.lanes &= transfer.header_dword(7) >> (transfer.message.upper_half ? 8 : 0);
 }
 
+/// Faults if this is a block message that reaches past its surface, for the GPUs that would let it.
+void check_block_bounds(const Transfer& transfer, const Buffer& buffer) {
+  constexpr uint64_t kOwordBytes = 16;
+  const MessageKind kind = transfer.message.kind;
+  const bool counts_bytes = kind == MessageKind::UnalignedOwordBlockRead;
+  if (!counts_bytes && kind != MessageKind::OwordBlockRead && kind != MessageKind::OwordBlockWrite)
+    return;
+  const uint64_t offset = transfer.header_dword(2) * (counts_bytes ? 1 : kOwordBytes);
+  if (offset + transfer.message.count * kOwordBytes <= buffer.size) return;
+  fail(
+      "a block message checks no bounds on this GPU, and this one at byte {} leaves a surface of "
+      "{} bytes (rule block-bounds, pedantic)",
+      offset, buffer.size);
+}
+
 }  // namespace
 
 SharedFunctions::SharedFunctions(const hw::Traits& traits, const AddressSpace& memory,
@@ -184,6 +199,8 @@ void SharedFunctions::access_surface(const Transfer& transfer, const Thread& thr
   }
   const Surface& surface = surfaces_.find(transfer.request);
   if (surface.is_image()) fail("surface {} is an image, not a buffer", index);
+  if (thread.pedantic && traits_.workarounds.block_reads_ignore_bounds)
+    check_block_bounds(transfer, surface.buffer);
   access_buffer(transfer, memory_, surface.buffer, Sharing::AllHostThreads);
 }
 

@@ -92,6 +92,12 @@ Real power(Real x, Real y, bool is_opencl) {
   return (binary_logarithm(x, is_opencl) * y).apply(Op::FExp2);
 }
 
+/// Takes whole turns off an angle, with which the error of the math unit's sine and cosine grows.
+Real within_half_a_turn(Real angle) {
+  const Real turns = (angle * (0.5 / pi)).apply(Op::FRoundEven);
+  return fma(turns, angle.like(-2 * pi), angle);
+}
+
 /// Computed on |x|, since x + sqrt(x^2 + 1) would cancel for a negative x.
 Real arc_sinh(Real x) { return with_sign_of(abs(logarithm(abs(x) + sqrt(x * x + 1))), x); }
 Real arc_cosh(Real x) { return logarithm(x + sqrt(fma(x, x, x.like(-1)))); }
@@ -191,7 +197,7 @@ std::optional<Scalars> glsl_transcendental(const ExtendedCall& call) {
     const bool is_sine = call.function == GLSLstd450Sin;
     // The math unit's sine and cosine are well within Vulkan's bound for halves.
     if (type == ir::Type::B16 && (is_sine || call.function == GLSLstd450Cos)) {
-      return widen(x).apply(is_sine ? Op::FSin : Op::FCos).resize(type);
+      return within_half_a_turn(widen(x)).apply(is_sine ? Op::FSin : Op::FCos).resize(type);
     }
     const bool is_opencl = call.context.module.comes_from_opencl();
     const auto in_32_bits = [&](Real u, Real v) { return formula({u, v, u, is_opencl}); };

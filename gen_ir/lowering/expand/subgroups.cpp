@@ -4,6 +4,9 @@
 
 #include "gen_ir/lowering/expand/subgroups.h"
 
+#include <limits>
+
+#include "gen_ir/core/evaluate.h"
 #include "gen_ir/lowering/expand/dwords.h"
 
 namespace genvk::ir {
@@ -34,6 +37,8 @@ uint64_t identity_of(Op op, Type type) {
     case Op::UMin: return all_ones(type);
     case Op::SMin: return sign_bit(type) - 1;
     case Op::SMax: return sign_bit(type);
+    case Op::FMin: return float_bits(type, std::numeric_limits<double>::infinity());
+    case Op::FMax: return float_bits(type, -std::numeric_limits<double>::infinity());
     default: return 0;
   }
 }

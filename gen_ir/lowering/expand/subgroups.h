@@ -15,7 +15,8 @@ Value first_active_lane(Builder& builder);
 Value expand_bool_subgroup_operation(Builder& builder, const Instruction& instruction, Value value,
                                      Value lane);
 
-/// Computes a Reduce or a scan of integers by a loop that visits one active lane in each iteration.
+/// Computes a Reduce or a scan by a loop that visits one active lane in each iteration. Of the
+/// float operations, it takes only FMin and FMax.
 Value expand_reduction_to_loop(Builder& builder, const Instruction& instruction, Value value);
 
 }  // namespace genvk::ir

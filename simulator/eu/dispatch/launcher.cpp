@@ -75,7 +75,7 @@ std::shared_ptr<const Kernel> load_kernel(const hw::Gpu& gpu, const AddressSpace
                                           const Dispatch& dispatch, Observation observation) {
   check_state(gpu, dispatch);
   auto kernel = Kernel::cached(kernel_code(memory, dispatch), gpu.traits, observation);
-  if (dispatch.options.pedantic) check_else_joins(*kernel, gpu.traits);
+  if (dispatch.options.pedantic) check_pedantically(*kernel, gpu.traits);
   return kernel;
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "hardware/isa/cautions.h"
 #include "hardware/isa/errata.h"
 #include "simulator/core/fault.h"
 #include "simulator/core/workgroup.h"
@@ -20,10 +21,35 @@ void check_low_lanes(Lockstep threads, const Step& step) {
   }
 }
 
-}  // namespace
+void check_rounding(Lockstep threads, const Step& /*step*/) {
+  for (const Thread* thread : threads) {
+    if (!thread->pedantic || cr0::rounding(thread->control()) == Rounding::NearestEven) continue;
+    fail("math works only while rounding to nearest even (rule math-rounding, pedantic), in {}",
+         describe(*thread));
+  }
+}
 
-void append_lane_checks(const Operation& op, std::vector<Step>& steps) {
-  if (hw::needs_low_lanes(op.inst, *op.traits)) steps.push_back({check_low_lanes, &op, op.mask});
+bool clears_n0(const hw::Instruction& inst) {
+  return inst.opcode == hw::Opcode::Mov && inst.dst.is(hw::Arf::Notification) &&
+         inst.dst.subreg == 0 && inst.no_mask && inst.predicate == hw::Predicate::None &&
+         inst.thread_control == hw::ThreadControl::Switch && inst.src[0].is_immediate() &&
+         inst.src[0].immediate == 0;
+}
+
+/// A `wait` is a block by itself, so a count that is cleared in the barrier's block is still clear.
+void check_barriers(const Kernel& kernel, const hw::Traits& traits) {
+  if (!traits.workarounds.barrier_needs_cleared_n0) return;
+  for (const Block& block : kernel.blocks()) {
+    bool is_clear = false;
+    for (const Operation& op : block.operations) {
+      is_clear = is_clear || clears_n0(op.inst);
+      if (is_clear || op.inst.send.function != hw::SharedFunction::Gateway) continue;
+      fail(
+          "{}: unless n0.0 is cleared first, the `wait` may pass before the barrier is complete "
+          "(rule barrier-n0, pedantic)",
+          describe(op));
+    }
+  }
 }
 
 void check_else_joins(const Kernel& kernel, const hw::Traits& traits) {
@@ -37,6 +63,29 @@ void check_else_joins(const Kernel& kernel, const hw::Traits& traits) {
           "(rule else-join, pedantic)",
           describe(last));
     }
+  }
+}
+
+}  // namespace
+
+void append_state_checks(const Operation& op, std::vector<Step>& steps) {
+  if (hw::needs_low_lanes(op.inst, *op.traits)) steps.push_back({check_low_lanes, &op, op.mask});
+  if (op.inst.opcode == hw::Opcode::Math && op.traits->workarounds.math_needs_nearest_rounding)
+    steps.push_back({check_rounding, &op, op.mask});
+}
+
+bool has_denormal_mode_erratum(const Operation& op) {
+  return op.traits->workarounds.min_max_passes_signalling_nan &&
+         op.inst.opcode == hw::Opcode::Sel && op.inst.condition != hw::Condition::None &&
+         hw::is_float(op.execution_type);
+}
+
+void check_pedantically(const Kernel& kernel, const hw::Traits& traits) {
+  check_else_joins(kernel, traits);
+  check_barriers(kernel, traits);
+  for (const Operation& op : kernel.operations()) {
+    if (const auto caution = hw::check_cautions(op.inst, traits))
+      fail("{}: {} (rule {}, pedantic)", describe(op), caution->explanation, caution->rule);
   }
 }
 

@@ -111,14 +111,18 @@ void Kernel::form_blocks(Engine engine) {
     // A `wait` starts a block, because a thread that has to wait runs its block again.
     if (op.inst.opcode == Opcode::Wait) starts.insert(op.offset);
   }
+  // A thread starts by flushing denormals, and goes on so unless its kernel writes cr0.
+  const bool may_keep_denormals = std::ranges::any_of(
+      operations_, [](const Operation& op) { return op.inst.dst.is(hw::Arf::Control); });
   steps_.reserve(2 * operations_.size());
   std::vector<size_t> first_steps{0};
   size_t first = 0;
   uint32_t sends = 0;
   for (size_t i = 0; i < operations_.size(); ++i) {
     const Operation& op = operations_[i];
-    append_lane_checks(op, steps_);
-    append_steps(op, engine, steps_, observation_);
+    append_state_checks(op, steps_);
+    const bool needs_reference = may_keep_denormals && has_denormal_mode_erratum(op);
+    append_steps(op, needs_reference ? Engine::Reference : engine, steps_, observation_);
     op.add_reads(read_registers_);
     if (op.inst.has(hw::kSend)) ++sends;
     if (!ends_block(op.inst) && !starts.contains(op.offset + op.size)) continue;

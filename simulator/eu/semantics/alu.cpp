@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "simulator/core/fault.h"
 #include "simulator/core/garbage.h"
@@ -274,6 +275,27 @@ T float_operation(const Operation& op, const Thread& thread, const LaneInputs& i
   }
 }
 
+bool is_signalling_nan(uint64_t bits, Type type) {
+  const unsigned quiet_bit = type == Type::DF ? 51 : 22;
+  return std::isnan(float_value(bits, type)) && (bits >> quiet_bit & 1) == 0;
+}
+
+/// What a `sel` with a condition gives on this GPU, where `chosen` is the result without errata.
+double with_min_max_errata(const Operation& op, const Thread& thread, const LaneInputs& in,
+                           double chosen) {
+  const hw::Workarounds& errata = op.traits->workarounds;
+  const Type type = op.src[0].type;
+  if (type == Type::HF || op.src[1].type != type) return chosen;
+  const uint32_t keep = type == Type::DF ? cr0::kKeepDoubleDenormals : cr0::kKeepFloatDenormals;
+  if (errata.min_max_passes_signalling_nan && (thread.control() & keep) != 0 &&
+      (is_signalling_nan(in.src[0], type) || is_signalling_nan(in.src[1], type))) {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  const bool is_denormal = std::fabs(chosen) < std::numeric_limits<double>::min();
+  return errata.min_max_flushes_double_denormals && is_denormal ? std::copysign(0.0, chosen)
+                                                                : chosen;
+}
+
 template <typename T>
 LaneResult float_lane(const Operation& op, const Thread& thread, const LaneInputs& in) {
   std::array<T, 3> values{};
@@ -289,7 +311,9 @@ LaneResult float_lane(const Operation& op, const Thread& thread, const LaneInput
     return comparison_result(holds(condition, a, b));
   if (op.inst.math == MathFunction::Invm || op.inst.math == MathFunction::Rsqtm)
     return start_macro(op, thread, a, b);
-  return float_result(op, thread, float_operation(op, thread, in, a, b, c));
+  const T value = float_operation(op, thread, in, a, b, c);
+  const bool is_min_max = op.inst.opcode == Opcode::Sel && condition != Condition::None;
+  return float_result(op, thread, is_min_max ? with_min_max_errata(op, thread, in, value) : value);
 }
 
 LaneResult raw_lane(const Operation& op, const Thread& thread, const LaneInputs& in) {

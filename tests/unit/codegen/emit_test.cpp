@@ -43,6 +43,20 @@ TEST(Lower, SplitsAWideInstructionIntoGroupsOfLanes) {
   EXPECT_EQ(code.instructions[1].dst.reg, 22);
 }
 
+TEST(Lower, MathLeavesRoundToZeroOnlyWhereTheErratumHolds) {
+  Program program = thread("mov(8) %2:f, %1:f\n");
+  program.instructions[0].opcode = Math;
+  program.instructions[0].math = hw::MathFunction::Sqrt;
+  EXPECT_THAT(opcodes(annotated(program, hw::kIvyBridge)), ElementsAre(Math, Send));
+  program.instructions.insert(program.instructions.begin(),
+                              {.kind = Kind::SetFloatMode, .src = {literal(Type::UD, 0x70)}});
+  EXPECT_THAT(opcodes(annotated(program, hw::kHaswell)), ElementsAre(Or, Math, Send));
+  const MachineCode code = annotated(program, hw::kIvyBridge);
+  ASSERT_THAT(opcodes(code), ElementsAre(Or, And, Math, Or, Send));
+  EXPECT_EQ(code.instructions[1].src[1].immediate, 0xffffffcf);
+  EXPECT_EQ(code.instructions[3].src[1].immediate, 0x30);
+}
+
 TEST(Annotate, AnElseJoinsAtANopOnlyWhereTheErratumHolds) {
   EXPECT_THAT(opcodes(annotated(thread(kIfElse), hw::kHaswell)),
               ElementsAre(Cmp, If, Else, Mov, Endif, Mov, Send));

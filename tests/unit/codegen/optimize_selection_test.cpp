@@ -171,6 +171,16 @@ TEST(SelectionOptimization, ATestForZeroFoldsIntoLogicButNotIntoASum) {
   expect_unchanged(kOnSkylake, "add(8) %3:d, %1:d, %2:d" + test);
 }
 
+TEST(SelectionOptimization, AFoldedConditionSeesNo33rdBit) {
+  const std::string test = "\ncmp(8) _:d, %3:d, 0:d ne flag=9";
+  const std::string branch = "\nif(8) flag=9 if\nelse(8)\nendif(8)";
+  expect_rewrite(kOnSkylake, "xor(8) %3:ud, -%1:ud, %2:ud" + test + branch,
+                 "xor(8) _:d, -%1:d, %2:d ne flag=9" + branch);
+  expect_rewrite(kOnHaswell, "not(8) %3:ud, %1:ud" + test + branch,
+                 "not(8) _:d, %1:d ne flag=9" + branch);
+  expect_unchanged(kOnHaswell, "xor(8) %3:ud, -%1:d, %2:ud" + test + branch);
+}
+
 TEST(Legalize, AtomsAlignTheNarrowSideOfA64BitMove) {
   constexpr std::string_view widen = "mov(8) %2:q, %1:d";
   expect_unchanged(on(hw::kSkylake, legalize), widen);

@@ -8,12 +8,13 @@
 namespace genvk::codegen {
 namespace {
 
-abi::Kernel compiled(const std::string& text, uint32_t invocations = 64) {
+abi::Kernel compiled(const std::string& text, uint32_t invocations = 64,
+                     std::string_view gpu = "skl") {
   ir::Shader shader = ir::parse(text);
   shader.interface.local_size[0] = invocations;
   shader.interface.shared_bytes = 1024;
   shader.interface.binding_table.resize(2);
-  return compile(std::move(shader), *hw::find_gpu("skl"),
+  return compile(std::move(shader), *hw::find_gpu(gpu),
                  {.keep_text = true, .debug = {.simd_width = 16, .check = true}});
 }
 
@@ -91,6 +92,32 @@ TEST(Halves, AFactorIsPackedOnceHoweverOftenItIsUsed) {
     return count(compiled(text + "keep %s" + std::to_string(products)), " mov ");
   };
   EXPECT_EQ(moves(6), moves(1));
+}
+
+TEST(Halves, BroadwellSpreadsAScalarFactorOnce) {
+  const auto moves = [](int products, std::string_view gpu) {
+    std::string text = kLane + "%w = load_shared.b32 %at\n%s0 = unpack.b16 %w [0]\n" +
+                       "%id = workgroup_id.b32 [0]\n%x = unpack.b16 %id [0]\n";
+    for (int i = 0; i < products; ++i) {
+      const std::string sum = "%s" + std::to_string(i);
+      text += "%s" + std::to_string(i + 1) + " = ffma.b16 %x, " + sum + ", " + sum + "\n";
+    }
+    return count(compiled(text + "keep %s" + std::to_string(products), 64, gpu), " mov ");
+  };
+  EXPECT_GT(moves(1, "bdw"), moves(1, "chv"));
+  EXPECT_EQ(moves(6, "bdw"), moves(1, "bdw"));
+}
+
+TEST(Barriers, Gen9ClearsN0BeforeEach) {
+  const std::string text = kLane + R"(
+    store_shared %at, %lane
+    control_barrier
+    %x = load_shared.b32 8
+    control_barrier
+    store_shared %at, %x)";
+  // Each `wait` names n0.0 too.
+  EXPECT_EQ(count(compiled(text, 64, "bdw"), "n0.0"), 2);
+  EXPECT_EQ(count(compiled(text, 64, "skl"), "n0.0"), 4);
 }
 
 }  // namespace

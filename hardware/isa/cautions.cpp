@@ -1,0 +1,122 @@
+// The cautions, as rows like those of rules.cpp. The comment on each says who takes it, and why if
+// that is known. The compiler checks its final code with them, and so does `gensim --pedantic`.
+
+#include "hardware/isa/cautions.h"
+
+#include <array>
+
+#include "hardware/isa/messages.h"
+#include "hardware/isa/rule_table.h"
+
+namespace genvk::hw {
+namespace {
+
+using rules::Rule;
+using rules::Subject;
+
+bool is_vector(const Operand& src) {
+  return src.is_grf() && !src.indirect && !src.region.is_scalar();
+}
+
+/// Whether this is an Align1 instruction whose result reaches into a second general register.
+bool writes_two_registers(const Subject& s) {
+  if (!s.dst.is_grf() || s.inst.align16 || s.inst.is_three_source() || s.counts_pairs())
+    return false;
+  const unsigned step = s.dst.region.horizontal * size_of(s.dst.type);
+  return s.dst.subreg + (s.inst.exec_size - 1) * step >= kRegisterBytes;
+}
+
+bool is_narrow_a64_read(const Subject& s) {
+  if (s.inst.exec_size >= 8 || s.inst.send.indirect_descriptor) return false;
+  const std::optional<Message> message = parse_message(s.inst.send, s.traits);
+  return message && message->kind == MessageKind::A64UntypedRead;
+}
+
+constexpr auto kSendCautions = std::to_array<Rule>({
+    // A destination's type helps to form the channel enables (IVB volume 4 part 3, 6.56), and
+    // Intel's compiler retypes every such send (fixSendDstType).
+    {"send-destination-type", "a send of 16 lanes has a destination of words",
+     [](const Subject& s) { return s.inst.exec_size == 16 && size_of(s.dst.type) != 2; }},
+    // Intel's compiler sends other reads on one lane, but not this one (translateSVMGather4Inst).
+    {"a64-read-width", "an A64 untyped read is sent on 8 or 16 lanes", is_narrow_a64_read},
+});
+
+constexpr auto kAluCautions = std::to_array<Rule>({
+    // Mesa found that the condition then sees a 33rd bit of the result (can_do_cmod).
+    {"negated-unsigned-condition", "an instruction with a condition negates no unsigned source",
+     [](const Subject& s) {
+       return s.inst.condition != Condition::None &&
+              s.any_source([](const Operand& src) { return src.negate && !is_signed(src.type); });
+     }},
+    // Mesa found that such moves fail there (its quad_swap_horizontal).
+    {"shifted-strided-write",
+     "on this GPU an unmasked, strided result of two registers has its sources' offset",
+     [](const Subject& s) {
+       return !s.traits.free_source_span && s.inst.no_mask && writes_two_registers(s) &&
+              s.dst.region.horizontal > 1 && s.any_source([&](const Operand& src) {
+                return is_vector(src) && src.subreg != s.dst.subreg;
+              });
+     }},
+    // The hardware halves such an instruction only between rows (Mesa's elk_reg_from_fs_reg).
+    {"row-spans-halves", "with a result of two registers, a row has at most half of the lanes",
+     [](const Subject& s) {
+       return writes_two_registers(s) && s.any_source([&](const Operand& src) {
+         return is_vector(src) && 2 * src.region.width > s.inst.exec_size;
+       });
+     }},
+    // Mesa's scans avoid it as beyond the hardware (emit_scan).
+    {"sparse-qword-destination", "a 64-bit destination does not have a stride of 4",
+     [](const Subject& s) {
+       return size_of(s.dst.type) == 8 && s.dst.region.horizontal == 4 && s.lanes() > 1;
+     }},
+    // A double takes two channels (IVB volume 4 part 3, 1.3), and the manual does not say how many
+    // flag bits it sets. Mesa reads the result from the destination.
+    {"double-compare-flag", "on this GPU a compare of doubles writes a general register",
+     [](const Subject& s) { return s.is(Opcode::Cmp) && s.counts_pairs() && s.dst.is_null(); }},
+    // Intel's compiler gives every such product a word (fixDstAlignment).
+    {"multiply-to-bytes", "a multiply does not write bytes",
+     [](const Subject& s) { return s.is(Opcode::Mul) && size_of(s.dst.type) == 1; }},
+    // Intel's compiler says that a pair of halves is repeated (generateFPMad). Mesa saw no fault.
+    {"half-mad-scalar", "on this GPU a half-float mad reads no scalar",
+     [](const Subject& s) {
+       return s.is(Opcode::Mad) && s.traits.workarounds.half_mad_repeats_pairs &&
+              s.any_source(
+                  [](const Operand& src) { return src.type == Type::HF && !is_vector(src); });
+     }},
+    // Beignet reads the accumulator only on eight lanes, after one lane gave it a wrong borrow.
+    {"mach-width", "on this GPU mach runs on eight lanes",
+     [](const Subject& s) {
+       return s.is(Opcode::Mach) && s.traits.workarounds.mach_reads_accumulator_at_destination &&
+              s.inst.exec_size < 8;
+     }},
+    // Intel's compiler (fixMathInst) and Mesa's for Gen9 both type it so.
+    {"math-null-type", "the null second source of math has the type of the first",
+     [](const Subject& s) {
+       return s.is(Opcode::Math) && s.sources.size() == 1 &&
+              s.inst.src[1].type != s.sources[0].type;
+     }},
+    // The pipeline tracks no dependency on either (noScoreBoard in Intel's compiler).
+    {"state-write-switch", "a write of cr0 or sr0 has the Switch option",
+     [](const Subject& s) {
+       return (s.dst.is(Arf::Control) || s.dst.is(Arf::State)) &&
+              s.inst.thread_control != ThreadControl::Switch;
+     }},
+    // Mesa limits f16to32 (is_mixed_float_with_fp32_dst), and Intel's compiler limits all that
+    // mixes the two types, moves included (fixMixedHFInst).
+    {"half-conversion-width", "on this GPU a conversion between F and HF is at most SIMD8",
+     [](const Subject& s) {
+       return s.inst.exec_size > 8 &&
+              (s.is(Opcode::F16to32) || (s.traits.mixed_float && is_mixed_float(s.inst)));
+     }},
+});
+
+}  // namespace
+
+std::optional<Violation> check_cautions(const Instruction& inst, const Traits& traits) {
+  if (!inst.has(kDestination) || inst.has(kJip)) return std::nullopt;
+  const Subject subject{inst, traits};
+  return inst.has(kSend) ? rules::first_broken(kSendCautions, subject)
+                         : rules::first_broken(kAluCautions, subject);
+}
+
+}  // namespace genvk::hw
