@@ -255,10 +255,9 @@ class Combiner {
       if (new_end - begin > (element_bytes == 4 ? kMaxMessageBytes : element_bytes) ||
           !is_safe_to_span(group, loads[0], new_end))
         break;
-      // A load that adds a dword to the message needs registers for it.
-      if ((new_end - begin - 1) / 4 != (end - begin - 1) / 4 &&
-          !reserve_registers(loads.first(count + 1)))
-        break;
+      // A load that adds dwords to the message needs registers for them.
+      const auto added = static_cast<uint32_t>((new_end - begin - 1) / 4 - (end - begin - 1) / 4);
+      if (added != 0 && !reserve_registers(loads.first(count + 1), added)) break;
       end = new_end;
     }
     Instruction merged = function_[loads[0].value];
@@ -273,9 +272,9 @@ class Combiner {
   }
 
   /// Merging the last of `loads` with the others makes more of the result live over the distance
-  /// between them. Returns whether the register pressure allows one more dword for each lane, and
-  /// if so records it. That is an underestimate for a load that adds several dwords.
-  bool reserve_registers(Accesses loads) {
+  /// between them. Returns whether the register pressure allows `dwords` more for each lane, and if
+  /// so records them.
+  bool reserve_registers(Accesses loads, uint32_t dwords) {
     const Access first = std::ranges::min(loads.first(loads.size() - 1), {}, &Access::sequence);
     const Value last = loads.back().value;
     const uint32_t distance = std::max(first.sequence, loads.back().sequence) -
@@ -284,7 +283,7 @@ class Combiner {
     if (distance <= kMaxUncheckedDistance || target_.simd_width == 0) return true;
     if (!demand_) demand_.emplace(function_, target_.simd_width);
     return demand_->uniformity().is_uniform(last) ||
-           demand_->reserve(first.value, last, 4 * target_.simd_width, kMaxPressure);
+           demand_->reserve(first.value, last, 4 * dwords * target_.simd_width, kMaxPressure);
   }
 
   /// Where the base may be misaligned, merges the first small loads into one unaligned word or

@@ -35,6 +35,29 @@ TEST(CombineAccesses, NothingCrossesWhatMayTouchIt) {
                    addresses + "%x = load_shared.volatile %at \n %y = load_shared.volatile %at4");
 }
 
+/// Whether a load of `dwords` joins its neighbour ten accesses earlier, while `live` values vary.
+bool merges_under_pressure(int dwords, int live) {
+  std::string text = "%at = shl %lane, 4 \n %at4 = iadd %at, 4 \n";
+  for (int i = 0; i < live; ++i) text += "%v" + std::to_string(i) + " = iadd %lane, %a \n";
+  text += "%x = load_shared %at \n";
+  for (int i = 0; i < 9; ++i) text += "store_buffer " + std::to_string(i) + ", 0, 0 \n";
+  text += "%y = load_shared.x3 %at4 \n";
+  for (int i = 0; i < live; ++i) text += "keep %v" + std::to_string(i) + "\n";
+  Shader shader =
+      shader_from(text + "%z = extract %y [" + std::to_string(dwords - 1) + "] \n keep %x, %z");
+  combine_accesses(shader, {.simd_width = 32});
+  return count(shader, Op::LoadShared) == 1;
+}
+
+TEST(CombineAccesses, AFarLoadNeedsRegistersForEachDwordThatItAdds) {
+  const auto room = [](int dwords) {
+    int live = 0;
+    while (live < 40 && merges_under_pressure(dwords, live)) ++live;
+    return live;
+  };
+  EXPECT_EQ(room(3), room(1) - 2);
+}
+
 TEST(CombineAccesses, BytesMergeOnlyWhereTheyAreAligned) {
   const std::string loads =
       "%at3 = iadd %at, 3 \n %x = load_shared.b8 %at \n %y = load_shared.b8 %at3 \n keep %x, %y";
