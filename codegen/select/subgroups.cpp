@@ -82,9 +82,9 @@ Operand Selector::copy_with_identity(ir::Value value, Op op) {
   const ir::Value input = function_.operand(value, 0);
   const Operand element = read(input, read_as);
   const unsigned size = ir::size_in_bytes(function_[input].type);
-  // Intel's compiler lets no `mul` write bytes, so their products are taken as words.
-  const Type byte_type = integer_type(op == Op::IMul ? 2 : 1, read_as == ReadAs::Signed);
-  const Operand nothing = identity(op, size == 1 ? byte_type : element.type);
+  // The literal of a byte is a word, and so the copy holds words. No `mul` may write bytes.
+  const Operand nothing =
+      identity(op, size == 1 ? integer_type(1, read_as == ReadAs::Signed) : element.type);
   const Lanes all = all_lanes(active_.count);
   const Operand lanes = build_.make(nothing.type, all, Definition::Pieces, nothing.size());
   build_.move(all, lanes, nothing);
