@@ -11,9 +11,11 @@ enum class ResourceKind : uint8_t {
   UniformBuffer,
   /// The shader's own constant data, which has no set or binding.
   ConstantData,
-  /// Also a uniform texel buffer, and a combined image sampler.
+  /// Also a uniform texel buffer, and a combined image sampler. A 1D image is bound as a 2D image
+  /// of one row, and a cube of integers as an array of its faces.
   SampledImage,
-  /// Also a storage texel buffer. A cube is bound as an array of its faces.
+  /// Also a storage texel buffer. A 1D image is bound as a 2D image of one row, and a cube as an
+  /// array of its faces.
   StorageImage,
   Sampler,
 };

@@ -51,7 +51,6 @@ TexelPlacement placement_of(const hw::ImageSurface& view) {
                      is_3d ? at_level(shape.depth) : view.layers},
           .x = slice(0).x * shape.texel_bytes,
           .y = slice(0).y,
-          .rows_per_v = 1,
           .slices_log2 = slices_log2,
           .bytes_per_r = (slice(1).x - slice(0).x) * shape.texel_bytes,
           .rows_per_r = slice(1U << slices_log2).y - slice(0).y,
@@ -62,7 +61,7 @@ TexelPlacement placement_of(const hw::ImageSurface& view) {
 /// Up to the end of the last row of tiles that the view touches.
 uint64_t bytes_spanned(const TexelPlacement& placement) {
   const auto [width, height, depth] = placement.extent;
-  const uint64_t last_row = placement.y + uint64_t{height - 1} * placement.rows_per_v +
+  const uint64_t last_row = placement.y + uint64_t{height - 1} +
                             uint64_t{(depth - 1) >> placement.slices_log2} * placement.rows_per_r;
   return ((last_row | ((1U << placement.column_log2) - 1)) + 1) * placement.row_pitch;
 }

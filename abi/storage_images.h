@@ -58,7 +58,6 @@ struct TexelPlacement {
   /// The first texel, in bytes and rows.
   uint32_t x = 0;
   uint32_t y = 0;
-  uint32_t rows_per_v = 0;
   /// Slices lie 2^slices_log2 side by side, `bytes_per_r` apart, and then go `rows_per_r` down.
   uint32_t slices_log2 = 0;
   uint32_t bytes_per_r = 0;
@@ -67,7 +66,7 @@ struct TexelPlacement {
   /// Memory holds columns of 16 bytes by 2^column_log2 rows: 32 rows in Y tiles, and otherwise one.
   uint32_t column_log2 = 0;
   /// It fills a cache line, with no byte left uninitialized.
-  std::array<uint32_t, 5> unused{};
+  std::array<uint32_t, 6> unused{};
 };
 
 struct TexelWindow {

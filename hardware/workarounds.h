@@ -59,7 +59,8 @@ struct Workarounds : ByFamily {
   bool typed_reads_outside_lose_alpha = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
   /// A typed atomic on a null surface reads and writes memory at random.
   bool typed_atomics_ignore_null_surfaces = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
-  /// The cube wrap mode misbehaves with integer formats, so their faces must be clamped.
+  /// The cube wrap mode misbehaves with integer formats, so such a cube is sampled as an array of
+  /// its faces.
   bool integer_cubes_need_clamping = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
   /// The levels of a tiled image with texels of 8 or 16 bits must be aligned to 16 rows
   /// (WaUseVAlign16OnTileXYBpp816).

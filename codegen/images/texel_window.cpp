@@ -50,9 +50,7 @@ class Locator {
   Value byte_offset(std::span<const Value> coordinates, Value texel_bytes) {
     Value x = add_product(field(offsetof(TexelPlacement, x)), coordinates[0], texel_bytes);
     Value y = field(offsetof(TexelPlacement, y));
-    if (coordinates.size() > 1) {
-      y = add_product(y, coordinates[1], field(offsetof(TexelPlacement, rows_per_v)));
-    }
+    if (coordinates.size() > 1) y = b_(Op::IAdd, y, coordinates[1]);
     if (coordinates.size() > 2) {
       const Value slices_log2 = field(offsetof(TexelPlacement, slices_log2));
       x = add_product(x, low_bits(coordinates[2], slices_log2),

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Lists each form that our driver emits over the cases, with who else emits it on that GPU.
 
-It fails if a form has neither a witness in witnesses.txt nor a line in citations.txt.
+It fails if a form has neither a witness in witnesses.txt nor a line in citations.txt, or if
+an entry of the inventory says that we never emit it.
 """
 
 import argparse
@@ -12,6 +13,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from collect import Collector
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "inventory"))
+from inventory import forbidden_forms  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
 GPUS = ["ivb", "hsw", "bdw", "chv", "skl", "bxt"]
@@ -62,10 +66,13 @@ def find_citation(citations, gpu, form):
 
 def check(collector, options):
     witnesses, citations = read_witnesses(), rows(HERE / "citations.txt")
-    unproven, summary = defaultdict(list), []
+    unproven, forbidden, summary = defaultdict(list), [], []
     for gpu in options.gpu:
-        counts = Counter()
-        for form in sorted(collector.ours(gpu)):
+        counts, forms = Counter(), sorted(collector.ours(gpu))
+        forbidden += [f"{gpu} emits '{form}', against this rule: {entry['rule']}"
+                      for pattern, entry in forbidden_forms(gpu)
+                      for form in forms if fnmatchcase(form, pattern)]
+        for form in forms:
             drivers = [driver for driver, gpus in witnesses[form].items() if gpu in gpus]
             source = None if drivers else find_citation(citations, gpu, form)
             counts["witnessed" if drivers else "cited" if source else "neither"] += 1
@@ -82,8 +89,8 @@ def check(collector, options):
               "with its source:")
     for form, gpus in sorted(unproven.items()):
         print(f"{' '.join(gpus)} | {form} | ")
-    print("\n".join(summary))
-    return 1 if unproven else 0
+    print("\n".join(forbidden + summary))
+    return 1 if unproven or forbidden else 0
 
 
 def main():
