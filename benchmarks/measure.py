@@ -104,12 +104,16 @@ class Driver:
 
 
 def join_pieces(walkers: list[Dispatch]) -> list[Dispatch]:
-    """A dispatch that the driver has cut costs the sum of its pieces."""
+    """A dispatch that the driver has cut costs the sum of its pieces, less their overlap."""
     dispatches: list[Dispatch] = []
     for walker in walkers:
         if not walker.get("resumes"):
             dispatches.append(walker)
             continue
+        if "cycles" in walker:
+            added = min(walker["cycles"], walker["end_cycle"] - dispatches[-1]["end_cycle"])
+            walker |= {"cycles": added, "seconds": walker["seconds"] * added / walker["cycles"]}
+            dispatches[-1]["end_cycle"] = walker["end_cycle"]
         for key in walker.keys() & {"threads", "instructions", "sends", "cycles", "seconds"}:
             dispatches[-1][key] += walker[key]
     return dispatches

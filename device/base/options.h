@@ -10,14 +10,14 @@ struct Options {
   bool print_batches = false;
   /// Drain the GPU after each dispatch, and wait for each submission.
   bool synchronous = false;
-  /// Neither split a long job into several batches, nor let the kernel preempt it.
+  /// Do not split a long job into several batches or walkers.
   bool unbroken = false;
 };
 
 inline Options read_options(DebugWords& words) {
   return {.print_batches = words.take("batch", "print each command buffer"),
           .synchronous = words.take("sync", "wait after each dispatch and submission"),
-          .unbroken = words.take("unbroken", "neither split long work nor let it be preempted")};
+          .unbroken = words.take("unbroken", "do not split long work")};
 }
 
 }  // namespace genvk::device

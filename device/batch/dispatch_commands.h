@@ -50,11 +50,21 @@ class DispatchCommands {
     flush_state();
   }
 
-  /// Skylake needs a MEDIA_STATE_FLUSH after a walker, and every generation needs one before the
-  /// CURBE is loaded again.
-  void flush_state() { batch_.emit(state_flush_); }
+  /// A MEDIA_STATE_FLUSH must follow a walker, and must be complete before the CURBE or the
+  /// descriptor is loaded again. Only a second one ensures that: see the Ivy Bridge manual, volume
+  /// 2 part 2, 1.8.5, and Skylake's workarounds 0240 and 0243.
+  void flush_state() {
+    for (uint32_t i = 0; i < kStateFlushes; ++i) batch_.emit(state_flush_);
+  }
+
+  /// The number of dwords that walk() emits.
+  uint32_t walk_dwords(const Program& program) const {
+    return program.walker().dwords().size() + kStateFlushes * state_flush_.dwords().size();
+  }
 
  private:
+  static constexpr uint32_t kStateFlushes = 2;
+
   Batch& batch_;
   const hw::cmd::Packet interface_load_;
   const hw::cmd::Packet curbe_load_;

@@ -5,7 +5,6 @@
 #include "abi/descriptor_heap.h"
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/pipeline.h"
-#include "hardware/commands/registers.h"
 
 namespace genvk::device {
 namespace {
@@ -34,12 +33,31 @@ class SetupWriter {
   void configure_front_end(const PipelineSetup& setup);
 
  private:
+  cmd::Packet plain_front_end() const;
+
   const Context& context_;
   Batch& batch_;
   Synchronizer& sync_;
 };
 
+/// A MEDIA_VFE_STATE with no room for constants, and no scratch space.
+cmd::Packet SetupWriter::plain_front_end() const {
+  namespace vfe = cmd::media_vfe_state;
+  return batch_.packet(vfe::kLayout)
+      .set(vfe::kGpgpuMode, 1)
+      .set(vfe::kBypassGateway, 1)
+      .set(vfe::kResetGatewayTimer, 1)
+      .set(vfe::kMaxThreadsLessOne, context_.gpu().max_threads() - 1)
+      .set(vfe::kUrbEntries, context_.traits().min_urb_entries)
+      .set(vfe::kUrbEntrySize, context_.traits().min_urb_entries);
+}
+
 /// Write caches must be flushed, and then read-only ones invalidated, before the pipeline changes.
+///
+/// Gen9's level of preemption stays at i915's default, which is between commands, as with Mesa. No
+/// other driver lets a walker that reads the CURBE be preempted, and Kaby Lake's workarounds 0699
+/// and 0566 name hangs under it that neither we nor i915 could prevent. The queue keeps walkers
+/// short instead (queue/batch_splitter.h).
 void SetupWriter::select_pipeline() {
   namespace select = cmd::pipeline_select;
   constexpr uint32_t kChangePipelineAlone = 3;
@@ -52,14 +70,9 @@ void SetupWriter::select_pipeline() {
   batch_.emit(batch_.packet(select::kLayout)
                   .set(select::kPipeline, select::Pipeline::Gpgpu)
                   .set(select::kMask, kChangePipelineAlone));
+  if (context_.traits().workarounds.select_needs_front_end_state) batch_.emit(plain_front_end());
   if (const auto mode = cmd::gpgpu_barrier_mode(context_.gpu()))
     batch_.load_register(mode->offset, mode->value);
-  // Allow preemption between workgroups. By i915's default, one walker holds the GPU until it ends.
-  // Mid-thread preemption would need a routine of ours to save the threads.
-  if (context_.traits().i915.preemption && !context_.options().unbroken) {
-    batch_.load_register(cmd::reg::kPreemption,
-                         cmd::reg::preemption_write(cmd::reg::PreemptionLevel::ThreadGroup));
-  }
 }
 
 /// The L3 may be repartitioned only while it is idle and empty. The second flush waits for the
@@ -68,6 +81,7 @@ void SetupWriter::configure_l3(bool shared_memory) {
   sync_.flush_all();
   sync_.invalidate_all();
   sync_.flush_all();
+  if (context_.traits().workarounds.l3_change_needs_l3_flush) sync_.flush_l3();
   for (const auto [offset, value] : cmd::l3_setup(context_.gpu(), shared_memory)) {
     batch_.load_register(offset, value);
   }
@@ -108,12 +122,14 @@ void SetupWriter::set_heaps(const Bo& state_heap, const Bo& instruction_heap) {
 
 void SetupWriter::configure_front_end(const PipelineSetup& setup) {
   namespace vfe = cmd::media_vfe_state;
-  sync_.stall();  // "A stalling PIPE_CONTROL is required before MEDIA_VFE_STATE."
-  cmd::Packet packet = batch_.packet(vfe::kLayout);
-  packet.set(vfe::kGpgpuMode, 1).set(vfe::kBypassGateway, 1).set(vfe::kResetGatewayTimer, 1);
-  packet.set(vfe::kMaxThreadsLessOne, context_.gpu().max_threads() - 1);
-  packet.set(vfe::kUrbEntries, context_.traits().min_urb_entries);
-  packet.set(vfe::kUrbEntrySize, context_.traits().min_urb_entries);
+  // "A stalling PIPE_CONTROL is required before MEDIA_VFE_STATE." Skylake's workaround 0794 asks
+  // for a flush, which Intel's runtime takes to mean every write cache.
+  if (context_.traits().workarounds.front_end_state_needs_flush) {
+    sync_.flush_all();
+  } else {
+    sync_.stall();
+  }
+  cmd::Packet packet = plain_front_end();
   packet.set(vfe::kCurbeSize, setup.curbe_capacity / kRegisterBytes);
   if (setup.scratch.bo != nullptr) {
     packet.set(vfe::kScratchSize, setup.scratch.size_code);

@@ -25,8 +25,8 @@ struct RecordedDispatch {
   /// The byte offsets of the interface descriptor and of the CURBE in the setup's state heap.
   uint32_t interface;
   uint32_t curbe;
-  /// The dispatch's dwords in the batch, from its first barrier or state command to the flush after
-  /// its walker. An indirect dispatch has no walker yet, and ends where the walker belongs.
+  /// The dispatch's dwords in the batch, from its first barrier or state command to the flushes
+  /// after its walker. An indirect dispatch has no walker yet, and ends where the walker belongs.
   uint32_t begin;
   uint32_t end;
 };

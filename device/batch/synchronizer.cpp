@@ -27,13 +27,18 @@ void Synchronizer::stall() {
   needed_ &= ~kStall;
 }
 
-/// Flushed data is known to be in memory only once a post-sync write after it has landed. Skylake's
-/// workaround 0673 puts a stall before such a write.
+/// Flushed data is known to be in memory only once a post-sync write after it has landed.
 void Synchronizer::send_flush(cmd::Packet packet) {
-  if (traits_.workarounds.post_sync_write_needs_earlier_stall) stall();
   if (traits_.typed_writes_use_render_cache) packet.set(pc::kRenderTargetFlush, 1);
-  packet.set(pc::kDataCacheFlush, 1).set(pc::kPostSync, pc::PostSync::WriteImmediate);
-  batch_.emit(packet, pc::kAddress, sync_address_);
+  packet.set(pc::kDataCacheFlush, 1);
+  // Skylake's workaround 0673 puts a stall before the write. That stall takes the flush with it,
+  // because one packet that does all three broke coherence on Kaby Lake. i915 ends each batch with
+  // such a pair (gen8_emit_fini_breadcrumb_rcs).
+  if (traits_.workarounds.post_sync_write_needs_earlier_stall) {
+    batch_.emit(packet);
+    packet = stalling_packet().set(pc::kPipeControlFlush, 1);
+  }
+  batch_.emit(packet.set(pc::kPostSync, pc::PostSync::WriteImmediate), pc::kAddress, sync_address_);
   if (traits_.workarounds.flush_needs_read_back)
     batch_.load_register(kUnusedRegister, sync_address_);
   needed_ &= ~(kStall | kFlush);
@@ -48,7 +53,9 @@ void Synchronizer::send_invalidation(cmd::Packet packet) {
 }
 
 void Synchronizer::send_requested() {
-  const uint8_t bits = requested_ & needed_;
+  uint8_t bits = requested_ & needed_;
+  if (traits_.workarounds.invalidation_needs_flush && (bits & kInvalidate) != 0)
+    bits |= needed_ & kFlush;
   if ((bits & kFlush) != 0) {
     send_flush(stalling_packet());
   } else if ((bits & kStall) != 0) {
@@ -61,16 +68,29 @@ void Synchronizer::flush_all() {
   send_flush(stalling_packet().set(pc::kRenderTargetFlush, 1).set(pc::kDepthCacheFlush, 1));
 }
 
+/// This is the packet that Intel's runtime sends on Broadwell (setClearSlmWorkAroundParameter).
+void Synchronizer::flush_l3() {
+  batch_.emit(stalling_packet().set(pc::kDataCacheFlush, 1).set(pc::kL3Flush, 1));
+}
+
 void Synchronizer::invalidate_all() {
   send_invalidation(
       stalling_packet().set(pc::kStateCacheInvalidate, 1).set(pc::kInstructionCacheInvalidate, 1));
 }
 
-void Synchronizer::write_timestamp(Address destination) {
+void Synchronizer::send_write(cmd::Packet packet, Address destination) {
   apply();
   if (traits_.workarounds.post_sync_write_needs_earlier_stall) stall();
-  batch_.emit(stalling_packet().set(pc::kPostSync, pc::PostSync::WriteTimestamp), pc::kAddress,
-              destination);
+  batch_.emit(packet, pc::kAddress, destination);
+}
+
+void Synchronizer::write_timestamp(Address destination) {
+  send_write(stalling_packet().set(pc::kPostSync, pc::PostSync::WriteTimestamp), destination);
+}
+
+void Synchronizer::write_value(uint64_t value, Address destination) {
+  cmd::Packet packet = stalling_packet().set(pc::kPostSync, pc::PostSync::WriteImmediate);
+  send_write(packet.set(pc::kValue, value), destination);
 }
 
 }  // namespace genvk::device

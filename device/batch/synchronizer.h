@@ -59,18 +59,22 @@ class Synchronizer {
   /// Whether a stall has been emitted since the last call. The start of a batch counts as one.
   bool take_has_stalled() { return std::exchange(has_stalled_, false); }
 
-  /// These three always emit a command. They serve the places where the manuals require one.
+  /// These four always emit a command. They serve the places where the manuals require one.
   void stall();
   void flush_all();
+  void flush_l3();
   void invalidate_all();
 
-  /// Waits for all earlier work, and then writes the GPU's timestamp as a qword.
+  /// These two wait for all earlier work, and then write a qword. Their writes land in order with
+  /// each other, but not with Batch::store_dword.
   void write_timestamp(Address destination);
+  void write_value(uint64_t value, Address destination);
 
  private:
   void send_requested();
   hw::cmd::Packet stalling_packet();
   void send_flush(hw::cmd::Packet packet);
+  void send_write(hw::cmd::Packet packet, Address destination);
   void send_invalidation(hw::cmd::Packet packet);
 
   const hw::Traits& traits_;

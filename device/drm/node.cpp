@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <fstream>
 #include <span>
@@ -67,11 +68,23 @@ Node probe(const drmDevice& device, const hw::Gpu& gpu) {
   if (const int hz = connection.parameter(I915_PARAM_CS_TIMESTAMP_FREQUENCY); hz > 0) {
     node.gpu.timestamp_hz = hz;
   }
+  remove_fused_subslices(connection, node.gpu.topology);
   read_heartbeat(node);
   return node;
 }
 
 }  // namespace
+
+/// The fuses disable the same subslices in every slice (gen9_sseu_info_init). Gpu::scratch_slots
+/// stays as it is, because the threads that remain may keep the ids of the whole part.
+void remove_fused_subslices(const Connection& connection, hw::Topology& topology) {
+  const auto subslices = static_cast<uint32_t>(connection.parameter(I915_PARAM_SUBSLICE_TOTAL));
+  const auto slices = static_cast<uint32_t>(
+      std::popcount(static_cast<uint32_t>(connection.parameter(I915_PARAM_SLICE_MASK))));
+  if (slices == 0 || subslices < slices || subslices >= topology.subslices()) return;
+  topology.slices = slices;
+  topology.subslices_per_slice = subslices / slices;
+}
 
 std::vector<Node> find_nodes() {
   std::array<drmDevicePtr, 16> devices{};

@@ -12,6 +12,8 @@
 
 namespace genvk::device {
 
+class Connection;
+
 struct PciAddress {
   uint32_t domain = 0;
   uint32_t bus = 0;
@@ -37,7 +39,8 @@ struct AddressSpace {
 struct Node {
   std::string path;
   PciAddress pci_address;
-  /// The GPU's row of the hardware table, with the timestamp frequency that the kernel reports.
+  /// The GPU's row of the hardware table, with the subslices and the timestamp frequency that the
+  /// kernel reports.
   hw::Gpu gpu;
   uint8_t pci_revision = 0;
   /// The value of I915_PARAM_REVISION.
@@ -48,6 +51,9 @@ struct Node {
   /// The sysfs folder with the render engine's time limits, for messages.
   std::string engine_folder = "/sys/class/drm/card*/engine/rcs0";
 };
+
+/// Takes the slices and subslices that are fused off out of `topology`, if the kernel reports them.
+void remove_fused_subslices(const Connection& connection, hw::Topology& topology);
 
 /// Returns a Node for each usable GPU. It prints why it skips a supported GPU that cannot be used.
 /// Other GPUs are skipped silently.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/base/align.h"
+#include "hardware/commands/memory_setup.h"
 
 namespace genvk::device {
 namespace {
@@ -15,12 +16,16 @@ constexpr double kMaxSlowdown = 4096;
 /// to plan for this fraction of it, once the kernel has been measured to be that fast.
 constexpr double kBoundedFraction = 1.0 / 8;
 
+/// This rounds down, because the workgroups that a wave had too many would run alone after it.
 uint64_t groups_in_wave(const hw::Gpu& gpu, const abi::Kernel& kernel, uint32_t threads) {
-  constexpr uint32_t kSharedBytesPerSubslice = 64 << 10;
-  uint32_t per_subslice = divide_up(gpu.threads_per_subslice, threads);
-  if (const uint32_t bytes = kernel.interface.shared_bytes; bytes != 0)
-    per_subslice = std::clamp(kSharedBytesPerSubslice / bytes, 1U, per_subslice);
-  return uint64_t{per_subslice} * gpu.topology.subslices();
+  namespace cmd = hw::cmd;
+  const uint32_t shared_bytes = cmd::decode_shared_size(
+      gpu.traits.gen, cmd::encode_shared_size(gpu.traits.gen, kernel.interface.shared_bytes));
+  // Only threads that share a barrier or memory must run on one subslice.
+  if (!kernel.uses_barrier && shared_bytes == 0) return std::max(gpu.max_threads() / threads, 1U);
+  uint32_t per_subslice = gpu.threads_per_subslice / threads;
+  if (shared_bytes != 0) per_subslice = std::min(per_subslice, cmd::kMaxSharedBytes / shared_bytes);
+  return uint64_t{std::max(per_subslice, 1U)} * gpu.topology.subslices();
 }
 
 }  // namespace

@@ -40,6 +40,9 @@ class CostModel {
   /// How many leading dwords of the arguments the work depends on.
   uint32_t argument_words() const { return argument_words_; }
 
+  /// Whether any loop's count is assumed, so that the nominal time bounds nothing.
+  bool is_data_dependent() const { return work_.is_data_dependent; }
+
   /// The number of workgroups in a wave.
   uint64_t groups_per_wave() const { return groups_per_wave_; }
   /// The fewest workgroups that are worth sending in a batch of their own.

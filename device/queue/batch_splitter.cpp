@@ -11,6 +11,9 @@ namespace {
 /// The budget is this many times shorter than the heartbeat, because two batches are in flight at
 /// once, and each may take many times its estimate.
 constexpr double kBudgetsInHeartbeat = 32;
+/// Where batches cannot be preempted, the slice is this many times shorter than the heartbeat. By
+/// default that is a frame at 60 Hz, so the two batches in flight hold the GPU for two frames.
+constexpr double kSlicesInHeartbeat = 150;
 /// A recording whose estimate is below this fraction of the budget is not worth timing.
 constexpr double kUntimedFraction = 1.0 / 256;
 /// The first wave of a dispatch is planned to take this many times its estimate.
@@ -24,13 +27,17 @@ constexpr double kNominalBudgets = 8;
 /// waves, because starting and draining it would then cost too much.
 constexpr double kMinBudgetFraction = 1.0 / 16;
 constexpr double kMinWaves = 2;
+/// i915 gives a batch 20 s, but a walker that holds up a preemption only 640 ms, or 1/31 of that.
+/// So if a dispatch is cut into this many walkers, they outlast their limit no sooner than the
+/// batch outlasts its own, although each must wait for the last workgroups of the one before it.
+constexpr double kWalkersInBudget = 64;
 
 Duration heartbeat_of(const Context& context) {
   return context.options().unbroken ? Duration(1e30) : Duration(context.node().heartbeat);
 }
 
 /// Returns the longest time that one wave may be planned to take. Where i915 preempts, it allows a
-/// workgroup 640 ms, which is about a quarter of the default heartbeat.
+/// walker 640 ms, which is about a quarter of the default heartbeat.
 Duration wave_limit_of(const Context& context) {
   constexpr double kSafeFraction = 0.75;
   return heartbeat_of(context) * kSafeFraction / (context.traits().i915.preemption ? 4 : 1);
@@ -38,11 +45,6 @@ Duration wave_limit_of(const Context& context) {
 
 const CostModel& model_of(const SizedDispatch& dispatch) {
   return *dispatch.recorded.program->cost_model();
-}
-
-Duration estimate_of(const SizedDispatch& dispatch, uint64_t groups) {
-  const CostModel& model = model_of(dispatch);
-  return model.conservative(model.nominal_time(dispatch.work, groups));
 }
 
 uint64_t groups_of(const GroupCounts& counts) {
@@ -81,6 +83,8 @@ std::vector<SubBatch::KernelTime> merge_by_kernel(std::vector<SubBatch::KernelTi
 BatchSplitter::BatchSplitter(Context& context)
     : context_(context),
       budget_(heartbeat_of(context) / kBudgetsInHeartbeat),
+      slice_(context.traits().i915.preemption ? budget_
+                                              : heartbeat_of(context) / kSlicesInHeartbeat),
       wave_limit_(wave_limit_of(context)),
       cache_(context.connection()),
       writer_(context) {}
@@ -89,17 +93,39 @@ bool BatchSplitter::has_room_for(Duration estimate) const {
   return batches_in_flight_ == 0 || time_in_flight_ + estimate <= 2 * budget_;
 }
 
+/// An estimate equals the budget if the conservative time does, or if the expected time equals the
+/// slice.
+Duration BatchSplitter::estimate_of(const SizedDispatch& dispatch, uint64_t groups) const {
+  const CostModel& model = model_of(dispatch);
+  const Duration nominal = model.nominal_time(dispatch.work, groups);
+  return std::max(model.conservative(nominal), model.expected(nominal) * (budget_ / slice_));
+}
+
+/// How many of the `groups` workgroups that a sub-batch has of `dispatch` may share one walker.
+/// That is never less than a wave, which would end no sooner.
+uint64_t BatchSplitter::groups_per_walker(const SizedDispatch& dispatch, uint64_t groups) const {
+  if (!context_.traits().i915.preemption || context_.options().unbroken) return UINT64_MAX;
+  const CostModel& model = model_of(dispatch);
+  const Duration longest =
+      std::max(model.nominal_time(dispatch.work, groups), estimate_of(dispatch, groups));
+  const double walkers =
+      kWalkersInBudget * (model.is_data_dependent() ? 1 : std::min(longest / budget_, 1.0));
+  if (walkers < 2) return UINT64_MAX;
+  return std::max(round_to_waves(static_cast<double>(groups) / walkers, model),
+                  model.groups_per_wave());
+}
+
 /// The most workgroups that may be sent before any part of this dispatch has been measured.
 uint64_t BatchSplitter::max_unmeasured_groups(const SizedDispatch& dispatch) const {
   const CostModel& model = model_of(dispatch);
   const Duration wave = model.nominal_time(dispatch.work, model.groups_per_wave());
   if (model.conservative(wave, kWaveMargin) > wave_limit_) return model.min_groups();
-  const double waves = std::max(budget_ / model.conservative(wave), 1.0);
+  const double waves = std::max(budget_ / estimate_of(dispatch, model.groups_per_wave()), 1.0);
   return static_cast<uint64_t>(
       std::min(waves * static_cast<double>(model.groups_per_wave()), 0x1p62));
 }
 
-/// The size of the next sub-batch of a split dispatch: the workgroups that fill the budget at the
+/// The size of the next sub-batch of a split dispatch: the workgroups that fill the slice at the
 /// measured rate, within the caps of kNominalBudgets and kGrowth.
 uint64_t BatchSplitter::groups_after(const Measurement& measurement,
                                      const SizedDispatch& dispatch) const {
@@ -110,7 +136,7 @@ uint64_t BatchSplitter::groups_after(const Measurement& measurement,
   const double nominal_cap_waves = kNominalBudgets * budget_ / model.nominal_time(dispatch.work, 1);
   const double nominal_cap = std::max(std::max(nominal_cap_waves, kMinWaves) * wave,
                                       groups_in(budget_ * kMinBudgetFraction));
-  double groups = std::min(groups_in(budget_), nominal_cap);
+  double groups = std::min(groups_in(slice_), nominal_cap);
   // Less than a wave leaves the GPU partly idle, so only i915's time limit justifies that.
   groups = std::max(groups, std::min(wave, groups_in(wave_limit_)));
   return round_to_waves(std::min(groups, static_cast<double>(measurement.groups_so_far) * kGrowth),
@@ -161,7 +187,7 @@ std::optional<SubBatch> BatchSplitter::plan_whole_dispatches(const Recording& re
   SubBatch sub_batch{.estimate = estimate, .next_dispatch = next_dispatch_ + planned_.size()};
   sub_batch.ends_recording = sub_batch.next_dispatch == recording.dispatches.size();
   if (next_dispatch_ == 0 && sub_batch.ends_recording && recording.unsplit_batch &&
-      estimate < budget_ * kUntimedFraction) {
+      estimate < budget_ * kUntimedFraction * (budget_ / slice_)) {
     sub_batch.execution = {.batch = recording.unsplit_batch.get(),
                            .bytes = static_cast<uint32_t>(recording.batch.dwords().size_bytes()),
                            .objects = recording.objects};
@@ -186,10 +212,12 @@ std::optional<SubBatch> BatchSplitter::plan_partial_dispatch(const Recording& re
     sub_batch.groups =
         std::min(groups_after(*measurement_, dispatch), dispatch.groups - next_group_);
     const auto waves = [&](uint64_t groups) { return model.nominal_time(0, groups); };
+    const Duration expected =
+        measurement_->time * (waves(sub_batch.groups) / waves(measurement_->groups));
     // If the nominal time is far above the measured rate, count it too. Such a sub-batch then
     // leaves no room for a second one in flight.
     sub_batch.estimate =
-        std::max(measurement_->time * (waves(sub_batch.groups) / waves(measurement_->groups)),
+        std::max(expected * (budget_ / slice_),
                  model.nominal_time(dispatch.work, sub_batch.groups) / kNominalBudgets);
   } else {
     return std::nullopt;
@@ -216,12 +244,14 @@ void BatchSplitter::write(const Recording& recording, uint64_t groups, SubBatch&
   std::memset(sub_batch.timestamps->data(), 0, 2 * sizeof(uint64_t));
   const Address clock = sub_batch.timestamps->address();
   std::vector<SubBatch::KernelTime> kernel_times;
-  for (const SizedDispatch& dispatch : planned_) {
-    if (&dispatch == planned_.data()) {
+  for (SizedDispatch& dispatch : planned_) {
+    const bool is_first = &dispatch == planned_.data();
+    if (!is_first) groups = dispatch.groups;
+    dispatch.groups_per_walker = groups_per_walker(dispatch, groups);
+    if (is_first) {
       writer_.begin(recording, dispatch, next_group_, groups, clock);
     } else {
       writer_.add(dispatch);
-      groups = dispatch.groups;
     }
     const std::shared_ptr<CostModel>& model = dispatch.recorded.program->cost_model();
     if (groups != 0) kernel_times.push_back({model, model->nominal_time(dispatch.work, groups)});

@@ -1,4 +1,5 @@
-// Splits long jobs into sub-batches, so that i915's hang detection never resets the GPU under them.
+// Splits long jobs into sub-batches, so that i915's hang detection never resets the GPU under them,
+// and so that the desktop stays responsive.
 //
 // i915 resets a batch that runs for too long, and no static estimate is accurate enough to prevent
 // that without slowing other work down. So the queue splits a recording while it submits it, with
@@ -11,6 +12,13 @@
 // in TCP's slow start. For example, a dispatch of 1,000 waves whose estimate allows just one wave,
 // but which turns out fast, runs as 1, 4, 4, 20, 36, ... waves: at most four times what has been
 // measured so far, with two sub-batches in flight.
+//
+// Gen7 and Gen8 cannot preempt a batch, so other programs wait for all that are in flight. There a
+// sub-batch also aims at a shorter time, the slice, which is one frame of the display. The slice
+// bounds the expected time, and not the conservative one, so that a loose estimate costs nothing.
+//
+// Gen9 can be preempted between walkers, and i915 resets it if that takes too long. There a
+// dispatch that may run long is cut into many walkers, which overlap.
 //
 // The host reads the counts of an indirect dispatch, which is then split like any other. If a
 // barrier comes before that dispatch, the host must first wait until the GPU is idle.
@@ -76,6 +84,8 @@ class BatchSplitter {
   };
 
   bool has_room_for(Duration estimate) const;
+  Duration estimate_of(const SizedDispatch& dispatch, uint64_t groups) const;
+  uint64_t groups_per_walker(const SizedDispatch& dispatch, uint64_t groups) const;
   uint64_t max_unmeasured_groups(const SizedDispatch& dispatch) const;
   uint64_t groups_after(const Measurement& measurement, const SizedDispatch& dispatch) const;
   SizedDispatch size_of(const Recording& recording, size_t index);
@@ -87,8 +97,10 @@ class BatchSplitter {
   Duration measured_time(const SubBatch& sub_batch) const;
 
   Context& context_;
-  /// The time that a sub-batch aims at, and the longest that one wave may be planned to take.
+  /// The times that a sub-batch aims at, by its conservative time and by its expected time.
   const Duration budget_;
+  const Duration slice_;
+  /// The longest that one wave may be planned to take.
   const Duration wave_limit_;
   BoCache cache_;
   SubBatchWriter writer_;

@@ -29,10 +29,16 @@ void SubBatchWriter::begin(const Recording& recording, const SizedDispatch& disp
 }
 
 void SubBatchWriter::add(const SizedDispatch& dispatch) {
-  // A direct dispatch is complete in the recording, and a later copy_to() takes it.
-  if (!dispatch.recorded.is_indirect()) return;
-  copy_to(dispatch.recorded.end);
-  write_counts(dispatch);
+  const RecordedDispatch& recorded = dispatch.recorded;
+  if (recorded.is_indirect()) {
+    copy_to(recorded.end);
+    write_counts(dispatch);
+  } else if (dispatch.groups > dispatch.groups_per_walker) {
+    copy_to(recorded.end - commands_.walk_dwords(*recorded.program));
+    copied_ = recorded.end;
+  } else {
+    return;  // The dispatch is complete in the recording, and a later copy_to() takes it.
+  }
   walk(dispatch, 0, dispatch.groups);
 }
 
@@ -71,7 +77,7 @@ void SubBatchWriter::walk(const SizedDispatch& dispatch, uint64_t first, uint64_
   const auto [width, height, depth] = dispatch.counts;
   const uint64_t slab = uint64_t{width} * height;
   for (const uint64_t end_index = first + count; first < end_index;) {
-    const uint64_t remaining = end_index - first;
+    const uint64_t remaining = std::min(end_index - first, dispatch.groups_per_walker);
     const GroupCounts start{static_cast<uint32_t>(first % width),
                             static_cast<uint32_t>(first % slab / width),
                             static_cast<uint32_t>(first / slab)};

@@ -3,7 +3,8 @@
 // Every batch starts with empty caches and no pipeline state. So a sub-batch sets the pipeline up
 // as its first dispatch found it, loads that dispatch's states again, and needs none of the
 // barriers before that dispatch. From there on, the recorded commands are right as they are, and
-// are copied. Only the walkers of indirect dispatches have to be added.
+// are copied. Only the walkers of indirect dispatches have to be added, and those that are cut
+// into several have to be replaced.
 #pragma once
 
 #include "device/batch/recording.h"
@@ -18,6 +19,8 @@ struct SizedDispatch {
   uint64_t groups;
   /// The work of one invocation, counted in additions (CostModel::work_for).
   double work;
+  /// The most workgroups that one walker may run.
+  uint64_t groups_per_walker = UINT64_MAX;
 };
 
 class SubBatchWriter {

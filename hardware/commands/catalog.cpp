@@ -86,6 +86,7 @@ std::span<const Description> all_commands() {
         &pc::kStoreDataIndex,
         &pc::kWriteRegister,
         &pc::kGlobalGtt,
+        &pc::kL3Flush,
         &pc::kAddress,
         &pc::kValue}},
       {&pipeline_select::kLayout,

@@ -91,6 +91,10 @@ std::vector<RegisterWrite> l3_setup(const Gpu& gpu, bool shared_memory) {
   control.set(l3::kSharedMemory, shared_memory).set(l3::kUrbLowBandwidth, ways.urb_low_bandwidth);
   control.set(l3::kUrb, ways.urb).set(l3::kAll, ways.all);
   control.set(l3::kData, ways.data).set(l3::kReadOnly, ways.read_only);
+  // Beignet's values, which have the first of these bits, cured its hangs when shared memory was
+  // turned on and off. Skylake's workaround 0703 asks for the second. Intel's runtime sets both,
+  // but does not run on Cherryview, for which no source names the second.
+  control.set(l3::kForGpgpu, 1).set(l3::kHangOnError, gpu.name != "chv");
 
   const RegisterWrite partition{l3::offset(gpu.traits.gen), control.dwords()[0]};
   if (options.queue_credits == 0) return {partition};

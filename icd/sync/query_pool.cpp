@@ -45,6 +45,7 @@ class QueryPool : public Object {
  public:
   QueryPool(device::Suballocator& heap, const VkQueryPoolCreateInfo& info)
       : memory_(heap, info.queryCount * sizeof(QuerySlot)),
+        holds_timestamps_(info.queryType == VK_QUERY_TYPE_TIMESTAMP),
         leading_zeros_(leading_zeros_of(info)),
         values_(leading_zeros_ + (has_counter(info) ? 1 : 0)) {
     std::memset(memory_.data(), 0, info.queryCount * sizeof(QuerySlot));
@@ -60,6 +61,13 @@ class QueryPool : public Object {
   bool is_available(uint32_t query) const { return std::atomic_ref(slot(query).available) != 0; }
   device::Address address(uint32_t query, size_t member = 0) const {
     return memory_.address() + query * sizeof(QuerySlot) + member;
+  }
+
+  /// Records a write of a query's availability. It takes the same path as the query's value,
+  /// because a store of the command streamer can overtake a PIPE_CONTROL's write.
+  void record_availability(device::Encoder& encoder, uint32_t query, bool available) const {
+    if (holds_timestamps_) return encoder.sync().write_value(available ? 1 : 0, address(query));
+    encoder.batch().store_dword(available ? 1 : 0, address(query));
   }
 
   /// Writes one query's result as `flags` ask, and says whether it is available.
@@ -80,6 +88,7 @@ class QueryPool : public Object {
 
  private:
   device::Suballocator::Block memory_;
+  bool holds_timestamps_;
   uint32_t leading_zeros_;
   uint32_t values_;
 };
@@ -128,7 +137,7 @@ void api::CmdResetQueryPool(VkCommandBuffer commands, VkQueryPool pool, uint32_t
   device::Encoder& encoder = from_handle(commands)->encoder();
   encoder.sync().apply(device::kStall);  // A copy of the old results may still be running.
   for (uint32_t i = 0; i < count; ++i) {
-    encoder.batch().store_dword(0, from_handle(pool)->address(first + i));
+    from_handle(pool)->record_availability(encoder, first + i, false);
   }
 }
 
@@ -141,7 +150,7 @@ void api::CmdBeginQuery(VkCommandBuffer commands, VkQueryPool pool, uint32_t que
 void api::CmdEndQuery(VkCommandBuffer commands, VkQueryPool pool, uint32_t query) {
   device::Encoder& encoder = from_handle(commands)->encoder();
   store_invocations(encoder, from_handle(pool)->address(query, offsetof(QuerySlot, end)));
-  encoder.batch().store_dword(1, from_handle(pool)->address(query));
+  from_handle(pool)->record_availability(encoder, query, true);
 }
 
 void api::CmdWriteTimestamp(VkCommandBuffer commands, VkPipelineStageFlagBits stage,
@@ -155,7 +164,7 @@ void api::CmdWriteTimestamp2(VkCommandBuffer commands, VkPipelineStageFlags2 /*s
                              VkQueryPool pool, uint32_t query) {
   device::Encoder& encoder = from_handle(commands)->encoder();
   encoder.sync().write_timestamp(from_handle(pool)->address(query, offsetof(QuerySlot, end)));
-  encoder.batch().store_dword(1, from_handle(pool)->address(query));
+  from_handle(pool)->record_availability(encoder, query, true);
 }
 
 /// Every query that can become available has done so by this point of the batch, so

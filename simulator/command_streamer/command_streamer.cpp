@@ -333,21 +333,39 @@ class CommandStreamer {
     }
   }
 
+  /// Whether the next walker goes on with this one's dispatch: it has the same state, and does not
+  /// start at the first workgroup. Such pieces may share bytes as freely as workgroups do.
+  bool is_resumed_next() const {
+    namespace walker = cmd::gpgpu_walker;
+    uint64_t at = next_;
+    const auto opcode = [&] { return cmd::opcode_of(dword(at, "a later command")); };
+    while (opcode() == cmd::media_state_flush::kLayout.opcode)
+      at += cmd::media_state_flush::kLayout.bytes(gen_);
+    if (opcode() != walker::kLayout.opcode) return false;
+    const View next(gen_,
+                    dwords_at(memory_, at, walker::kLayout.bytes(gen_) / 4, "a later walker"));
+    return (next.get(walker::kStartX) | next.get(walker::kStartY) | next.get(walker::kStartZ)) != 0;
+  }
+
   void walk(const View& command) {
     if (command.get<bool>(cmd::gpgpu_walker::kPredicated) && !registers_.predicate()) return;
     std::optional<Dispatch> dispatch =
         pipeline_.walk(command, registers_, memory_, batch_.options.pedantic);
     if (!dispatch) return;
     dispatch->options = batch_.options;
-    std::optional<Accesses> accesses;
-    if (hazards_ && (!hazards_->is_clean() || may_another_walker_follow())) {
-      dispatch->accesses = &accesses.emplace();
-      accesses->of(Cache::Instruction, Use::Read)
+    if (!accesses_ && hazards_ && (!hazards_->is_clean() || may_another_walker_follow()))
+      accesses_.emplace();
+    if (accesses_) {
+      dispatch->accesses = &*accesses_;
+      accesses_->of(Cache::Instruction, Use::Read)
           .add(dispatch->bases.instruction + dispatch->kernel.kernel_offset, kCheckedKernelBytes);
     }
     const DispatchResult result = batch_.dispatch(*dispatch);
     if (result.fault) throw BatchFault("{}", result.fault->message);
-    if (accesses) hazards_->walk(*accesses);
+    if (accesses_ && !is_resumed_next()) {
+      hazards_->walk(*accesses_);
+      accesses_.reset();
+    }
     count_invocations(dispatch->walker, result.statistics.threads);
   }
 
@@ -375,6 +393,8 @@ class CommandStreamer {
   const Batch& batch_;
   SequenceRules rules_;
   std::optional<Hazards> hazards_;
+  /// What the walkers of the current dispatch have accessed so far, if that is being recorded.
+  std::optional<Accesses> accesses_;
   uint64_t current_ = 0;
   uint64_t next_;
   std::optional<uint32_t> header_;

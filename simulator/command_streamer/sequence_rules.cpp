@@ -1,6 +1,7 @@
 #include "simulator/command_streamer/sequence_rules.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "hardware/commands/decode.h"
 #include "hardware/commands/memory_setup.h"
@@ -50,11 +51,19 @@ void SequenceRules::check(const View& command, bool is_gpgpu) {
   require_if_pedantic(previous_opcode_ != cmd::gpgpu_walker::kLayout.opcode ||
                           opcode == cmd::media_state_flush::kLayout.opcode,
                       "a MEDIA_STATE_FLUSH must follow a walker");
+  require_if_pedantic(!has_just_selected_ || !workarounds_.select_needs_front_end_state ||
+                          opcode == cmd::media_vfe_state::kLayout.opcode,
+                      "a MEDIA_VFE_STATE must directly follow the selection of the GPGPU pipeline");
+  const bool follows_select = std::exchange(has_just_selected_, false);
   previous_opcode_ = opcode;
   switch (opcode) {
     case pc::kLayout.opcode:
       check_bits(PipeControl(command), is_gpgpu);
+      check_flushes(PipeControl(command), is_gpgpu);
       note(PipeControl(command));
+      break;
+    case cmd::mi_store_data_imm::kLayout.opcode:
+      check_write_order(command.get(cmd::mi_store_data_imm::kAddress), /*is_post_sync=*/false);
       break;
     case cmd::cc_state_pointers::kLayout.opcode:
       is_color_state_cleared_ = (command.dwords().back() & 1) == 0;
@@ -62,16 +71,17 @@ void SequenceRules::check(const View& command, bool is_gpgpu) {
     case cmd::pipeline_select::kLayout.opcode: check_select(command); break;
     case cmd::state_base_address::kLayout.opcode: check_base_addresses(command, is_gpgpu); break;
     case cmd::media_vfe_state::kLayout.opcode:
-      require_if_pedantic(preparation_.stalled,
-                          "a stalling PIPE_CONTROL must come directly before it");
+      // The flush that the selection needed serves this command too.
+      if (!follows_select) check_front_end();
       break;
-    case cmd::media_curbe_load::kLayout.opcode:
+    case cmd::media_curbe_load::kLayout.opcode: check_state_load(/*is_curbe=*/true); break;
     case cmd::media_interface_descriptor_load::kLayout.opcode:
-      require(!may_be_starting_threads_,
-              "a walker may still be starting threads from the old state: a MEDIA_STATE_FLUSH is "
-              "missing");
+      check_state_load(/*is_curbe=*/false);
       break;
-    case cmd::media_state_flush::kLayout.opcode: may_be_starting_threads_ = false; break;
+    case cmd::media_state_flush::kLayout.opcode:
+      may_be_starting_threads_ = false;
+      if (state_flushes_due_ != 0) --state_flushes_due_;
+      break;
     case cmd::gpgpu_walker::kLayout.opcode: check_walker(); break;
     default: break;
   }
@@ -111,7 +121,27 @@ void SequenceRules::check_bits(const PipeControl& command, bool is_gpgpu) {
   }
 }
 
+void SequenceRules::check_flushes(const PipeControl& command, bool is_gpgpu) const {
+  const auto empties = [&](Cache cache) { return command.empties(cache); };
+  require_if_pedantic(!workarounds_.invalidation_needs_flush || !may_have_dirty_data_ ||
+                          std::ranges::none_of(kReadOnlyCaches, empties),
+                      "a stalling flush of the data cache must come before an invalidation");
+  require_if_pedantic(!is_gpgpu || !workarounds_.post_sync_write_needs_earlier_stall ||
+                          !command.writes() || std::ranges::none_of(kWriteCaches, empties),
+                      "a flush and the write that awaits it must be two commands");
+}
+
+/// Nothing orders a post-sync write with a store of the command streamer.
+void SequenceRules::check_write_order(uint64_t address, bool is_post_sync) {
+  require_if_pedantic(is_post_sync || !preparation_.wrote_timestamp,
+                      "it may overtake the timestamp before it: use a post-sync write");
+  const bool was_post_sync = is_written_by_post_sync_.emplace(address, is_post_sync).first->second;
+  require_if_pedantic(was_post_sync == is_post_sync,
+                      "a store and a post-sync write of one address may land in either order");
+}
+
 void SequenceRules::note(const PipeControl& command) {
+  if (command.writes()) check_write_order(command.address(), /*is_post_sync=*/true);
   const auto empties = [&](Cache cache) { return command.empties(cache); };
   for (const Cache cache : kReadOnlyCaches) {
     if (empties(cache)) is_rebased_[static_cast<size_t>(cache)] = false;
@@ -122,6 +152,7 @@ void SequenceRules::note(const PipeControl& command) {
     may_have_cached_states_ = has_stale_states_ = false;
 
   Preparation& done = preparation_;
+  if (command.writes()) done.wrote_timestamp = command.post_sync() == pc::PostSync::WriteTimestamp;
   done.then_stalled |= done.then_invalidated && command.stalls();
   done.then_invalidated |= done.flushed && std::ranges::all_of(kReadOnlyCaches, empties);
   if (!command.stalls()) return;
@@ -129,7 +160,9 @@ void SequenceRules::note(const PipeControl& command) {
   done.flushed_render_cache |= empties(Cache::Render);
   done.flushed |=
       empties(Cache::Data) && empties(Cache::Render) && command.has(pc::kDepthCacheFlush);
+  done.flushed_l3 |= command.has(pc::kL3Flush);
   may_be_running_ = may_be_starting_threads_ = false;
+  state_flushes_due_ = 0;
   if (empties(Cache::Data)) may_have_dirty_data_ = false;
 }
 
@@ -146,6 +179,7 @@ void SequenceRules::check_select(const View& command) {
       !is_gpgpu || is_color_state_cleared_ || !workarounds_.select_needs_no_color_state,
       "an empty 3DSTATE_CC_STATE_POINTERS must come before the GPGPU pipeline is selected");
   needs_barrier_mode_ = is_gpgpu && cmd::gpgpu_barrier_mode(gpu_).has_value();
+  has_just_selected_ = is_gpgpu;
 }
 
 void SequenceRules::check_base_addresses(const View& command, bool is_gpgpu) {
@@ -160,6 +194,22 @@ void SequenceRules::check_base_addresses(const View& command, bool is_gpgpu) {
   }
 }
 
+void SequenceRules::check_front_end() const {
+  require_if_pedantic(preparation_.stalled, "a stalling PIPE_CONTROL must come directly before it");
+  require_if_pedantic(preparation_.flushed || !workarounds_.front_end_state_needs_flush,
+                      "a stalling flush of the write caches must come directly before it");
+}
+
+void SequenceRules::check_state_load(bool is_curbe) const {
+  require(!may_be_starting_threads_,
+          "a walker may still be starting threads from the old state: a MEDIA_STATE_FLUSH is "
+          "missing");
+  require_if_pedantic(state_flushes_due_ == 0,
+                      "only a second MEDIA_STATE_FLUSH ensures that the first is complete");
+  require_if_pedantic(!is_curbe || !may_preempt_walkers_,
+                      "a walker that reads the CURBE can hang if it is preempted");
+}
+
 void SequenceRules::check_walker() {
   require(!has_stale_states_,
           "the state cache holds what an earlier walker found at the old base addresses: an "
@@ -170,17 +220,38 @@ void SequenceRules::check_walker() {
                       "the barrier mode must be set after the pipeline is selected");
   may_be_running_ = may_be_starting_threads_ = true;
   may_have_dirty_data_ = may_have_cached_states_ = true;
+  state_flushes_due_ = 2;
 }
 
 void SequenceRules::check_register_write(uint32_t offset, uint32_t value) {
   if (const auto mode = cmd::gpgpu_barrier_mode(gpu_); mode && mode->offset == offset)
     needs_barrier_mode_ = value != mode->value;
-  if (offset != reg::l3_control::offset(gpu_.traits.gen)) return;
+  if (offset == reg::kPreemption && (value >> 16 & reg::kPreemptionLevelMask) != 0) {
+    const uint32_t level = (value & reg::kPreemptionLevelMask) >> reg::kPreemptionLevelShift;
+    may_preempt_walkers_ =
+        static_cast<reg::PreemptionLevel>(level) != reg::PreemptionLevel::Command;
+  }
+  if (offset == reg::l3_control::offset(gpu_.traits.gen)) check_l3_partition(value);
+}
+
+void SequenceRules::check_l3_partition(uint32_t value) {
+  namespace l3 = reg::l3_control;
   require(!may_have_dirty_data_, "the data cache must be flushed before L3 is divided anew");
   require_if_pedantic(
       preparation_.then_stalled,
       "L3 must be empty when it is divided anew: a stalling flush, an invalidation and a stall "
       "that awaits it must come directly before");
+  require_if_pedantic(preparation_.flushed_l3 || !workarounds_.l3_change_needs_l3_flush,
+                      "L3 itself must be flushed before it is divided anew");
+  // Which GPUs have these two bits is known only to l3_setup.
+  const uint32_t usual = cmd::l3_setup(gpu_, false).front().value;
+  for (const cmd::Field* bit : {&l3::kForGpgpu, &l3::kHangOnError}) {
+    const auto is_set = [&](uint32_t dword) {
+      return View(gpu_.traits.gen, {&dword, 1}).get<bool>(*bit);
+    };
+    require_if_pedantic(is_set(value) || !is_set(usual),
+                        "the partition of L3 lacks a bit that GPGPU work must set");
+  }
   preparation_ = {};
 }
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <string_view>
+#include <unordered_map>
 
 #include "simulator/command_streamer/pipe_control.h"
 
@@ -32,14 +33,22 @@ class SequenceRules {
     bool flushed = false;
     bool then_invalidated = false;
     bool then_stalled = false;
+    /// Whether any of them has flushed L3, and whether the last that wrote has written a timestamp.
+    bool flushed_l3 = false;
+    bool wrote_timestamp = false;
   };
 
   void require_if_pedantic(bool holds, std::string_view rule) const;
   void check_bits(const PipeControl& command, bool is_gpgpu);
+  void check_flushes(const PipeControl& command, bool is_gpgpu) const;
+  void check_write_order(uint64_t address, bool is_post_sync);
   void note(const PipeControl& command);
   void check_select(const hw::cmd::View& command);
   void check_base_addresses(const hw::cmd::View& command, bool is_gpgpu);
+  void check_front_end() const;
+  void check_state_load(bool is_curbe) const;
   void check_walker();
+  void check_l3_partition(uint32_t value);
 
   const hw::Gpu& gpu_;
   const hw::Workarounds& workarounds_;
@@ -56,6 +65,14 @@ class SequenceRules {
   std::array<bool, kCacheCount> is_rebased_{};
   bool is_color_state_cleared_ = false;
   bool needs_barrier_mode_ = false;
+  /// Whether the previous command has selected the GPGPU pipeline.
+  bool has_just_selected_ = false;
+  bool may_preempt_walkers_ = false;
+  /// The MEDIA_STATE_FLUSHes that must still come, unless a stall does, for the flush after the
+  /// last walker to be known complete.
+  unsigned state_flushes_due_ = 0;
+  /// For each address that a command has written, whether that was a post-sync write.
+  std::unordered_map<uint64_t, bool> is_written_by_post_sync_;
 };
 
 }  // namespace genvk::sim

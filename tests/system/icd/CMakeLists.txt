@@ -53,6 +53,7 @@ foreach(gpu hsw bdw skl)
   set_tests_properties(icd.long_job.${gpu}.unbroken PROPERTIES
                        PASS_REGULAR_EXPRESSION "the kernel's [a-z ]+ (resets the GPU|cancels it)")
 endforeach()
+icd_suite(long_tail.bxt "LongTail.*" ${gensim} --gpu bxt --timing --divide-time-limits 100 --)
 foreach(gpu ivb skl)
   icd_suite(short_batches.${gpu} "Splitting.*:Sync.*:Dependencies.*:Transfers.*" ${gensim}
             --gpu ${gpu} --pedantic --timing --divide-time-limits 100 --)

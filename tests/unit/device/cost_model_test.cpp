@@ -29,6 +29,16 @@ TEST(CostModel, FitsFewerWorkgroupsIntoAWaveIfTheyUseSharedMemory) {
   EXPECT_EQ(CostModel(skylake(), kernel).groups_per_wave(), 2 * skylake().topology.subslices());
 }
 
+TEST(CostModel, PutsNoMoreIntoAWaveThanRunAtOnce) {
+  abi::Kernel kernel = looping_kernel();
+  kernel.interface.local_size = {256, 1, 1};  // 16 threads, and a subslice runs 56.
+  EXPECT_EQ(CostModel(skylake(), kernel).groups_per_wave(), 10);
+  kernel.uses_barrier = true;
+  EXPECT_EQ(CostModel(skylake(), kernel).groups_per_wave(), 9);
+  kernel.interface.shared_bytes = 17 << 10;  // The hardware rounds this up to 32 KiB.
+  EXPECT_EQ(CostModel(skylake(), kernel).groups_per_wave(), 6);
+}
+
 TEST(CostModel, KeepsAWaveTogetherIfItsWorkgroupsMayWaitForEachOther) {
   abi::Kernel kernel = looping_kernel();
   EXPECT_EQ(CostModel(skylake(), kernel).min_groups(), skylake().topology.eus());

@@ -142,11 +142,13 @@ std::vector<std::pair<uint32_t, uint32_t>> l3_writes(std::string_view gpu, bool 
   return writes;
 }
 
-// The values are those that `gensim --trace` shows Mesa's drivers writing.
+// The values are those that `gensim --trace` shows Mesa's drivers writing. From Gen8 they also have
+// bit 8, as Beignet's do, and bit 9 wherever Intel's runtime runs.
 TEST(MemorySetup, L3PartitionsAreThoseOfOtherDrivers) {
-  EXPECT_THAT(l3_writes("skl", true), ElementsAre(Pair(0x7034, 0x60000021)));
-  EXPECT_THAT(l3_writes("skl", false), ElementsAre(Pair(0x7034, 0x60000060)));
-  EXPECT_THAT(l3_writes("5a85", false), ElementsAre(Pair(0x7034, 0x60000040)));
+  EXPECT_THAT(l3_writes("skl", true), ElementsAre(Pair(0x7034, 0x60000321)));
+  EXPECT_THAT(l3_writes("skl", false), ElementsAre(Pair(0x7034, 0x60000360)));
+  EXPECT_THAT(l3_writes("chv", false), ElementsAre(Pair(0x7034, 0x60000160)));
+  EXPECT_THAT(l3_writes("5a85", false), ElementsAre(Pair(0x7034, 0x60000340)));
   EXPECT_THAT(l3_writes("ivb", true),
               ElementsAre(Pair(0xb010, 0x00730000), Pair(0xb020, 0x020400a1), Pair(0xb024, 0)));
   EXPECT_THAT(l3_writes("byt", true),

@@ -78,6 +78,17 @@ TEST_F(Dependencies, OfAWriteOnAReadNeedNoAccessMask) {
   EXPECT_THAT(data.words(), ElementsAre(5));
 }
 
+/// Such a barrier asks for an invalidation, but for no flush.
+TEST_F(Dependencies, ThatNameOnlyReadsAreLegalAfterUnrelatedWrites) {
+  const TestBuffer data = make_buffer({4});
+  dispatch(kAddOne, {data});
+  depend(0, VK_ACCESS_SHADER_READ_BIT);
+  const TestBuffer out = fetch(make_buffer({7}));
+  run();
+  EXPECT_THAT(data.words(), ElementsAre(5));
+  EXPECT_THAT(out.words(), ElementsAre(7));
+}
+
 TEST_F(Dependencies, ReachTheSampler) {
   const TestBuffer data = make_buffer({4});
   dispatch(kAddOne, {data});
@@ -174,6 +185,26 @@ TEST_F(Dependencies, OfQueriesNeedNoBarrier) {
   }
   run();
   EXPECT_THAT(copies.words(), ElementsAre(testing::_, 1, testing::_, 1));
+}
+
+TEST_F(Dependencies, OfAResetOnACopyOfInvocationsNeedNoBarrier) {
+  if (features.features.pipelineStatisticsQuery == VK_FALSE) GTEST_SKIP() << "no statistics";
+  VkQueryPool pool =
+      make(vkCreateQueryPool, vkDestroyQueryPool,
+           {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+            .queryType = VK_QUERY_TYPE_PIPELINE_STATISTICS,
+            .queryCount = 1,
+            .pipelineStatistics = VK_QUERY_PIPELINE_STATISTIC_COMPUTE_SHADER_INVOCATIONS_BIT});
+  const TestBuffer copy = make_buffer({7, 7});
+  vkCmdResetQueryPool(commands, pool, 0, 1);
+  vkCmdBeginQuery(commands, pool, 0, 0);
+  dispatch(kAddOne, {make_buffer({0})});
+  vkCmdEndQuery(commands, pool, 0);
+  vkCmdCopyQueryPoolResults(commands, pool, 0, 1, copy.handle, 0, 8,
+                            VK_QUERY_RESULT_WITH_AVAILABILITY_BIT);
+  vkCmdResetQueryPool(commands, pool, 0, 1);
+  run();
+  EXPECT_THAT(copy.words(), ElementsAre(1, 1));
 }
 
 using HostMistake = Dependencies;

@@ -129,7 +129,35 @@ TEST_F(LongJob, EndsThoughItsFirstWorkgroupsWereQuick) {
   EXPECT_THAT(counts.words(), Each(1));
 }
 
-/// Runs under the same limits, in a process of its own, since gensim reports the reset.
+/// Runs with the kernel's limits divided by 100, so that a batch holds many quick waves. A Gen9
+/// walker may then last 6.4 ms.
+class LongTail : public Timed {};
+
+TEST_F(LongTail, EndsThoughItsBatchOutlastsThePreemptionTimeout) {
+  constexpr uint32_t kQuickGroups = 12000;
+  constexpr uint32_t kSlowGroups = 1000;
+  const TestBuffer counts = make_buffer(Words(kQuickGroups + kSlowGroups));
+  std::fill_n(counts.data() + kQuickGroups, kSlowGroups, 2000);
+  const double milliseconds = run_timed([&] {
+    const TestLayout layout = bind_shader(R"(
+      layout(local_size_x = 16) in;
+      layout(binding = 0) buffer Counts { uint counts[]; };
+      layout(push_constant) uniform Arguments { uint divisor; };
+      void main() {
+        const uint count = counts[gl_WorkGroupID.x];
+        uint x = gl_LocalInvocationIndex;
+        for (uint i = 0; i < count; ++i) x += 1 / (divisor + (x >> 31));
+        if (gl_LocalInvocationIndex == 0) counts[gl_WorkGroupID.x] = x - count + 1;
+      })",
+                                          {counts});
+    push(layout, {1});
+    vkCmdDispatch(commands, kQuickGroups + kSlowGroups, 1, 1);
+  });
+  EXPECT_THAT(counts.words(), Each(1));
+  EXPECT_GE(milliseconds, 2 * 6.4);
+}
+
+/// Runs under LongJob's limits, in a process of its own, since gensim reports the reset.
 class LongWorkgroup : public DeviceTest {
  protected:
   LongWorkgroup() { validate = false; }
@@ -247,6 +275,26 @@ TEST_F(Splitting, GivesEachOfARunOfIndirectDispatchesItsOwnCounts) {
   vkCmdExecuteCommands(commands, 1, &secondary);
   run();
   EXPECT_THAT(seen.words(), testing::ElementsAre(0, 0, 2, 6, 8, 0, 6, 42));
+}
+
+/// On Gen9 the second dispatch shares its batch with the first, and is cut into walkers.
+TEST_F(Splitting, LetsTheWorkgroupsOfALaterDispatchWriteOneWord) {
+  const TestBuffer words = make_buffer({0, 0, 0});
+  bind_shader(R"(
+    layout(binding = 0) buffer Words { uint never, flag, visits; };
+    void main() {
+      for (uint i = 0; i < never; ++i) atomicAdd(visits, i);
+      flag = 1;
+      atomicAdd(visits, 1);
+    })",
+              {words});
+  vkCmdDispatch(commands, 1, 1, 1);
+  barrier();
+  vkCmdDispatch(commands, 25, 10, 3);
+  barrier();
+  vkCmdDispatch(commands, 2, 1, 1);
+  run();
+  EXPECT_THAT(words.words(), testing::ElementsAre(0, 1, 753));
 }
 
 TEST_F(Splitting, RunsEachWorkgroupOfEveryShapeOnce) {

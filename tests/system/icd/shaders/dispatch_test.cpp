@@ -411,12 +411,13 @@ TEST_F(Batch, SendsNoStateTwiceAndNoBarrierWithoutWork) {
   };
   EXPECT_EQ(count("GPGPU_WALKER"), 3) << text;
   EXPECT_EQ(count("MEDIA_CURBE_LOAD"), 2);
-  for (const char* once : {"PIPELINE_SELECT", "STATE_BASE_ADDRESS", "MEDIA_VFE_STATE",
-                           "MEDIA_INTERFACE_DESCRIPTOR_LOAD"}) {
+  EXPECT_EQ(count("MEDIA_VFE_STATE"), 2) << "one follows PIPELINE_SELECT";
+  for (const char* once :
+       {"PIPELINE_SELECT", "STATE_BASE_ADDRESS", "MEDIA_INTERFACE_DESCRIPTOR_LOAD"}) {
     EXPECT_EQ(count(once), 1) << once;
   }
-  // A flush and an invalidation for the barriers, and a flush at the end. Gen9 stalls before each
-  // flush.
+  // A flush and an invalidation for the barriers, and a flush at the end. On Gen9 a flush is two
+  // commands.
   EXPECT_EQ(count("PIPE_CONTROL", text.find("GPGPU_WALKER")), 5) << text;
 }
 

@@ -8,16 +8,23 @@ set_target_properties(device_gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                       ${PROJECT_BINARY_DIR}/tests/bin)
 embed_glsl(device_gpu_test multiply_add multiply_add.comp)
 embed_glsl(device_gpu_test count_workgroups count_workgroups.comp)
+embed_glsl(device_gpu_test divide divide.comp)
 embed_glsl(device_gpu_test spin spin.comp)
 
 set(program $<TARGET_FILE:device_gpu_test>)
 foreach(gpu ivb chv skl)
   add_test(NAME device.${gpu}
-           COMMAND gensim --gpu ${gpu} --pedantic -- ${program} --gtest_filter=-Hang.*)
+           COMMAND gensim --gpu ${gpu} --pedantic -- ${program} --gtest_filter=-Hang.*:Slices.*)
   add_test(NAME device.hang.${gpu}
            COMMAND gensim --gpu ${gpu} --budget 100000 -- ${program} --gtest_filter=Hang.*)
   # gensim fails when its GPU hangs, which here is the point.
   set_tests_properties(device.hang.${gpu} PROPERTIES PASS_REGULAR_EXPRESSION "PASSED  . 1 test"
                        FAIL_REGULAR_EXPRESSION "FAILED")
   set_tests_properties(device.${gpu} device.hang.${gpu} PROPERTIES TIMEOUT 120)
+endforeach()
+# The smallest GPU of each generation that cannot preempt, which the model runs fastest.
+foreach(gpu byt chv)
+  add_test(NAME device.slices.${gpu}
+           COMMAND gensim --gpu ${gpu} --timing -- ${program} --gtest_filter=Slices.*)
+  set_tests_properties(device.slices.${gpu} PROPERTIES TIMEOUT 300)
 endforeach()

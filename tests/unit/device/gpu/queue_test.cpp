@@ -72,6 +72,29 @@ TEST_F(Dispatches, ReadIndirectCountsAfterTheWorkThatWritesThem) {
   EXPECT_THAT(read(data + 28, 2), ElementsAre(1, 0));
 }
 
+/// The table's row promises a slice and a subslice more than the kernel reports.
+class FusedPart : public GpuTest {
+ protected:
+  static Node fused_node() {
+    Node node = find_nodes().at(0);
+    if (!node.gpu.traits.i915.reports_topology) return node;
+    ++node.gpu.topology.slices;
+    ++node.gpu.topology.subslices_per_slice;
+    remove_fused_subslices(Connection(node), node.gpu.topology);
+    return node;
+  }
+
+  FusedPart() : GpuTest(fused_node()) {}
+};
+
+TEST_F(FusedPart, IsAskedForNoMoreThreadsThanItHas) {
+  EXPECT_EQ(context.gpu().max_threads(), hw::find_gpu(context.gpu().pci_id)->max_threads());
+  const Address data = make_buffer(Words(4));
+  dispatch(multiply_add, data, {1, 3});
+  run();
+  EXPECT_THAT(read(data, 4), Each(3));
+}
+
 class Queues : public GpuTest {
  protected:
   bool reaches(Timeline& timeline, uint64_t value, Deadline deadline = Deadline::max()) {

@@ -165,5 +165,28 @@ TEST(SequenceRules, ThatOtherDriversBreakArePedantic) {
   EXPECT_EQ(Sequence("skl", true).control({kStall}).control({kStall, kWrite}).fault, "");
 }
 
+TEST(SequenceRules, OfTheFrontEndArePedantic) {
+  const cmd::Layout& curbe = cmd::media_curbe_load::kLayout;
+  const cmd::Layout& front_end = cmd::media_vfe_state::kLayout;
+  const auto walked = [] { return Sequence("skl", true).walk(); };
+  EXPECT_THAT(walked().send(curbe).fault, HasSubstr("a second MEDIA_STATE_FLUSH"));
+  EXPECT_EQ(walked().send(cmd::media_state_flush::kLayout).send(curbe).fault, "");
+  EXPECT_EQ(walked().control({kStall}).send(curbe).fault, "");
+  EXPECT_THAT(walked().control({kStall}).send(front_end).fault, HasSubstr("the write caches"));
+  EXPECT_EQ(Sequence("hsw", true).control({kStall, kFlush}).send(front_end).fault, "");
+}
+
+TEST(SequenceRules, OfFlushesAndWritesArePedantic) {
+  const auto invalidated = [](std::string_view gpu, Bits first) {
+    Sequence sequence(gpu, true);
+    return sequence.walk().control(first).control({pc::kConstantCacheInvalidate}).fault;
+  };
+  EXPECT_THAT(invalidated("hsw", {kStall, kWrite}), HasSubstr("before an invalidation"));
+  EXPECT_EQ(invalidated("hsw", {kStall, kFlush}), "");
+  EXPECT_EQ(invalidated("ivb", {kStall, kWrite}), "");
+  EXPECT_THAT(Sequence("skl", true).control({kStall}).control({kStall, kFlush, kWrite}).fault,
+              HasSubstr("must be two commands"));
+}
+
 }  // namespace
 }  // namespace genvk::sim
