@@ -137,7 +137,7 @@ TEST_F(LongTail, EndsThoughItsBatchOutlastsThePreemptionTimeout) {
   constexpr uint32_t kQuickGroups = 12000;
   constexpr uint32_t kSlowGroups = 1000;
   const TestBuffer counts = make_buffer(Words(kQuickGroups + kSlowGroups));
-  std::fill_n(counts.data() + kQuickGroups, kSlowGroups, 2000);
+  std::fill_n(counts.data() + kQuickGroups, kSlowGroups, 8000);
   const double milliseconds = run_timed([&] {
     const TestLayout layout = bind_shader(R"(
       layout(local_size_x = 16) in;

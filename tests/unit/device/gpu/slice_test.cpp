@@ -115,13 +115,17 @@ class Slices : public GpuTest {
   uint32_t all_groups = 0;
 };
 
-TEST_F(Slices, OfADispatchOfShortWaves) { check({.waves = 500, .count = 20}); }
+TEST_F(Slices, OfADispatchOfShortWaves) { check({.waves = 500, .count = 80}); }
 
-TEST_F(Slices, OfADispatchOfLongWaves) { check({.waves = 20, .count = 500}); }
+TEST_F(Slices, OfADispatchOfLongWaves) { check({.waves = 20, .count = 2000}); }
 
-TEST_F(Slices, OfADispatchOfUnevenWorkgroups) { check({.waves = 200, .count = 25, .spread = 50}); }
+TEST_F(Slices, OfADispatchOfUnevenWorkgroups) { check({.waves = 200, .count = 100, .spread = 200}); }
 
-TEST_F(Slices, OfManyShortDispatches) { check({.dispatches = 100, .waves = 5, .count = 20}); }
+TEST_F(Slices, OfADispatchOfLongUnevenWorkgroups) {
+  check({.waves = 30, .count = 1000, .spread = 2000});
+}
+
+TEST_F(Slices, OfManyShortDispatches) { check({.dispatches = 100, .waves = 5, .count = 80}); }
 
 }  // namespace
 }  // namespace genvk::device
