@@ -14,6 +14,9 @@ constexpr double kBudgetsInHeartbeat = 32;
 /// Where batches cannot be preempted, the slice is this many times shorter than the heartbeat. By
 /// default that is a frame at 60 Hz, so the two batches in flight hold the GPU for two frames.
 constexpr double kSlicesInHeartbeat = 150;
+/// While a batch's last workgroups end, uneven ones leave the GPU idle for up to half a wave. So a
+/// sub-batch grows to this many waves, if they fit the two slices that may be in flight.
+constexpr double kEfficientWaves = 32;
 /// A recording whose estimate is below this fraction of the budget is not worth timing.
 constexpr double kUntimedFraction = 1.0 / 256;
 /// The first wave of a dispatch is planned to take this many times its estimate.
@@ -136,7 +139,9 @@ uint64_t BatchSplitter::groups_after(const Measurement& measurement,
   const double nominal_cap_waves = kNominalBudgets * budget_ / model.nominal_time(dispatch.work, 1);
   const double nominal_cap = std::max(std::max(nominal_cap_waves, kMinWaves) * wave,
                                       groups_in(budget_ * kMinBudgetFraction));
-  double groups = std::min(groups_in(slice_), nominal_cap);
+  const double efficient_groups = std::clamp(kEfficientWaves * wave, groups_in(slice_),
+                                             groups_in(std::min(2 * slice_, budget_)));
+  double groups = std::min(efficient_groups, nominal_cap);
   // Less than a wave leaves the GPU partly idle, so only i915's time limit justifies that.
   groups = std::max(groups, std::min(wave, groups_in(wave_limit_)));
   return round_to_waves(std::min(groups, static_cast<double>(measurement.groups_so_far) * kGrowth),

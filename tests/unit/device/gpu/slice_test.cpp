@@ -97,7 +97,7 @@ class Slices : public GpuTest {
     return times;
   }
 
-  void check(const Job& job) {
+  void check(const Job& job, double most_frames, double most_cost = 0.02) {
     const Recording& recording = record(job);
     const double unsplit = run_unsplit(recording);
     const Times split = run_split(recording);
@@ -105,9 +105,9 @@ class Slices : public GpuTest {
                100 * (split.whole / unsplit - 1), split.longest_batch, split.longest_wait);
     EXPECT_EQ(read(visits, 1)[0], 2 * all_groups);
     EXPECT_GT(unsplit, 4 * kFrameMilliseconds) << "the job is too short to show anything";
-    EXPECT_LT(split.longest_batch, 2 * kFrameMilliseconds);
+    EXPECT_LT(split.longest_batch, most_frames * kFrameMilliseconds);
     EXPECT_LT(split.longest_wait, 2.5 * kFrameMilliseconds);
-    EXPECT_LT(split.whole, 1.02 * unsplit);
+    EXPECT_LT(split.whole, (1 + most_cost) * unsplit);
   }
 
   Address clock = make_buffer(Words(4));
@@ -115,17 +115,20 @@ class Slices : public GpuTest {
   uint32_t all_groups = 0;
 };
 
-TEST_F(Slices, OfADispatchOfShortWaves) { check({.waves = 500, .count = 80}); }
+TEST_F(Slices, OfADispatchOfShortWaves) { check({.waves = 500, .count = 80}, 1.25); }
 
-TEST_F(Slices, OfADispatchOfLongWaves) { check({.waves = 20, .count = 2000}); }
+TEST_F(Slices, OfADispatchOfLongWaves) { check({.waves = 20, .count = 2000}, 2.25); }
 
-TEST_F(Slices, OfADispatchOfUnevenWorkgroups) { check({.waves = 200, .count = 100, .spread = 200}); }
-
-TEST_F(Slices, OfADispatchOfLongUnevenWorkgroups) {
-  check({.waves = 30, .count = 1000, .spread = 2000});
+TEST_F(Slices, OfADispatchOfUnevenWorkgroups) {
+  check({.waves = 200, .count = 100, .spread = 200}, 1.25);
 }
 
-TEST_F(Slices, OfManyShortDispatches) { check({.dispatches = 100, .waves = 5, .count = 80}); }
+/// Two frames hold too few of these waves for a cost of 2%, and the frames come first.
+TEST_F(Slices, OfADispatchOfLongUnevenWorkgroups) {
+  check({.waves = 30, .count = 1000, .spread = 2000}, 2.25, 0.07);
+}
+
+TEST_F(Slices, OfManyShortDispatches) { check({.dispatches = 100, .waves = 5, .count = 80}, 1.25); }
 
 }  // namespace
 }  // namespace genvk::device
