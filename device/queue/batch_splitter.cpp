@@ -14,7 +14,7 @@ constexpr double kBudgetsInHeartbeat = 32;
 /// Where batches cannot be preempted, the slice is this many times shorter than the heartbeat. By
 /// default that is a frame at 60 Hz, so the two batches in flight hold the GPU for two frames.
 constexpr double kSlicesInHeartbeat = 150;
-/// While a batch's last workgroups end, uneven ones leave the GPU idle for up to half a wave. So a
+/// While a batch's last workgroups end, uneven ones leave the GPU idle for much of a wave. So a
 /// sub-batch grows to this many waves, if they fit the two slices that may be in flight.
 constexpr double kEfficientWaves = 32;
 /// A recording whose estimate is below this fraction of the budget is not worth timing.

@@ -195,16 +195,22 @@ TEST_F(Dependencies, OfAResetOnACopyOfInvocationsNeedNoBarrier) {
             .queryType = VK_QUERY_TYPE_PIPELINE_STATISTICS,
             .queryCount = 1,
             .pipelineStatistics = VK_QUERY_PIPELINE_STATISTIC_COMPUTE_SHADER_INVOCATIONS_BIT});
-  const TestBuffer copy = make_buffer({7, 7});
-  vkCmdResetQueryPool(commands, pool, 0, 1);
-  vkCmdBeginQuery(commands, pool, 0, 0);
-  dispatch(kAddOne, {make_buffer({0})});
-  vkCmdEndQuery(commands, pool, 0);
-  vkCmdCopyQueryPoolResults(commands, pool, 0, 1, copy.handle, 0, 8,
-                            VK_QUERY_RESULT_WITH_AVAILABILITY_BIT);
-  vkCmdResetQueryPool(commands, pool, 0, 1);
+  const TestBuffer copies = make_buffer({7, 7, 7, 7});
+  const auto reset = [&] { vkCmdResetQueryPool(commands, pool, 0, 1); };
+  const auto count_and_copy_to = [&](VkDeviceSize offset) {
+    vkCmdBeginQuery(commands, pool, 0, 0);
+    dispatch(kAddOne, {make_buffer({0})});
+    vkCmdEndQuery(commands, pool, 0);
+    vkCmdCopyQueryPoolResults(commands, pool, 0, 1, copies.handle, offset, 8,
+                              VK_QUERY_RESULT_WITH_AVAILABILITY_BIT);
+  };
+  reset();
+  count_and_copy_to(0);
+  reset();
+  count_and_copy_to(8);
+  in_secondary(reset);
   run();
-  EXPECT_THAT(copy.words(), ElementsAre(1, 1));
+  EXPECT_THAT(copies.words(), ElementsAre(1, 1, 1, 1));
 }
 
 using HostMistake = Dependencies;

@@ -22,9 +22,10 @@ foreach(gpu ivb chv skl)
                        FAIL_REGULAR_EXPRESSION "FAILED")
   set_tests_properties(device.${gpu} device.hang.${gpu} PROPERTIES TIMEOUT 120)
 endforeach()
-# The smallest GPU of each generation that cannot preempt, which the model runs fastest.
-foreach(gpu byt chv)
-  add_test(NAME device.slices.${gpu}
-           COMMAND gensim --gpu ${gpu} --timing -- ${program} --gtest_filter=Slices.*)
-  set_tests_properties(device.slices.${gpu} PROPERTIES TIMEOUT 300)
-endforeach()
+# The smallest GPU of each generation that cannot preempt, which the model runs fastest. At the
+# tests' scale, starting a batch takes Cherryview most of the 2%, which leaves none for uneven work.
+add_test(NAME device.slices.byt
+         COMMAND gensim --gpu byt --timing -- ${program} --gtest_filter=Slices.*)
+add_test(NAME device.slices.chv
+         COMMAND gensim --gpu chv --timing -- ${program} --gtest_filter=Slices.*-*Uneven*)
+set_tests_properties(device.slices.byt device.slices.chv PROPERTIES TIMEOUT 300)
