@@ -69,6 +69,11 @@ class Driver:
         environment = {key: value for key, value in os.environ.items()
                        if key not in UNSET_VARIABLES}
         environment |= SET_VARIABLES | dict(self.environment) | (variables or {})
+        if "--timing" in options:
+            # The model gives only a lower bound for walkers that overlap, which would flatter a
+            # dispatch that genvk cuts into many.
+            words = [environment.get("GENVK_DEBUG"), "unbroken"]
+            environment["GENVK_DEBUG"] = ",".join(filter(None, words))
         simulator = [str(self.gensim), "--gpu", self.gpu, *options, "--"]
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             start = time.monotonic()
@@ -104,16 +109,12 @@ class Driver:
 
 
 def join_pieces(walkers: list[Dispatch]) -> list[Dispatch]:
-    """A dispatch that the driver has cut costs the sum of its pieces, less their overlap."""
+    """A dispatch that the driver has cut costs the sum of its pieces."""
     dispatches: list[Dispatch] = []
     for walker in walkers:
         if not walker.get("resumes"):
             dispatches.append(walker)
             continue
-        if "cycles" in walker:
-            added = min(walker["cycles"], walker["end_cycle"] - dispatches[-1]["end_cycle"])
-            walker |= {"cycles": added, "seconds": walker["seconds"] * added / walker["cycles"]}
-            dispatches[-1]["end_cycle"] = walker["end_cycle"]
         for key in walker.keys() & {"threads", "instructions", "sends", "cycles", "seconds"}:
             dispatches[-1][key] += walker[key]
     return dispatches
