@@ -95,7 +95,8 @@ struct Workarounds : ByFamily {
   /// that write into a register.
   bool flush_needs_read_back = flag({.yes = kHsw, .no = kGen7 | kGen8 | kGen9});
   /// In GPGPU mode, one that stalls must come before one with a post-sync write
-  /// (WaStallBeforePostSyncOpOnGPGPU).
+  /// (WaStallBeforePostSyncOpOnGPGPU). It also does any flush, since one packet that flushes,
+  /// stalls and writes broke coherence on Kaby Lake.
   bool post_sync_write_needs_earlier_stall = flag({.yes = kGen9, .no = kGen7 | kHsw | kGen8});
   /// Every fourth one must stall, not counting those that only invalidate read caches.
   bool every_fourth_flush_must_stall = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});

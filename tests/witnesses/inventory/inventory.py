@@ -13,7 +13,8 @@ Each file in entries/ covers one place where Intel or another driver keeps its w
   obeyed = "how"              # or: cannot_occur = "why", kernel = "what it does", open = "what lacks"
   evidence = ["trait else_may_skip_endif", "test Errata.ElseJoinsAtANop"]
 
-`obeyed` and `cannot_occur` need evidence. EVIDENCE below says what each kind of it claims.
+`obeyed` and `cannot_occur` need evidence. EVIDENCE below says what each kind of it claims. The
+evidence of an `open` entry is the selftest's probe for it.
 """
 
 import argparse
