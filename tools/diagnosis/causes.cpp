@@ -151,10 +151,11 @@ std::string likely_cause(const FinishedStep& suspect, const Reruns& reruns) {
 }
 
 bool was_interrupted(const StepResult& result) {
-  // These are the words of the driver's messages on lost work.
+  // These are the words of the driver's messages on lost work. A reset for which the kernel blames
+  // our batch counts as our hang, though another program may have caused that too.
   const std::string& output = result.process.output;
   return result.outcome == Outcome::Hang &&
-         (output.find("another program") != output.npos || output.find("suspend") != output.npos);
+         (output.find("under our work") != output.npos || output.find("suspend") != output.npos);
 }
 
 }  // namespace genvk::tools
