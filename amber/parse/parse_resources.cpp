@@ -173,6 +173,7 @@ bool parse_shape_option(Reader& reader, Buffer& buffer) {
     buffer.extent.depth = reader.count();
   } else if (reader.accept("LAYERS")) {
     buffer.layers = reader.count();
+    if (buffer.layers == 0U) reader.fail("LAYERS must be above 0");
   } else if (reader.accept("CUBE")) {
     buffer.is_cube = true;
   } else if (reader.accept("MIP_LEVELS")) {

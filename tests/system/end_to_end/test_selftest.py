@@ -210,7 +210,7 @@ class Scripts(CommandTest):
         for text, message in [
                 (f"{image} DIM_3D WIDTH 2 LAYERS 2 FILL 0", "neither DIM_3D nor CUBE"),
                 (f"{image} WIDTH 2 HEIGHT 3 CUBE FILL 0", "equals the WIDTH"),
-                (f"{image} WIDTH 1 LAYERS 0 DATA 1 END", "is 1 x 1 x 0"),
+                (f"{image} WIDTH 1 LAYERS 0 DATA 1 END", "LAYERS must be above 0"),
                 (f"{image} WIDTH 1 CUBE DATA 1 END", "is 1 x 1 x 6"),
                 ("BUFFER p DATA_TYPE uint32 ADDRESS_OF result", "8 bytes"),
                 ("BUFFER p DATA_TYPE uint64 ADDRESS_OF p", "unknown buffer"),

@@ -10,7 +10,7 @@ Each file in entries/ covers one place where Intel or another driver keeps its w
   source = "where in that place"
   gpus = "ivb byt hsw bdw chv skl bxt, or all"
   rule = "the rule, in our own words"
-  obeyed = "how"              # or: cannot_occur = "why", kernel = "what it does", open = "what lacks"
+  obeyed = "how"  # or: cannot_occur = "why", kernel = "what it does", open = "what lacks"
   evidence = ["trait else_may_skip_endif", "test Errata.ElseJoinsAtANop"]
 
 `obeyed` and `cannot_occur` need evidence. EVIDENCE below says what each kind of it claims. The
