@@ -64,6 +64,13 @@ constexpr auto kAluCautions = std::to_array<Rule>({
          return is_vector(src) && 2 * src.region.width > s.inst.exec_size;
        });
      }},
+    // The manuals and Mesa demand it. Intel's compiler also fills up to four dwords.
+    {"vector-immediate-stride", "a vector immediate of integers has a result in packed words",
+     [](const Subject& s) {
+       const Type type = s.sources.back().type;
+       return (type == Type::V || type == Type::UV) && !s.inst.align16 &&
+              s.dst.region.horizontal * size_of(s.dst.type) != 2;
+     }},
     // Mesa's scans avoid it as beyond the hardware (emit_scan).
     {"sparse-qword-destination", "a 64-bit destination does not have a stride of 4",
      [](const Subject& s) {

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "hardware/isa/rule_table.h"
+#include "hardware/tolerances.h"
 
 namespace genvk::hw::rules {
 namespace {
@@ -111,8 +112,10 @@ bool misplaces_mixed_half_result(const Subject& s) {
 
 bool misplaces_vector_result(const Subject& s) {
   const Type type = s.sources.back().type;
-  return is_packed_vector(type) && is_align1(s) &&
-         (s.dst.subreg % kOwordBytes != 0 || dst_stride_bytes(s) != size_of(type));
+  if (!is_packed_vector(type) || !is_align1(s)) return false;
+  const bool is_spread =
+      spreads_vector_immediates(s.traits) && dst_stride_bytes(s) == 4 && s.inst.exec_size <= 4;
+  return s.dst.subreg % kOwordBytes != 0 || (dst_stride_bytes(s) != size_of(type) && !is_spread);
 }
 
 bool splits_owords_unevenly(const Subject& s) {

@@ -14,6 +14,7 @@
 
 #include "hardware/isa/fields.h"
 #include "hardware/isa/rule_table.h"
+#include "hardware/isa/scattered_move.h"
 
 namespace genvk::hw {
 namespace rules {
@@ -108,6 +109,11 @@ constexpr auto kCommonRules = std::to_array<Rule>({
      [](const Subject& s) {
        const unsigned end = s.inst.flag % 2 * 16 + s.inst.channel_offset + s.lanes();
        return s.inst.flag > 3 || ((is_predicated(s) || has_condition(s)) && end > 32);
+     }},
+    // BDW volume 15 and CHV volume 16 forbid them, and Intel's assembler has no such form on Gen9.
+    {"smov-bytes", "smov moves no bytes",
+     [](const Subject& s) {
+       return s.is(Opcode::Smov) && (size_of(s.dst.type) == 1 || size_of(s.sources[0].type) == 1);
      }},
     {"saturate", "this instruction cannot saturate",
      [](const Subject& s) { return s.inst.saturate && !s.inst.has(kSaturate); }},
@@ -376,6 +382,7 @@ std::optional<Violation> check(const Instruction& inst, const Traits& traits) {
   using namespace rules;
   const Subject subject{inst, traits};
   if (auto violation = first_broken(kCommonRules, subject)) return violation;
+  if (inst.opcode == Opcode::Smov) return check(with_smov_as_move(inst), traits);
   if (inst.has(kJip)) return first_broken(kBranchRules, subject);
   if (inst.has(kSend)) return first_broken(kSendRules, subject);
   if (!inst.has(kDestination)) return std::nullopt;

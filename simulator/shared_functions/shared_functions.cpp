@@ -171,7 +171,8 @@ void SharedFunctions::route(Transfer& transfer, Thread& thread) {
     case MessageKind::TypedWrite:
     case MessageKind::TypedAtomic:
       apply_header_mask(transfer);
-      return access_texels(transfer, memory_, surfaces_.find(transfer.request), traits_);
+      return access_texels(transfer, memory_, surfaces_.find(transfer.request), traits_,
+                           dispatch_.options.pedantic);
     case MessageKind::Sample:
       return sample(transfer, memory_, surfaces_.find(transfer.request), dispatch_, traits_);
     case MessageKind::Fence:

@@ -20,6 +20,7 @@
 #include "simulator/eu/fast/lane_loops.h"
 #include "simulator/eu/fast/qword_steps.h"
 #include "simulator/eu/fast/vector_steps.h"
+#include "simulator/eu/semantics/halves.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -434,6 +435,8 @@ class Planner {
 }  // namespace
 
 bool append_vector_steps(const Operation& op, Engine engine, std::vector<Step>& steps) {
+  // Only the reference step reads every source before it writes.
+  if (halves_overlap(op)) return false;
   if (const Handler handler = qword_handler(op)) {
     steps.push_back({handler, &op, op.mask});
     return true;

@@ -6,6 +6,7 @@
 #include "hardware/isa/errata.h"
 #include "simulator/core/fault.h"
 #include "simulator/core/workgroup.h"
+#include "simulator/eu/semantics/halves.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -86,6 +87,8 @@ void check_pedantically(const Kernel& kernel, const hw::Traits& traits) {
   for (const Operation& op : kernel.operations()) {
     if (const auto caution = hw::check_cautions(op.inst, traits))
       fail("{}: {} (rule {}, pedantic)", describe(op), caution->explanation, caution->rule);
+    if (halves_overlap(op))
+      fail("{}: {} (rule halves-overlap, pedantic)", describe(op), kHalvesOverlap);
   }
 }
 

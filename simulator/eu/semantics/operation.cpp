@@ -4,7 +4,10 @@
 #include <bit>
 
 #include "hardware/isa/rules.h"
+#include "hardware/isa/scattered_move.h"
+#include "hardware/tolerances.h"
 #include "simulator/core/fault.h"
+#include "simulator/eu/semantics/halves.h"
 
 namespace genvk::sim::eu {
 namespace {
@@ -14,14 +17,18 @@ using hw::Opcode;
 using hw::Type;
 
 void refuse_unsupported(const hw::Instruction& inst) {
-  constexpr Opcode kRefused[] = {Opcode::Illegal, Opcode::Smov,  Opcode::Brd,  Opcode::Brc,
-                                 Opcode::Sad2,    Opcode::Sada2, Opcode::Dp4,  Opcode::Dph,
-                                 Opcode::Dp3,     Opcode::Dp2,   Opcode::Line, Opcode::Pln};
+  constexpr Opcode kRefused[] = {Opcode::Illegal, Opcode::Brd,  Opcode::Brc, Opcode::Sad2,
+                                 Opcode::Sada2,   Opcode::Dp4,  Opcode::Dph, Opcode::Dp3,
+                                 Opcode::Dp2,     Opcode::Line, Opcode::Pln};
   if (std::ranges::count(kRefused, inst.opcode) != 0) {
     fail("`{}` is not an instruction of compute kernels", hw::info(inst.opcode).name);
   }
   if (inst.opcode == Opcode::Calla || (inst.has(hw::kJip) && inst.src[0].is_grf())) {
     fail("jumps to absolute or computed addresses are not supported");
+  }
+  if (inst.opcode == Opcode::Smov &&
+      (inst.predicate != hw::Predicate::None || !inst.src[1].is_immediate())) {
+    fail("`smov` is supported only with an immediate mask and no predicate");
   }
   if (inst.opcode == Opcode::If && inst.branch_control)
     fail("`if` with branch control is not supported");
@@ -50,6 +57,13 @@ Type element_type(Type type) {
     case Type::VF: return Type::F;
     default: return type;
   }
+}
+
+/// Moves elements 0, 2, 4 and 6 of a vector of eight to its first four places.
+uint64_t even_elements(uint64_t vector) {
+  uint64_t even = 0;
+  for (unsigned i = 0; i < 4; ++i) even |= (vector >> 8 * i & 0xf) << 4 * i;
+  return even;
 }
 
 struct Extent {
@@ -107,6 +121,11 @@ class Resolver {
     result.absolute = operand.absolute && !logical;
     if (operand.indirect && operand.region.vertical == hw::Region::kAddressPerRow) {
       result.lanes_per_address = source_region(operand).width;
+    }
+    // A vector immediate steps with the destination (`spreads_vector_immediates`).
+    if ((operand.type == Type::V || operand.type == Type::UV) && !align16_ &&
+        inst_.dst.region.horizontal * hw::size_of(inst_.dst.type) == 4) {
+      result.immediate = even_elements(result.immediate);
     }
     return result;
   }
@@ -213,35 +232,6 @@ class Resolver {
   unsigned lanes_;
 };
 
-/// Whether `op` moves one register of words to dwords. Such a move may overlap its source: Beignet
-/// widens lane numbers in place that way, and works on silicon.
-bool widens_one_register(const Operation& op) {
-  const Location& source = op.src[0];
-  const int span = source.offsets[op.lanes - 1] + source.bytes - source.offsets[0];
-  return op.inst.opcode == hw::Opcode::Mov && source.bytes == 2 && op.dst.bytes == 4 &&
-         span == int{hw::kRegisterBytes};
-}
-
-/// Faults if the first half of an instruction overwrites a source of the second. An instruction
-/// that writes two registers runs as two halves, one after the other.
-void check_halves_are_independent(const Operation& op) {
-  const auto register_of = [&](unsigned lane) { return op.dst.offsets[lane] / hw::kRegisterBytes; };
-  if (!op.inst.dst.is_grf() || op.dst.kind != Location::Kind::Register) return;
-  if (register_of(0) == register_of(op.lanes - 1) || widens_one_register(op)) return;
-  for (const Location& source : op.used_sources()) {
-    if (source.kind != Location::Kind::Register) continue;
-    for (unsigned reader = op.lanes / 2; reader < op.lanes; ++reader) {
-      if (source.offsets[reader] / hw::kRegisterBytes != register_of(0)) continue;
-      for (unsigned writer = 0; writer < op.lanes / 2U; ++writer) {
-        const int distance = source.offsets[reader] - op.dst.offsets[writer];
-        if (distance < op.dst.bytes && -distance < source.bytes) {
-          fail("the first half of the instruction overwrites a source of the second");
-        }
-      }
-    }
-  }
-}
-
 /// The manuals forbid a row that is wider than the instruction, and a wrong step to a row that is
 /// never reached. Beignet, which works on Gen7's silicon, emits both: `<8;8,1>` for one lane, and
 /// `<8;8,2>` for eight. So there those two forms are judged by the elements that they read.
@@ -336,11 +326,12 @@ Operation resolve(const hw::Instruction& decoded, const hw::Traits& traits) {
   if (const auto violation = hw::check(without_unread_rows(decoded, traits), traits)) {
     fail("{} (rule {})", violation->explanation, violation->rule);
   }
-  const hw::Instruction inst = with_ip_add_as_jump(decoded);
-  refuse_unsupported(inst);
+  const hw::Instruction inst = hw::with_smov_as_move(with_ip_add_as_jump(decoded));
+  refuse_unsupported(decoded);
   const Resolver resolver(inst, traits);
   Operation op{.inst = inst, .traits = &traits, .mask = resolver.mask()};
   op.lanes = resolver.lanes();
+  if (decoded.opcode == Opcode::Smov) op.mask.lanes &= decoded.src[1].immediate;
   if (inst.has(hw::kSend)) {
     if (!inst.send.indirect_descriptor && !inst.send.indirect_extended) {
       op.request = make_request(inst, inst.send, traits);
@@ -353,7 +344,7 @@ Operation resolve(const hw::Instruction& decoded, const hw::Traits& traits) {
     if (inst.accumulator_write || inst.has(hw::kReadsAccumulator)) {
       op.accumulator = resolver.implicit_accumulator(op.execution_type);
     }
-    check_halves_are_independent(op);
+    if (!hw::reads_both_halves_first(traits) && halves_overlap(op)) fail("{}", kHalvesOverlap);
   }
   return op;
 }

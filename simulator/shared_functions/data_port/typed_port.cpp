@@ -1,5 +1,8 @@
 #include "simulator/shared_functions/data_port/typed_port.h"
 
+#include <cstring>
+
+#include "hardware/tolerances.h"
 #include "simulator/core/fault.h"
 #include "simulator/core/float_mode.h"
 #include "simulator/core/garbage.h"
@@ -10,14 +13,30 @@ namespace {
 
 using hw::MessageKind;
 
-void check_format(MessageKind kind, const Surface& surface, hw::Gen gen) {
+/// Whether the message is a read that gives a texel's bits, since the GPU cannot convert them.
+bool is_raw_read(MessageKind kind, const Surface& surface, const hw::Traits& traits) {
+  return kind == MessageKind::TypedRead && hw::has_raw_typed_reads(traits) &&
+         surface.format != nullptr && surface.format->can_typed_write(traits.gen) &&
+         !surface.format->can_typed_read(traits.gen);
+}
+
+/// The texel's bits fill the first channels, extended with zeros. No source says what the other
+/// channels hold.
+hw::Texel raw_texel(const hw::FormatInfo& format, const std::byte* from, unsigned lane) {
+  hw::Texel texel{};
+  std::memcpy(texel.data(), from, format.bytes);
+  for (unsigned i = (format.bytes + 3) / 4; i < texel.size(); ++i) texel[i] = garbage(4 * lane + i);
+  return texel;
+}
+
+void check_format(MessageKind kind, const Surface& surface, hw::Gen gen, bool allows_raw_read) {
   if (surface.type == hw::SurfaceType::Null) return;
   if (surface.type == hw::SurfaceType::Cube) fail("a typed message takes a cube as a 2D array");
   const hw::FormatInfo& format = surface.texel_format();
   const bool supported = kind == MessageKind::TypedRead    ? format.can_typed_read(gen)
                          : kind == MessageKind::TypedWrite ? format.can_typed_write(gen)
                                                            : format.can_typed_atomic();
-  if (!supported) {
+  if (!supported && !allows_raw_read) {
     fail("this GPU has no {} of surface format {:#x}", hw::name_of(kind), surface.format_number);
   }
 }
@@ -94,9 +113,10 @@ void write(const Transfer& transfer, unsigned lane, const hw::FormatInfo& format
 }  // namespace
 
 void access_texels(const Transfer& transfer, Memory& memory, const Surface& surface,
-                   const hw::Traits& traits) {
+                   const hw::Traits& traits, bool pedantic) {
   const MessageKind kind = transfer.message.kind;
-  check_format(kind, surface, traits.gen);
+  const bool is_raw = is_raw_read(kind, surface, traits);
+  check_format(kind, surface, traits.gen, is_raw && !pedantic);
   if (kind == MessageKind::TypedAtomic && surface.type == hw::SurfaceType::Null &&
       transfer.lanes != 0 && traits.workarounds.typed_atomics_ignore_null_surfaces) {
     fail("on this GPU, a typed atomic on a null surface reads and writes memory at random");
@@ -116,6 +136,8 @@ void access_texels(const Transfer& transfer, Memory& memory, const Surface& surf
       read(transfer, lane, {});
     } else if (target == nullptr) {
       read(transfer, lane, read_texel(surface, position_of(transfer, surface, lane), memory));
+    } else if (is_raw) {
+      read(transfer, lane, raw_texel(*surface.format, target, lane));
     } else {
       hw::Texel texel = hw::decode_texel(*surface.format, target);
       if (traits.typed_reads_whole_dwords && surface.format->bytes < 4) {

@@ -7,6 +7,6 @@ namespace genvk::sim::eu {
 
 /// Typed reads, writes and atomics: the data port's messages that convert texels.
 void access_texels(const Transfer& transfer, Memory& memory, const Surface& surface,
-                   const hw::Traits& traits);
+                   const hw::Traits& traits, bool pedantic);
 
 }  // namespace genvk::sim::eu

@@ -38,6 +38,9 @@ TEST(Cautions, OfEveryGpu) {
   expect_caution("row-spans-halves", kSkylake,
                  "mov (8|M0) r2.0<1>:q r4.0<8;8,1>:d",
                  "mov (8|M0) r2.0<1>:q r4.0<4;4,1>:d");
+  expect_caution("vector-immediate-stride", kSkylake,
+                 "mov (2|M0) r3.0<1>:ud 0x400:uv",
+                 "mov (2|M0) r3.0<1>:uw 0x40:uv");
   expect_caution("sparse-qword-destination", kSkylake,
                  "mov (2|M0) r2.0<4>:q r4.0<0;1,0>:q",
                  "mov (2|M0) r2.0<2>:q r4.0<0;1,0>:q");

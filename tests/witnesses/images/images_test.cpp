@@ -26,6 +26,8 @@ class Images : public testing::Test {
         features.require(name);
       }
       const bool is_reference = physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+      // Without this extension, anv 25.0 sets no base addresses on a queue that only computes.
+      if (!is_reference) features.request("VK_EXT_descriptor_buffer");
       (is_reference ? reference_ : tested_) =
           std::make_unique<Device>(instance_, physical, features, std::chrono::minutes(1));
     }
@@ -211,7 +213,9 @@ TEST_F(Images, StoresConvertAndAtomicsReturn) {
   const std::pair<VkFormat, const char*> formats[] = {
       {VK_FORMAT_R8_UNORM, "r8"},
       {VK_FORMAT_R8G8B8A8_SNORM, "rgba8_snorm"},
+      {VK_FORMAT_R8G8_SNORM, "rg8_snorm"},
       {VK_FORMAT_R16G16_UNORM, "rg16"},
+      {VK_FORMAT_R16G16B16A16_UNORM, "rgba16"},
       {VK_FORMAT_R16G16B16A16_SFLOAT, "rgba16f"},
       {VK_FORMAT_R32G32B32A32_SFLOAT, "rgba32f"},
       {VK_FORMAT_A2B10G10R10_UNORM_PACK32, "rgb10_a2"}};

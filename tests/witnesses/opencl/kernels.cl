@@ -114,6 +114,31 @@ kernel void transpose(global const uint4* in, global uint* out) {
   out[i + 192] = row.w;
 }
 
+// Intel's compiler keeps this array in registers, and writes it with `smov`.
+kernel void register_array(global const uint* in, global uint* out) {
+  const int i = get_global_id(0);
+  uint slots[4] = {1, 2, 3, 4};
+  for (int k = 0; k < 3; ++k) slots[in[(i + k) % 256] % 4] += i + k;
+  out[i] = slots[0] + 3 * slots[1] + 5 * slots[2] + 7 * slots[3];
+}
+
+// Intel's compiler makes the pair's two addresses by moving a vector immediate to dwords.
+kernel void shared_pair(global const uint* in, global uint* out) {
+  local uint2 pair;
+  if (get_local_id(0) == 0) pair = (uint2)(in[get_group_id(0)], in[9]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const uint2 both = pair;
+  out[get_global_id(0)] = both.x * get_local_id(0) + both.y;
+}
+
+// Intel's compiler widens the local ids in place here, so one half overwrites the other's source.
+kernel void eight_functions(global const uint* in, global float* out) {
+  const uint i = get_global_id(0);
+  const float x = (in[i] % 1000 + 1) / 500.0f;
+  out[i] = sin(x) + cos(x) + exp(x) + log(x + 2) + pow(x, 1.5f) + rsqrt(x) + tanh(x) +
+           atan2(x, 0.75f);
+}
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 kernel void doubles(global const uint* in, global uint* out) {

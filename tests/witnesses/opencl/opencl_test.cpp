@@ -114,6 +114,18 @@ TEST_F(OpenCl, Floats) {
   }
 }
 
+TEST_F(OpenCl, EightFunctions) {
+  const Words out = run("eight_functions");
+  for (size_t i = 0; i < kItems; ++i) {
+    const double x = (in[i] % 1000 + 1) / 500.0;
+    ASSERT_NEAR(std::bit_cast<float>(out[i]),
+                std::sin(x) + std::cos(x) + std::exp(x) + std::log(x + 2) + std::pow(x, 1.5) +
+                    1 / std::sqrt(x) + std::tanh(x) + std::atan2(x, 0.75),
+                1e-4)
+        << x;
+  }
+}
+
 TEST_F(OpenCl, CorrectlyRoundedDoubles) {
   cl_device_fp_config doubles = 0;
   check(clGetDeviceInfo(device, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles, nullptr));
@@ -145,6 +157,18 @@ TEST_F(OpenCl, ReturnContinueAndBreak) {
 TEST_F(OpenCl, PrivateArray) {
   std::array<uint32_t, 100> counts{};
   expect_each("private_array", [&](uint32_t i) { return counts[in[i] % 100] += i; });
+}
+
+TEST_F(OpenCl, ArrayInRegisters) {
+  expect_each("register_array", [&](uint32_t i) {
+    std::array<uint32_t, 4> slots{1, 2, 3, 4};
+    for (uint32_t k = 0; k < 3; ++k) slots[in[(i + k) % kItems] % 4] += i + k;
+    return slots[0] + 3 * slots[1] + 5 * slots[2] + 7 * slots[3];
+  });
+}
+
+TEST_F(OpenCl, UniformPairInSharedMemory) {
+  expect_each("shared_pair", [&](uint32_t i) { return in[i / kGroup] * (i % kGroup) + in[9]; });
 }
 
 TEST_F(OpenCl, PrefixSumWithBarriers) {

@@ -264,12 +264,38 @@ TEST_P(Arithmetic, ChannelEnablesIncludeUndispatchedChannels) {
   EXPECT_THAT(compute(once(inst(Mov, dst(10), enables)), {0}), ElementsAre(0xffffff05));
 }
 
+TEST_P(Arithmetic, AVectorImmediateStepsWithItsDestination) {
+  Instruction move = inst(Mov, dst(10), hw::immediate(UV, 0x76543210));
+  move.exec_size = 4;
+  EXPECT_THAT(compute(move, {0, 0, 0, 0}), ElementsAre(0, 2, 4, 6));
+  move = inst(Add, dst(10, D), src(2, D), hw::immediate(V, 0x0f01));
+  move.exec_size = 2;
+  move.src[0].region = {2, 2, 1};
+  EXPECT_THAT(compute(move, {10, 20}), ElementsAre(11, 19));
+}
+
+TEST_P(Arithmetic, SmovMovesTheLanesThatItsImmediateAndTheMaskEnable) {
+  compute(inst(Mov, dst(10), ud(9)), {0});
+  thread.active = 0xfb;
+  EXPECT_THAT(compute(inst(Smov, dst(10, F), src(2, F), hw::immediate(UW, 0x0d)), {1, 2, 3, 4}),
+              ElementsAre(1, 9, 9, 4));
+  EXPECT_THROW(resolve(predicated(inst(Smov, dst(10), src(2), ud(1))), hw::kSkylake), Fault);
+}
+
+TEST_P(Arithmetic, FromGen8BothHalvesReadBeforeEitherWrites) {
+  Instruction shift = inst(Mov, dst(3), src(2));
+  shift.exec_size = 16;
+  compute(shift, {1, 2}, {3, 4});
+  EXPECT_THAT(get(3, 2), ElementsAre(1, 2));
+  EXPECT_THAT(get(4, 2), ElementsAre(3, 4));
+}
+
 TEST(Resolve, RefusesAHalfThatOverwritesASourceOfTheOther) {
   Instruction add = inst(Add, dst(10), src(2), scalar(11));
   add.exec_size = 16;
-  EXPECT_NO_THROW(resolve(add, hw::kSkylake));
+  EXPECT_NO_THROW(resolve(add, hw::kHaswell));
   add.src[1] = scalar(10, 3);
-  EXPECT_THAT([&] { resolve(add, hw::kSkylake); }, ThrowsMessage<Fault>(HasSubstr("first half")));
+  EXPECT_THAT([&] { resolve(add, hw::kHaswell); }, ThrowsMessage<Fault>(HasSubstr("first half")));
 }
 
 TEST(Half, EveryValueSurvivesTheRoundTripAndMidpointsGoToEven) {

@@ -45,6 +45,15 @@ TEST(Errata, AReadThatIsJumpedOverDoesNotCount) {
               HasSubstr("unread-flag"));
 }
 
+TEST(Errata, AHalfDoesNotOverwriteASourceOfTheOther) {
+  Instruction add = inst(Add, dst(10), src(20), scalar(10, 3));
+  add.exec_size = 16;
+  add.no_mask = true;
+  EXPECT_THAT(pedantic_fault("bdw", {add}), HasSubstr("halves-overlap"));
+  add.src[1] = scalar(11);
+  EXPECT_EQ(pedantic_fault("bdw", {add}), "");
+}
+
 TEST(Errata, AnElseJoinsBeforeItsEndif) {
   Program program{
       compare_lanes(), predicated(branch(If, 2, 3)), branch(Else, 2, 2), {}, branch(Endif, 1)};
