@@ -13,19 +13,19 @@ target_compile_options(simulator_images_test PRIVATE -O0)
 set_target_properties(simulator_images_test PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-set(gpus ivb bdw skl)
 set(left_out "")
+set(left_out_on_skl "")
 if(mesa_is_newer)
-  list(REMOVE_ITEM gpus skl)
-  skipped_test(simulator_images.skl
-               "gensim finds no dynamic state base address where anv 25.0 copies on a compute queue")
+  set(left_out_on_skl *EveryFormatThatBothCanSample)
+  skipped_test(simulator_images.skl.EveryFormatThatBothCanSample
+               "anv 25.0 copies to A4B4G4R4_UNORM with a typed write, which that format lacks")
   set(left_out *OffsetsAndUnnormalizedCoordinates)
   skipped_test(simulator_images.OffsetsAndUnnormalizedCoordinates
-               "lavapipe 25.0 and hasvk on gensim differ at a border with unnormalized coordinates")
+               "at a border, lavapipe 25.0 differs from lavapipe 22.3, with which gensim agrees")
 endif()
 
 # On Haswell, hasvk 22.3 leaves the cross-thread constants out of its copy kernel, so images stay empty.
-foreach(gpu ${gpus})
+foreach(gpu ivb bdw skl)
   add_test(NAME simulator_images.${gpu}
            COMMAND gensim --gpu ${gpu} -- $<TARGET_FILE:simulator_images_test>)
   # On a compute queue, Mesa copies to an image with a dispatch rather than a draw. Colour
@@ -34,6 +34,8 @@ foreach(gpu ${gpus})
                        ENVIRONMENT "VK_ICD_FILENAMES=${lavapipe}:${intel};ANV_QUEUE_OVERRIDE=gc=0,c=1;INTEL_DEBUG=noccs")
 endforeach()
 set_property(TEST simulator_images.bdw APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${left_out})
+set_property(TEST simulator_images.skl APPEND PROPERTY ENVIRONMENT
+             GTEST_FILTER=-${left_out_on_skl}:${left_out})
 # Ivy Bridge has no channel selects, and hasvk makes up for that everywhere but in gathers.
 set_property(TEST simulator_images.ivb APPEND PROPERTY ENVIRONMENT
              GTEST_FILTER=-*GathersAndSwizzles:${left_out})

@@ -22,9 +22,6 @@ if(mesa_is_newer)
       skipped_test(mesa.${gpu}.${case} "hasvk 25.0 never finishes compiling it")
     endforeach()
   endforeach()
-  string(APPEND bindless_left_out :*StorageImagesAndTexelBuffers*)
-  skipped_test(mesa.skl.bindless.StorageImagesAndTexelBuffers
-               "anv 25.0 makes a typed read of R8G8B8A8_UNORM, which gensim refuses on Gen9")
 endif()
 
 function(mesa_test name gpu driver)

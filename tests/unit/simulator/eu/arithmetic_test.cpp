@@ -285,7 +285,9 @@ TEST_P(Arithmetic, SmovMovesTheLanesThatItsImmediateAndTheMaskEnable) {
 TEST_P(Arithmetic, FromGen8BothHalvesReadBeforeEitherWrites) {
   Instruction shift = inst(Mov, dst(3), src(2));
   shift.exec_size = 16;
-  compute(shift, {1, 2}, {3, 4});
+  set(2, {1, 2});
+  set(3, {3, 4});
+  run(shift);
   EXPECT_THAT(get(3, 2), ElementsAre(1, 2));
   EXPECT_THAT(get(4, 2), ElementsAre(3, 4));
 }
