@@ -33,8 +33,8 @@
 #include "gen_ir/passes.h"
 #include "gen_ir/work/work.h"
 #include "hardware/commands/memory_setup.h"
-#include "hardware/isa/cautions.h"
 #include "hardware/isa/disassemble.h"
+#include "hardware/isa/errata.h"
 #include "hardware/isa/rules.h"
 
 namespace genvk::codegen {

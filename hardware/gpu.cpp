@@ -5,6 +5,8 @@
 #include <charconv>
 #include <utility>
 
+#include "hardware/tolerances.h"
+
 namespace genvk::hw {
 namespace {
 
@@ -135,6 +137,12 @@ constexpr Gpu kNthGpu = nth_gpu(index);
 constexpr auto kGpus = []<size_t... index>(std::index_sequence<index...>) {
   return std::array<Gpu, sizeof...(index)>{kNthGpu<index>...};
 }(std::make_index_sequence<count_gpus()>());
+
+// Tolerances are looked up at run time, so this makes a family that leaves one out stop the build.
+static_assert(std::ranges::all_of(kModels, [](const Model& model) {
+  tolerances_of(model.platform->traits);
+  return true;
+}));
 
 }  // namespace
 

@@ -6,18 +6,21 @@
 
 namespace genvk::hw {
 
-/// Whether an instruction of two registers reads all its sources before it writes. The Broxton
-/// manual (volume 6, "Register Region Restrictions") and Mesa forbid relying on that. Intel's
-/// compiler, which starts with Gen8, avoids it only from Gen11 on (avoidDstSrcOverlap).
-constexpr bool reads_both_halves_first(const Traits& traits) { return traits.gen >= Gen::Gen8; }
+struct Tolerances : ByFamily {
+  /// An instruction of two registers reads all its sources before it writes. The Broxton manual
+  /// (volume 6, "Register Region Restrictions") and Mesa forbid relying on that. Intel's compiler,
+  /// which starts with Gen8, avoids it only from Gen11 on (avoidDstSrcOverlap).
+  bool reads_both_halves_first = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+  /// A vector immediate of integers may fill up to four dwords. It then steps with the destination,
+  /// so lane n gets element 2n. Intel's compiler spreads the elements out for that
+  /// (fixDstAlignmentWithVectorImm).
+  bool spreads_vector_immediates = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
+  /// A typed read of a format that the GPU converts only on writes gives the texel's bits. Mesa
+  /// unpacks those in the shader (isl_format_supports_typed_reads, brw_nir_lower_storage_image).
+  bool has_raw_typed_reads = flag({.yes = kGen9, .no = kGen7 | kHsw | kGen8});
+};
 
-/// Whether a vector immediate of integers may fill up to four dwords. It then steps with the
-/// destination, so lane n gets element 2n. Intel's compiler spreads the elements out for that
-/// (fixDstAlignmentWithVectorImm).
-constexpr bool spreads_vector_immediates(const Traits& traits) { return traits.gen >= Gen::Gen8; }
-
-/// Whether a typed read of a format that the GPU converts only on writes gives the texel's bits.
-/// Mesa unpacks those in the shader (isl_format_supports_typed_reads, brw_nir_lower_storage_image).
-constexpr bool has_raw_typed_reads(const Traits& traits) { return traits.gen >= Gen::Gen9; }
+/// The tolerances of the family that has these traits.
+constexpr Tolerances tolerances_of(const ByFamily& traits) { return {traits}; }
 
 }  // namespace genvk::hw

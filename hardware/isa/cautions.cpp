@@ -1,7 +1,7 @@
 // The cautions, as rows like those of rules.cpp. The comment on each says who takes it, and why if
 // that is known. The compiler checks its final code with them, and so does `gensim --pedantic`.
 
-#include "hardware/isa/cautions.h"
+#include "hardware/isa/errata.h"
 
 #include <array>
 

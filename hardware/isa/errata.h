@@ -1,12 +1,14 @@
-// Queries for those errata of the EU that depend on more than one instruction's bits: on the
-// instructions around it, or on which lanes are enabled. The compiler and the simulator both use
-// them. Errata that one instruction decides alone are rules of `check` (rules.h).
+// The errata of the EU that `check` (rules.h) cannot enforce: those that depend on the instructions
+// around one or on which lanes are enabled, and forms that only some drivers avoid. The compiler
+// and the simulator both use these queries.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "hardware/gpu.h"
 #include "hardware/isa/instruction.h"
+#include "hardware/isa/rules.h"
 
 namespace genvk::hw {
 
@@ -22,5 +24,10 @@ FlagSet flags_written(const Instruction& inst);
 /// Whether the high eight lanes would read the low lanes' words of the second source, if none of
 /// the low eight were enabled. See Workarounds::word_source_needs_low_lanes.
 bool needs_low_lanes(const Instruction& inst, const Traits& traits);
+
+/// The first caution that `inst` ignores on this GPU, if any. It must have passed `check`. A
+/// caution names a form that some driver or manual avoids, though another driver emits it or may.
+/// Our compiler avoids them all (cautions.cpp).
+std::optional<Violation> check_cautions(const Instruction& inst, const Traits& traits);
 
 }  // namespace genvk::hw

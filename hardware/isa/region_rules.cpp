@@ -113,8 +113,8 @@ bool misplaces_mixed_half_result(const Subject& s) {
 bool misplaces_vector_result(const Subject& s) {
   const Type type = s.sources.back().type;
   if (!is_packed_vector(type) || !is_align1(s)) return false;
-  const bool is_spread =
-      spreads_vector_immediates(s.traits) && dst_stride_bytes(s) == 4 && s.inst.exec_size <= 4;
+  const bool is_spread = tolerances_of(s.traits).spreads_vector_immediates &&
+                         dst_stride_bytes(s) == 4 && s.inst.exec_size <= 4;
   return s.dst.subreg % kOwordBytes != 0 || (dst_stride_bytes(s) != size_of(type) && !is_spread);
 }
 

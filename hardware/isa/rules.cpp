@@ -382,7 +382,9 @@ std::optional<Violation> check(const Instruction& inst, const Traits& traits) {
   using namespace rules;
   const Subject subject{inst, traits};
   if (auto violation = first_broken(kCommonRules, subject)) return violation;
-  if (inst.opcode == Opcode::Smov) return check(with_smov_as_move(inst), traits);
+  // An immediate first source takes the bits of the second, which the rules below refuse.
+  if (inst.opcode == Opcode::Smov && !inst.src[0].is_immediate())
+    return check(with_smov_as_move(inst), traits);
   if (inst.has(kJip)) return first_broken(kBranchRules, subject);
   if (inst.has(kSend)) return first_broken(kSendRules, subject);
   if (!inst.has(kDestination)) return std::nullopt;

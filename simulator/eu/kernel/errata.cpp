@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "hardware/isa/cautions.h"
 #include "hardware/isa/errata.h"
 #include "simulator/core/fault.h"
 #include "simulator/core/workgroup.h"

@@ -16,7 +16,7 @@ void append_state_checks(const Operation& op, std::vector<Step>& steps);
 bool has_denormal_mode_erratum(const Operation& op);
 
 /// Throws a Fault if the kernel's code lacks a workaround that other drivers leave out too, or
-/// ignores one of hardware/isa/cautions.h.
+/// ignores one of hardware/isa/cautions.cpp.
 void check_pedantically(const Kernel& kernel, const hw::Traits& traits);
 
 /// Throws a Fault if the thread, which is ending, has written a flag that it has not read.

@@ -344,7 +344,8 @@ Operation resolve(const hw::Instruction& decoded, const hw::Traits& traits) {
     if (inst.accumulator_write || inst.has(hw::kReadsAccumulator)) {
       op.accumulator = resolver.implicit_accumulator(op.execution_type);
     }
-    if (!hw::reads_both_halves_first(traits) && halves_overlap(op)) fail("{}", kHalvesOverlap);
+    if (!hw::tolerances_of(traits).reads_both_halves_first && halves_overlap(op))
+      fail("{}", kHalvesOverlap);
   }
   return op;
 }

@@ -15,7 +15,7 @@ using hw::MessageKind;
 
 /// Whether the message is a read that gives a texel's bits, since the GPU cannot convert them.
 bool is_raw_read(MessageKind kind, const Surface& surface, const hw::Traits& traits) {
-  return kind == MessageKind::TypedRead && hw::has_raw_typed_reads(traits) &&
+  return kind == MessageKind::TypedRead && hw::tolerances_of(traits).has_raw_typed_reads &&
          surface.format != nullptr && surface.format->can_typed_write(traits.gen) &&
          !surface.format->can_typed_read(traits.gen);
 }

@@ -1,5 +1,5 @@
 // Each caution, beside the form that heeds it.
-#include "hardware/isa/cautions.h"
+#include "hardware/isa/errata.h"
 
 #include <gtest/gtest.h>
 
