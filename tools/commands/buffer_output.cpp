@@ -17,7 +17,8 @@ std::string value_text(const amber::Buffer& buffer, size_t index) {
 std::string encode_png(const amber::Buffer& buffer, const std::string& path) {
   if (buffer.type.stride != 4 || buffer.type.scalar.kind == amber::Scalar::Kind::Float ||
       buffer.extent.width == 0 || buffer.extent.depth != 1 || buffer.layer_count() != 1) {
-    throw InputError({path}, "a picture needs a WIDTH, a HEIGHT, one layer and four 8-bit channels");
+    throw InputError({path},
+                     "a picture needs a WIDTH, a HEIGHT, one layer and four 8-bit channels");
   }
   png_image image{.version = PNG_IMAGE_VERSION,
                   .width = buffer.extent.width,
