@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "gen_ir/core/builder.h"
+#include "gen_ir/core/edits.h"
 #include "gen_ir/core/op_info.h"
 #include "gen_ir/lowering/expand/subgroups.h"
 
@@ -27,17 +28,14 @@ bool reduces_by_min_or_max(const ir::Instruction& inst) {
          is_min_or_max(ir::reduction_op(inst.immediate));
 }
 
-/// The minima, maxima and such reductions whose size in bytes is a bit of `sizes`.
+/// The minima, maxima and such reductions of certain types. `sizes` is the bitwise or of those
+/// types' sizes in bytes, such as 4 | 8.
 std::vector<Value> find_min_max(const ir::Function& function, unsigned sizes) {
-  std::vector<Value> found;
-  for (const Value value : function) {
+  return ir::find_all(function, [&](Value value) {
     const ir::Instruction& inst = function[value];
-    if ((is_min_or_max(inst.op) || reduces_by_min_or_max(inst)) &&
-        (ir::size_in_bytes(inst.type) & sizes) != 0) {
-      found.push_back(value);
-    }
-  }
-  return found;
+    return (is_min_or_max(inst.op) || reduces_by_min_or_max(inst)) &&
+           (ir::size_in_bytes(inst.type) & sizes) != 0;
+  });
 }
 
 void quiet_sources(ir::Function& function, unsigned sizes) {

@@ -1,5 +1,5 @@
 // What a GPU does with forms that its manuals forbid or leave out, where a driver that works on
-// silicon relies on it. The simulator runs them so. genvk uses none, and `--pedantic` refuses each.
+// silicon relies on it. Our compiler emits none of these forms.
 #pragma once
 
 #include "hardware/traits.h"

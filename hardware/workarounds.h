@@ -1,5 +1,5 @@
 // The errata and programming restrictions that need a workaround, each under one name. The compiler
-// or the device layer works around each where it is set, and the simulator enforces it there.
+// or the device layer works around each on the families for which it is set.
 // Names such as WaClearArfDependenciesBeforeEot are Intel's own.
 #pragma once
 
@@ -74,7 +74,7 @@ struct Workarounds : ByFamily {
   /// (WaIndirectDispatchPredicate).
   bool empty_indirect_walker_hangs = flag({.yes = kGen7 | kHsw | kGen8, .no = kGen9});
   /// Mesa skips such a walker too (IVB volume 2 part 2, "GPGPU Indirect Thread Dispatch"). Where it
-  /// does not, the simulator demands the workaround only with --pedantic.
+  /// does not, the only evidence for the hang is the manuals' volumes of workarounds.
   bool mesa_skips_empty_walkers = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
   /// While the general state heap has a size of zero, all of shared memory is out of bounds
   /// (Broadwell's volume of workarounds).

@@ -216,7 +216,7 @@ class Legalizer {
   Builder build_{program_, output_};
   uint32_t line_ = 0;
 
-  /// Both are oldest first.
+  /// The broadcasts and the loaded constants that can be reused, each list oldest first.
   std::vector<Broadcast> broadcasts_;
   std::vector<LoadedConstant> loaded_;
   /// The loads of constants that will go before the open outermost loop.

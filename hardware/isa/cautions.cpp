@@ -1,5 +1,5 @@
 // The cautions, as rows like those of rules.cpp. The comment on each says who takes it, and why if
-// that is known. The compiler checks its final code with them, and so does `gensim --pedantic`.
+// that is known. A caution is a legal or doubtful form that some driver avoids (errata.h).
 
 #include "hardware/isa/errata.h"
 

@@ -1,6 +1,6 @@
 // The errata of the EU that `check` (rules.h) cannot enforce: those that depend on the instructions
-// around one or on which lanes are enabled, and forms that only some drivers avoid. The compiler
-// and the simulator both use these queries.
+// around one or on which lanes are enabled, and forms that only some drivers avoid. Each
+// query looks at one instruction, and its caller supplies the context.
 #pragma once
 
 #include <cstdint>

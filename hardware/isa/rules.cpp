@@ -4,7 +4,7 @@
 //
 // A rule is a row: a name, a sentence for the error message, and a predicate that is true where the
 // rule is broken. Rows are tried in order, so each may assume that those before it hold. The
-// compiler checks its final code with them, and the simulator every instruction that it loads.
+// result is the first rule that the instruction breaks.
 
 #include "hardware/isa/rules.h"
 

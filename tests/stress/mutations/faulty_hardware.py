@@ -6,9 +6,7 @@ Neither the sources nor the build change: each fault gets a copy of the simulato
 """
 
 import argparse
-import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,7 +14,7 @@ import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
-from run import ROOT, planted
+from run import ROOT, build_library
 
 LIBRARY = "lib/libgensim.so"
 # `name` is also the start of the cause that the report must give.
@@ -46,23 +44,10 @@ FAULTS = [
 
 
 def build_simulator(fault, build, folder):
-    """Compiles the one file, and links it in place of the build's. Gives a gensim that loads it."""
-    source, code = folder / "planted.cpp", folder / "planted.o"
-    source.write_text(planted(fault))
-    entry = next(entry for entry in json.loads((build / "compile_commands.json").read_text())
-                 if entry["file"] == str(ROOT / fault["file"]))
-    words = shlex.split(entry["command"])
-    subprocess.run([*words[:words.index("-o")], "-w", "-O0", "-g0", "-o", code, "-c", source],
-                   cwd=build, check=True)
-
+    """Gives a gensim that loads a simulator with the fault."""
     for name in ("bin", "lib"):
         (folder / name).mkdir()
-    steps = subprocess.check_output(["ninja", "-t", "commands", "-s", LIBRARY], cwd=build,
-                                    text=True)
-    link = shlex.split(steps.split("&&")[1])
-    link[link.index("-o") + 1] = str(folder / LIBRARY)
-    link = [word for word in link if word != words[words.index("-o") + 1]]
-    subprocess.run([link[0], code, *link[1:], "-s"], cwd=build, check=True)
+    build_library(fault, build, LIBRARY, folder / LIBRARY)
     return shutil.copy(build / "bin/gensim", folder / "bin")
 
 

@@ -40,9 +40,9 @@ def planted(fault):
     return text.replace(fault["old"], fault.get("new", ""))
 
 
-def build_driver(fault, build, folder):
-    """Compiles the one file, and links it in place of the build's. Gives the manifest."""
-    source, code = folder / "planted.cpp", folder / "planted.o"
+def build_library(fault, build, library, output):
+    """Compiles the fault's file, and links a copy of the build's library with it as `output`."""
+    source, code = output.with_name("planted.cpp"), output.with_name("planted.o")
     source.write_text(planted(fault))
     entry = next(entry for entry in json.loads((build / "compile_commands.json").read_text())
                  if entry["file"] == str(ROOT / fault["file"]))
@@ -50,13 +50,17 @@ def build_driver(fault, build, folder):
     subprocess.run([*words[:words.index("-o")], "-w", "-O0", "-g0", "-o", code, "-c", source],
                    cwd=build, check=True)
 
-    steps = subprocess.check_output(["ninja", "-t", "commands", "-s", LIBRARY], cwd=build,
+    steps = subprocess.check_output(["ninja", "-t", "commands", "-s", library], cwd=build,
                                     text=True)
     link = shlex.split(steps.split("&&")[1])
-    link[link.index("-o") + 1] = str(folder / "driver.so")
+    link[link.index("-o") + 1] = str(output)
     link = [word for word in link if word != words[words.index("-o") + 1]]
     subprocess.run([link[0], code, *link[1:], "-s"], cwd=build, check=True)
 
+
+def build_driver(fault, build, folder):
+    """Gives the manifest of a driver with the fault."""
+    build_library(fault, build, LIBRARY, folder / "driver.so")
     manifest = json.loads((build / "share/genvk/genvk_icd.json").read_text())
     manifest["ICD"]["library_path"] = str(folder / "driver.so")
     (folder / "driver.json").write_text(json.dumps(manifest))

@@ -1,29 +1,17 @@
 // A reset that another program causes may repeat a part of our work, which must not pass for right.
 #include <cstdlib>
 
-#include "tests/system/icd/harness/device_test.h"
+#include "tests/system/icd/harness/lost_batch_test.h"
 
 namespace genvk::icd {
 namespace {
 
 /// Runs under `gensim --other-hang-at 2`, one test in a process.
-class OtherHang : public DeviceTest {
+class OtherHang : public LostBatchTest {
  protected:
-  OtherHang() { validate = false; }
-
   static bool is_planned() {
     const char* const batch = std::getenv("GENSIM_OTHER_HANG_AT");
     return batch != nullptr && std::string_view(batch) == "2";
-  }
-
-  /// Runs the first batch, and leaves the command buffer ready for the second.
-  TestBuffer count_once() {
-    const TestBuffer count = make_buffer({0});
-    bind_shader("layout(binding = 0) buffer Count { uint n; }; void main() { ++n; }", {count});
-    vkCmdDispatch(commands, 1, 1, 1);
-    run();
-    EXPECT_EQ(count.data()[0], 1);
-    return count;
   }
 };
 

@@ -4,7 +4,7 @@
 #include <future>
 #include <thread>
 
-#include "tests/system/icd/harness/device_test.h"
+#include "tests/system/icd/harness/lost_batch_test.h"
 
 namespace genvk::icd {
 namespace {
@@ -13,20 +13,7 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 /// Runs under `gensim --suspend-at 2`, one test in a process.
-class Suspend : public DeviceTest {
- protected:
-  Suspend() { validate = false; }
-
-  /// Runs the first batch, and leaves the command buffer ready for the second.
-  TestBuffer count_once() {
-    const TestBuffer count = make_buffer({0});
-    bind_shader("layout(binding = 0) buffer Count { uint n; }; void main() { ++n; }", {count});
-    vkCmdDispatch(commands, 1, 1, 1);
-    run();
-    EXPECT_EQ(count.data()[0], 1);
-    return count;
-  }
-};
+class Suspend : public LostBatchTest {};
 
 TEST_F(Suspend, LosesTheDeviceAndSaysWhy) {
   const TestBuffer count = count_once();
