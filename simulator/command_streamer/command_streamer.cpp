@@ -8,9 +8,12 @@
 #include "hardware/commands/decode.h"
 #include "hardware/commands/mi.h"
 #include "hardware/commands/registers.h"
+#include "simulator/command_streamer/cache_control.h"
 #include "simulator/command_streamer/hazards.h"
+#include "simulator/command_streamer/look_ahead.h"
 #include "simulator/command_streamer/memory_access.h"
 #include "simulator/command_streamer/sequence_rules.h"
+#include "simulator/command_streamer/time_slices.h"
 #include "simulator/timing/timeline.h"
 
 namespace genvk::sim {
@@ -62,6 +65,8 @@ class CommandStreamer {
         next_(batch.address) {
     if (batch.options.pedantic || batch.options.seed != 0)
       hazards_.emplace(gpu.traits, batch.options.pedantic);
+    if (batch.has_stale_caches) cache_control_.emplace();
+    if (batch.slice_divisor) slices_.emplace(batch.timeline, *batch.slice_divisor);
   }
 
   std::optional<BatchFailure> run() {
@@ -106,6 +111,9 @@ class CommandStreamer {
     if (is_3d_state) return;
     if (batch_.timeline != nullptr) batch_.timeline->charge(command);
     execute(command);
+    // The rules on flushes do not hear of a preemption, since a batch cannot count on one.
+    if (slices_ && slices_->yield_after(*header_, pipeline_.is_selected()) && cache_control_)
+      cache_control_->caches().empty_all();
   }
 
   void check_length(uint32_t length) const {
@@ -286,6 +294,7 @@ class CommandStreamer {
     if (command.get<bool>(pc::kCommandStreamerStall)) pipeline_.stall();
     if (command.get<bool>(pc::kMediaStateClear)) pipeline_.clear_media_state();
     if (hazards_) hazards_->pipe_control(PipeControl(command));
+    if (cache_control_) cache_control_->pipe_control(PipeControl(command));
     if (command.get<bool>(pc::kWriteRegister)) {
       return write_register(command.get<uint32_t>(pc::kAddress), command.get<uint32_t>(pc::kValue));
     }
@@ -317,34 +326,11 @@ class CommandStreamer {
     hazards_->load_state(pipeline_.dynamic_base() + command.get(offset), command.get(bytes));
   }
 
-  /// Scans ahead for another walker, and answers true if it cannot tell. Recording a walker's
-  /// accesses is slow, and pointless if it is the only one of its batch.
-  bool may_another_walker_follow() const {
-    for (uint64_t at = next_;;) {
-      const uint32_t header = dword(at, "a later command");
-      const uint32_t opcode = cmd::opcode_of(header);
-      if (opcode == cmd::mi_batch_buffer_end::kLayout.opcode) return return_address_.has_value();
-      const uint32_t length = cmd::command_length(gen_, header);
-      if (length == 0 || opcode == cmd::gpgpu_walker::kLayout.opcode ||
-          opcode == cmd::mi_batch_buffer_start::kLayout.opcode) {
-        return true;
-      }
-      at += length * sizeof(uint32_t);
-    }
-  }
-
-  /// Whether the next walker goes on with this one's dispatch: it has the same state, and does not
-  /// start at the first workgroup. Such pieces may share bytes as freely as workgroups do.
-  bool is_resumed_next() const {
-    namespace walker = cmd::gpgpu_walker;
-    uint64_t at = next_;
-    const auto opcode = [&] { return cmd::opcode_of(dword(at, "a later command")); };
-    while (opcode() == cmd::media_state_flush::kLayout.opcode)
-      at += cmd::media_state_flush::kLayout.bytes(gen_);
-    if (opcode() != walker::kLayout.opcode) return false;
-    const View next(gen_,
-                    dwords_at(memory_, at, walker::kLayout.bytes(gen_) / 4, "a later walker"));
-    return (next.get(walker::kStartX) | next.get(walker::kStartY) | next.get(walker::kStartZ)) != 0;
+  /// Recording a walker's accesses is slow, and pointless if it is the only one of its batch.
+  bool needs_accesses() const {
+    return cache_control_ ||
+           (hazards_ && (!hazards_->is_clean() ||
+                         may_reach_a_walker(gen_, memory_, next_, return_address_.has_value())));
   }
 
   void walk(const View& command) {
@@ -353,8 +339,8 @@ class CommandStreamer {
         pipeline_.walk(command, registers_, memory_, batch_.options.pedantic);
     if (!dispatch) return;
     dispatch->options = batch_.options;
-    if (!accesses_ && hazards_ && (!hazards_->is_clean() || may_another_walker_follow()))
-      accesses_.emplace();
+    if (!accesses_ && needs_accesses()) accesses_.emplace();
+    if (cache_control_) dispatch->caches = &cache_control_->caches();
     if (accesses_) {
       dispatch->accesses = &*accesses_;
       accesses_->of(Cache::Instruction, Use::Read)
@@ -362,10 +348,11 @@ class CommandStreamer {
     }
     const DispatchResult result = batch_.dispatch(*dispatch);
     if (result.fault) throw BatchFault("{}", result.fault->message);
-    if (accesses_ && !is_resumed_next()) {
-      hazards_->walk(*accesses_);
+    if (accesses_ && !resumes_a_dispatch(gen_, memory_, next_)) {
+      if (hazards_) hazards_->walk(*accesses_);
       accesses_.reset();
     }
+    if (slices_) slices_->note_walker();
     count_invocations(dispatch->walker, result.statistics.threads);
   }
 
@@ -393,6 +380,8 @@ class CommandStreamer {
   const Batch& batch_;
   SequenceRules rules_;
   std::optional<Hazards> hazards_;
+  std::optional<CacheControl> cache_control_;
+  std::optional<TimeSlices> slices_;
   /// What the walkers of the current dispatch have accessed so far, if that is being recorded.
   std::optional<Accesses> accesses_;
   uint64_t current_ = 0;

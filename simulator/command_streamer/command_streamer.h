@@ -3,7 +3,8 @@
 //
 // Each command is checked against SequenceRules before it runs. With `--pedantic` or a seed, its
 // memory accesses also go through Hazards. A GPGPU_WALKER runs to completion before the next
-// command is fetched, so those checks are what reveals a missing stall or flush.
+// command is fetched, so those checks are what reveals a missing stall or flush. With
+// `--stale-caches`, a missing flush also gives old data.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +34,9 @@ struct Batch {
   std::string unprivileged_because;
   RunOptions options;
   timing::Timeline* timeline = nullptr;  ///< If set, each command takes modelled time.
+  bool has_stale_caches = false;
+  /// If set, another program shares the GPU, in time slices that are shortened by this factor.
+  std::optional<double> slice_divisor;
   /// Runs a walker's threads.
   std::function<DispatchResult(const Dispatch&)> dispatch;
   /// If set, sees each command before it runs.

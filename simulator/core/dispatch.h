@@ -13,6 +13,7 @@
 namespace genvk::sim {
 
 class Accesses;
+class StaleCaches;
 
 /// From STATE_BASE_ADDRESS.
 struct StateBases {
@@ -78,6 +79,9 @@ struct RunOptions {
   std::span<const uint16_t> thread_ids;
 };
 
+/// The bytes of a compacted instruction, which is the shortest.
+inline constexpr uint32_t kInstructionUnit = 8;
+
 struct Dispatch {
   StateBases bases;
   KernelDescriptor kernel;
@@ -91,6 +95,11 @@ struct Dispatch {
   RunOptions options;
   /// If set, gets every byte that the threads touch outside scratch space and shared memory.
   Accesses* accesses = nullptr;
+  /// If set, those bytes are read and written there, and not in memory. This needs `accesses`.
+  StaleCaches* caches = nullptr;
+  /// Unless it is empty, this counts how often each instruction runs. An instruction's index is its
+  /// offset in units of kInstructionUnit.
+  std::span<uint64_t> executions;
 };
 
 struct DispatchStatistics {
@@ -98,7 +107,8 @@ struct DispatchStatistics {
   uint64_t threads = 0;
   uint64_t instructions = 0;  ///< Executed, over all threads.
   uint64_t sends = 0;
-  uint32_t scratch_bytes = 0;  ///< Per thread.
+  uint32_t scratch_bytes = 0;      ///< Per thread.
+  std::span<uint64_t> executions;  ///< Those of the Dispatch, which all host threads share.
 };
 
 struct DispatchFault {

@@ -122,31 +122,22 @@ void add_machine_options(CLI::App& app, Settings& settings) {
                  "Reset the GPU during each process's Nth batch, as another program's hang does")
       ->type_name("N")
       ->check(CLI::PositiveNumber);
+  app.add_flag("--preempt", settings.preempt,
+               "Give another program every second time slice, on a GPU that can be preempted");
+  app.add_flag("--stale-caches", settings.stale_caches,
+               "Keep data in the GPU's caches until they are flushed or invalidated");
 }
 
-int run(int argc, char** argv) {
-  Settings settings{.release = find_linux_release("6.1")};
-  std::string gpu = "skl";
-  // The command's words are not parsed at all, so they reach it as they are.
-  char** const separator = std::find(argv, argv + argc, std::string_view("--"));
-  CLI::App app("Runs a command with a simulated Intel GPU.", "gensim");
-  app.add_option(
-         "--gpu", gpu,
-         "ivb, byt, hsw, bdw, chv, skl, bxt, kbl, glk, cfl, a name such as haswell, or a PCI id")
-      ->capture_default_str();
-  // `genvk` calls this option --sim, so point a user who types that to --gpu.
-  app.add_option_function<std::string>(
-         "--sim",
-         [](const std::string&) {
-           throw std::runtime_error("there is no --sim here; use --gpu GPU");
-         })
-      ->group("");
-  add_machine_options(app, settings);
+/// Adds the options that say how batches run, and what is written about them.
+void add_run_options(CLI::App& app, Settings& settings) {
   app.add_option("--stats", settings.stats_path, "Write a line of JSON for each dispatch")
       ->type_name("FILE");
-  app.add_option("--dump-kernels", settings.kernel_directory,
-                 "Save each distinct kernel that is dispatched")
-      ->type_name("DIR");
+  CLI::Option* const dump = app.add_option("--dump-kernels", settings.kernel_directory,
+                                           "Save each distinct kernel that is dispatched")
+                                ->type_name("DIR");
+  app.add_flag("--count-executions", settings.count_executions,
+               "Save beside each kernel how often each of its instructions runs")
+      ->needs(dump);
   CLI::Option* const timing =
       app.add_flag("--timing", settings.timing, "Model cycles, for --stats and for timestamps");
   app.add_option("--latency-scale", settings.latency_scale, "Multiply the model's latencies")
@@ -174,6 +165,27 @@ int run(int argc, char** argv) {
                  "Instructions after which a workgroup has hung")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
+}
+
+int run(int argc, char** argv) {
+  Settings settings{.release = find_linux_release("6.1")};
+  std::string gpu = "skl";
+  // The command's words are not parsed at all, so they reach it as they are.
+  char** const separator = std::find(argv, argv + argc, std::string_view("--"));
+  CLI::App app("Runs a command with a simulated Intel GPU.", "gensim");
+  app.add_option(
+         "--gpu", gpu,
+         "ivb, byt, hsw, bdw, chv, skl, bxt, kbl, glk, cfl, a name such as haswell, or a PCI id")
+      ->capture_default_str();
+  // `genvk` calls this option --sim, so point a user who types that to --gpu.
+  app.add_option_function<std::string>(
+         "--sim",
+         [](const std::string&) {
+           throw std::runtime_error("there is no --sim here; use --gpu GPU");
+         })
+      ->group("");
+  add_machine_options(app, settings);
+  add_run_options(app, settings);
   app.footer("The command follows the options: gensim [OPTIONS] -- COMMAND...");
   app.failure_message(CLI::FailureMessage::help);
   try {
@@ -190,6 +202,10 @@ int run(int argc, char** argv) {
                     "the PCI id of a "
                     "Gen7 to Gen9 GPU",
                     gpu));
+  }
+  if (settings.preempt && !(settings.gpu->traits.i915.preemption && settings.release->priorities)) {
+    throw std::runtime_error(fmt::format("--preempt: Linux {} does not preempt the {}",
+                                         settings.release->name, settings.gpu->description));
   }
   // Making the part checks its masks, before any process can meet them.
   const Part part(*settings.gpu, settings.subslice_mask, settings.eu_masks);

@@ -43,7 +43,8 @@ void check_block_bounds(const Transfer& transfer, const Buffer& buffer) {
 SharedFunctions::SharedFunctions(const hw::Traits& traits, const AddressSpace& memory,
                                  const Dispatch& dispatch)
     : traits_(traits), dispatch_(dispatch), memory_(memory), surfaces_(traits, dispatch, memory_) {
-  if (dispatch.accesses != nullptr) recorder_.emplace(memory_, *dispatch.accesses, traits);
+  if (dispatch.accesses != nullptr)
+    recorder_.emplace(memory_, *dispatch.accesses, dispatch.caches, traits);
   if (dispatch.options.seed == 0) return;
   late_writes_.emplace(traits, dispatch.options.seed,
                        [this](Transfer& transfer, Thread& thread) { deliver(transfer, thread); });

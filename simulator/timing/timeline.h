@@ -24,6 +24,11 @@ class Timeline {
   TimedResult run(const AddressSpace& memory, const Dispatch& dispatch);
   /// Between batches, the kernel stalls, and flushes and invalidates the GPU's caches.
   void finish_batch();
+  /// Gives the GPU and its caches to another program for some cycles, once all work is done.
+  void yield_for(Cycle cycles) {
+    finish_batch();
+    now_ += cycles;
+  }
 
   /// `now` is the command streamer's current cycle. `drained` is the cycle when all the work that
   /// it has started is done.

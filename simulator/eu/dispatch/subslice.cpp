@@ -41,7 +41,8 @@ Subslice::Subslice(const hw::Gpu& gpu, const AddressSpace& memory, const Dispatc
       groups_(groups_at_once),
       teams_(team_count(dispatch)),
       thread_order_(dispatch.walker.thread_count()),
-      launcher_(gpu, memory, dispatch, kernel) {
+      launcher_(gpu, memory, dispatch, kernel),
+      statistics_{.executions = dispatch.executions} {
   std::iota(thread_order_.begin(), thread_order_.end(), 0);
   const size_t count = dispatch.walker.thread_count();
   for (size_t i = 0; i < groups_.size(); ++i) {

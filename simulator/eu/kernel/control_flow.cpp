@@ -14,6 +14,7 @@
 #include "simulator/eu/kernel/control_flow.h"
 
 #include <array>
+#include <atomic>
 #include <utility>
 
 #include "simulator/core/fault.h"
@@ -153,6 +154,14 @@ uint64_t instructions_of(std::span<Thread* const> threads) {
   return sum;
 }
 
+void count_executions(const Block& block, uint64_t threads, std::span<uint64_t> executions) {
+  for (const Operation& op : block.operations) {
+    // A subroutine may lie past the code that the counts cover.
+    if (const size_t index = op.offset / kInstructionUnit; index < executions.size())
+      std::atomic_ref(executions[index]).fetch_add(threads, std::memory_order_relaxed);
+  }
+}
+
 /// The thread furthest behind goes first, so that those which took different paths meet again.
 const Thread* furthest_behind(std::span<Thread* const> threads) {
   const Thread* found = nullptr;
@@ -176,6 +185,8 @@ bool run_block(const Kernel& kernel, Lockstep lockstep, DispatchStatistics& stat
     thread->unread_flags = (thread->unread_flags & ~block.flags_read) | block.flags_left_unread;
   }
   statistics.sends += block.sends * lockstep.size();
+  if (!statistics.executions.empty()) [[unlikely]]
+    count_executions(block, lockstep.size(), statistics.executions);
   const uint32_t float_mode = lockstep[0]->float_mode;
   bool stay_together = true;
   const Operation* current = nullptr;

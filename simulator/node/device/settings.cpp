@@ -25,6 +25,9 @@ void for_each_setting(auto& settings, auto visit) {
   visit("GENSIM_NULL", settings.null);
   visit("GENSIM_TRACE", settings.trace);
   visit("GENSIM_PEDANTIC", settings.pedantic);
+  visit("GENSIM_STALE_CACHES", settings.stale_caches);
+  visit("GENSIM_PREEMPT", settings.preempt);
+  visit("GENSIM_COUNT_EXECUTIONS", settings.count_executions);
   visit("GENSIM_TIMING", settings.timing);
   visit("GENSIM_LATENCY_SCALE", settings.latency_scale);
   visit("GENSIM_TIME_LIMIT_DIVISOR", settings.time_limit_divisor);

@@ -36,6 +36,9 @@ struct Settings {
   bool null = false;
   bool trace = false;
   bool pedantic = false;
+  bool stale_caches = false;
+  bool preempt = false;
+  bool count_executions = false;
   bool timing = false;
   double latency_scale = 1;
   uint64_t time_limit_divisor = 1;

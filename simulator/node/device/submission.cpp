@@ -45,19 +45,33 @@ size_t kernel_size(std::span<const uint8_t> code, const hw::Traits& traits) {
   }
 }
 
-/// Returns the file's name, which is a hash of its bytes.
-std::string save_kernel(const Settings& settings, const AddressSpace& memory,
+struct SavedKernel {
+  std::string name;  ///< A hash of its bytes, and `.bin`.
+  size_t bytes = 0;
+};
+
+SavedKernel save_kernel(const Settings& settings, const AddressSpace& memory,
                         const Dispatch& dispatch) {
   const uint64_t address = dispatch.bases.instruction + dispatch.kernel.kernel_offset;
   const Mapping mapping = memory.find(address);
-  if (mapping.size == 0) return "";
+  if (mapping.size == 0) return {};
   const auto code = std::span(reinterpret_cast<const uint8_t*>(mapping.host), mapping.size)
                         .subspan(address - mapping.address);
   const std::string_view bytes(reinterpret_cast<const char*>(code.data()),
                                kernel_size(code, settings.gpu->traits));
   std::string name = fmt::format("{:016x}.bin", XXH64(bytes.data(), bytes.size(), 0));
   write_file(settings.kernel_directory + "/" + name, O_EXCL, bytes);
-  return name;
+  return {name, bytes.size()};
+}
+
+/// Appends a line to the file beside the kernel, with `offset:count` for each instruction that ran.
+void save_executions(const Settings& settings, const SavedKernel& kernel,
+                     std::span<const uint64_t> executions) {
+  std::string line;
+  for (size_t i = 0; i < executions.size(); ++i) {
+    if (executions[i] != 0) line += fmt::format("{}:{} ", i * kInstructionUnit, executions[i]);
+  }
+  write_file(settings.kernel_directory + "/" + kernel.name + ".counts", O_APPEND, line + "\n");
 }
 
 /// Returns the CPU time used so far. Unless `--jobs` is 1, it includes the program's own threads.
@@ -71,12 +85,10 @@ double cpu_seconds(const Settings& settings) {
 struct Interruption {};
 
 DispatchResult run_and_record(const Engine& engine, const TimeLimits& limits,
-                              const Submission& submission, const Dispatch& dispatch) {
+                              const Submission& submission, const Dispatch& dispatch,
+                              const std::string& kernel) {
   const Settings& settings = engine.settings;
   timing::Timeline* const timeline = engine.timeline;
-  const std::string kernel =
-      settings.kernel_directory.empty() ? "" : save_kernel(settings, submission, dispatch);
-  if (settings.null) return {};
   const auto run = [&] {
     if (timeline == nullptr)
       return timing::TimedResult{run_dispatch(engine.gpu, submission, dispatch)};
@@ -101,6 +113,20 @@ DispatchResult run_and_record(const Engine& engine, const TimeLimits& limits,
   if (!kernel.empty()) line += fmt::format(R"(,"kernel":"{}")", kernel);
   if (timeline != nullptr) line += "," + to_json_members(report, timeline->parameters());
   write_file(settings.stats_path, O_APPEND, line + "}\n");
+  return result;
+}
+
+DispatchResult run_walker(const Engine& engine, const TimeLimits& limits,
+                          const Submission& submission, Dispatch dispatch) {
+  const Settings& settings = engine.settings;
+  const SavedKernel kernel = settings.kernel_directory.empty()
+                                 ? SavedKernel{}
+                                 : save_kernel(settings, submission, dispatch);
+  if (settings.null) return {};
+  std::vector<uint64_t> executions(settings.count_executions ? kernel.bytes / kInstructionUnit : 0);
+  dispatch.executions = executions;
+  DispatchResult result = run_and_record(engine, limits, submission, dispatch, kernel.name);
+  if (!executions.empty()) save_executions(settings, kernel, executions);
   return result;
 }
 
@@ -129,9 +155,11 @@ std::optional<BatchFailure> Submission::run(const Engine& engine, RunUntil until
                           .instruction_budget = settings.instruction_budget,
                           .cancel = &engine.cancel,
                           .thread_ids = engine.thread_ids},
-              .timeline = engine.timeline};
+              .timeline = engine.timeline,
+              .has_stale_caches = settings.stale_caches};
+  if (settings.preempt) batch.slice_divisor = limits.divisor;
   batch.dispatch = [&](const Dispatch& dispatch) {
-    DispatchResult result = run_and_record(engine, limits, *this, dispatch);
+    DispatchResult result = run_walker(engine, limits, *this, dispatch);
     if (until == RunUntil::FirstWalkerEnds && !result.fault) throw Interruption{};
     return result;
   };

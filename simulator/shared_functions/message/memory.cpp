@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "simulator/core/accesses.h"
 #include "simulator/core/fault.h"
+#include "simulator/core/stale_caches.h"
 
 namespace genvk::sim::eu {
 
@@ -14,6 +14,8 @@ std::byte* Memory::look_up(uint64_t address, uint64_t bytes) {
   if (bytes > object.size - offset) fail("{} bytes at {:#x} run past their object", bytes, address);
   if (record_ != nullptr) {
     record_->add(address, bytes);
+    if (path_->caches != nullptr)
+      return path_->caches->access(path_->cache, path_->use, object, offset, bytes);
   } else {
     recent_[oldest_++ % recent_.size()] = object;
   }

@@ -10,7 +10,8 @@
 
 namespace genvk::sim {
 class ByteSet;
-}
+struct CachePath;
+}  // namespace genvk::sim
 
 namespace genvk::sim::eu {
 
@@ -64,10 +65,11 @@ class Memory {
   /// A buffer need not be mapped until it is touched.
   Buffer buffer(uint64_t address, uint64_t size) const;
 
-  /// Adds every later access to `record`, until it is given null. Meanwhile the cache of recent
-  /// objects is off, so that no access escapes.
-  void record_in(ByteSet* record) {
+  /// Adds every later access to `record` and sends it along `path`, until it is given null.
+  /// Meanwhile the cache of recent objects is off, so that no access escapes.
+  void record_in(ByteSet* record, const CachePath* path) {
     record_ = record;
+    path_ = path;
     recent_ = {};
   }
 
@@ -78,6 +80,7 @@ class Memory {
   std::array<Mapping, 4> recent_{};
   unsigned oldest_ = 0;
   ByteSet* record_ = nullptr;
+  const CachePath* path_ = nullptr;
   std::vector<ByteRange>* trace_ = nullptr;
 };
 

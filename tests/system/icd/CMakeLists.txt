@@ -25,9 +25,16 @@ endforeach()
 icd_suite(glk "Dependencies.*" ${gensim} --gpu glk --pedantic --)
 icd_suite(race "HostMistake.*" ${gensim} --seed 1 --)
 set_tests_properties(icd.race PROPERTIES PASS_REGULAR_EXPRESSION "GPGPU_WALKER.*a stall is missing")
+set(cached "Dependencies.*:Transfers.*:Images.*:Descriptors.*:Sync.*")
+foreach(gpu ivb hsw skl)
+  icd_suite(stale_caches.${gpu} "HostMistakeOnCaches.*:${cached}" ${gensim} --gpu ${gpu}
+            --stale-caches --)
+endforeach()
+icd_suite(preempted "HostMistakeUnderPreemption.*:${cached}:Dispatch.*" ${gensim} --gpu bxt --preempt
+          --stale-caches --)
 icd_suite(bindless "Dispatch.*:Descriptors.*:Images.*:SamplerErrata.*" ${CMAKE_COMMAND} -E env
           GENVK_DEBUG=check,bindless ${gensim} --gpu skl --)
-icd_suite(host "Host*-HostMistake.*")
+icd_suite(host "Host*-HostMistake*")
 icd_suite(batch "Batch*" ${CMAKE_COMMAND} -E env GENVK_DEBUG=batch ${gensim} --gpu skl --)
 icd_suite(hang "Hang.*" ${gensim} --gpu skl --budget 100000 --)
 foreach(gpu hsw skl)
@@ -53,6 +60,7 @@ foreach(gpu hsw bdw skl)
   set_tests_properties(icd.long_job.${gpu}.unbroken PROPERTIES
                        PASS_REGULAR_EXPRESSION "the kernel's [a-z ]+ (resets the GPU|cancels it)")
 endforeach()
+icd_suite(long_job.preempted "LongJob.*" ${gensim} --gpu skl --preempt ${short_limits})
 icd_suite(long_tail.bxt "LongTail.*" ${gensim} --gpu bxt --timing --divide-time-limits 100 --)
 foreach(gpu ivb skl)
   icd_suite(short_batches.${gpu} "Splitting.*:Sync.*:Dependencies.*:Transfers.*" ${gensim}

@@ -57,10 +57,11 @@ add_test(NAME mesa.skl.bindless
 set_tests_properties(mesa.skl.bindless PROPERTIES ENVIRONMENT
                      "VK_ICD_FILENAMES=${anv};MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}")
 
-# The rules on flushes must accept Mesa's barriers. On Ivy Bridge, hasvk leaves the render cache out.
+# The rules on flushes, and caches that go stale, must accept Mesa's barriers. On Ivy Bridge, hasvk
+# leaves the render cache out.
 function(mesa_dependencies driver)
   foreach(gpu ${ARGN})
-    add_test(NAME mesa.${gpu}.dependencies COMMAND gensim --gpu ${gpu} --seed 1 --
+    add_test(NAME mesa.${gpu}.dependencies COMMAND gensim --gpu ${gpu} --seed 1 --stale-caches --
              $<TARGET_FILE:icd_test> --gtest_filter=Dependencies.*)
     set_tests_properties(mesa.${gpu}.dependencies PROPERTIES ENVIRONMENT VK_ICD_FILENAMES=${driver})
   endforeach()

@@ -1,5 +1,7 @@
 // Each way in which one command can depend on another, with the least barrier that Vulkan allows.
-// The simulator's memory is coherent, so what judges these is `gensim --pedantic`.
+// Two things judge them: the rules of `gensim --pedantic`, and the old data of `--stale-caches`.
+#include <thread>
+
 #include "tests/system/icd/harness/device_test.h"
 
 namespace genvk::icd {
@@ -223,9 +225,50 @@ TEST_F(HostMistake, OfLeavingOutABarrierIsNamed) {
   EXPECT_THROW(run(), std::exception);
 }
 
+/// These run with `--stale-caches` alone, where no rule stops a mistake before it gives old data.
+using HostMistakeOnCaches = Dependencies;
+
+TEST_F(HostMistakeOnCaches, AWriteStaysInTheDataCacheUntilAFlush) {
+  const TestBuffer data = make_buffer({4});
+  dispatch(kAddOne, {data});
+  depend(0, 0);
+  const TestBuffer out = fetch(data);
+  run();
+  EXPECT_THAT(out.words(), ElementsAre(4));
+  EXPECT_THAT(data.words(), ElementsAre(5));
+}
+
+TEST_F(HostMistakeOnCaches, ALineStaysInTheTextureCacheUntilAnInvalidation) {
+  const TestBuffer data = make_buffer({4});
+  fetch(data);
+  depend(0, 0);
+  dispatch(kAddOne, {data});
+  depend(VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT, VK_PIPELINE_STAGE_HOST_BIT);
+  const TestBuffer out = fetch(data);
+  run();
+  EXPECT_THAT(out.words(), ElementsAre(4));
+}
+
+/// A long second dispatch keeps the batch from ending, which would flush everything.
+TEST_F(Dependencies, ReachAHostThatPollsAnEvent) {
+  VkEvent event = make(vkCreateEvent, vkDestroyEvent, {VK_STRUCTURE_TYPE_EVENT_CREATE_INFO});
+  const TestBuffer data = make_buffer({4});
+  dispatch(kAddOne, {data});
+  depend(VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT, VK_PIPELINE_STAGE_HOST_BIT);
+  vkCmdSetEvent(commands, event, kCompute);
+  dispatch(R"(layout(binding = 0) buffer B { uint x; };
+              void main() { for (uint i = 0; i < 20000; ++i) atomicAdd(x, i); })",
+           {make_buffer({0})});
+  end();
+  submit();
+  while (vkGetEventStatus(device, event) == VK_EVENT_RESET) std::this_thread::yield();
+  EXPECT_THAT(data.words(), ElementsAre(5));
+  check(vkQueueWaitIdle(queue));
+}
+
 using BatchForTheHost = Dependencies;
 
-/// The simulator cannot tell when the host looks, so this reads the batch.
+/// The test above depends on when the host looks, so this also reads the batch.
 TEST_F(BatchForTheHost, FlushesBeforeItSetsAnEvent) {
   VkEvent event = make(vkCreateEvent, vkDestroyEvent, {VK_STRUCTURE_TYPE_EVENT_CREATE_INFO});
   dispatch(kAddOne, {make_buffer({0})});
@@ -235,6 +278,18 @@ TEST_F(BatchForTheHost, FlushesBeforeItSetsAnEvent) {
   end();
   EXPECT_THAT(testing::internal::GetCapturedStderr(),
               testing::ContainsRegex("GPGPU_WALKER.*data_cache_flush.*MI_STORE_DATA_IMM"));
+}
+
+/// This runs with `--preempt` too.
+using HostMistakeUnderPreemption = Dependencies;
+
+TEST_F(HostMistakeUnderPreemption, IsHiddenWhenAnotherProgramEmptiesTheCaches) {
+  const TestBuffer data = make_buffer({4});
+  dispatch(kAddOne, {data});
+  depend(0, 0);
+  const TestBuffer out = fetch(data);
+  run();
+  EXPECT_THAT(out.words(), ElementsAre(5));
 }
 
 }  // namespace
