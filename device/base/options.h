@@ -1,9 +1,17 @@
 // The device layer's words of GENVK_DEBUG. The API's driver reads them, and passes them to Context.
 #pragma once
 
+#include <vector>
+
+#include "hardware/workarounds.h"
 #include "support/debug_words.h"
 
 namespace genvk::device {
+
+struct WorkaroundChoice {
+  bool hw::Workarounds::* workaround;
+  bool is_on;
+};
 
 struct Options {
   /// Print the commands of each finished recording on standard error.
@@ -12,12 +20,10 @@ struct Options {
   bool synchronous = false;
   /// Do not split a long job into several batches or walkers.
   bool unbroken = false;
+  /// These replace what the GPU's family says, for the compiler too. find_nodes applies them.
+  std::vector<WorkaroundChoice> workarounds;
 };
 
-inline Options read_options(DebugWords& words) {
-  return {.print_batches = words.take("batch", "print each command buffer"),
-          .synchronous = words.take("sync", "wait after each dispatch and submission"),
-          .unbroken = words.take("unbroken", "do not split long work")};
-}
+Options read_options(DebugWords& words);
 
 }  // namespace genvk::device

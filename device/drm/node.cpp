@@ -86,7 +86,7 @@ void remove_fused_subslices(const Connection& connection, hw::Topology& topology
   topology.subslices_per_slice = subslices / slices;
 }
 
-std::vector<Node> find_nodes() {
+std::vector<Node> find_nodes(const Options& options) {
   std::array<drmDevicePtr, 16> devices{};
   const int found = drmGetDevices2(DRM_DEVICE_GET_PCI_REVISION, devices.data(), devices.size());
   if (found == -ENOMEM) throw Error(Failure::OutOfHostMemory);
@@ -104,6 +104,10 @@ std::vector<Node> find_nodes() {
       if (error.failure() != Failure::UnusableGpu) throw;
       print_message(fmt::format("cannot use the {}: {}", gpu->description, error.what()));
     }
+  }
+  for (Node& node : nodes) {
+    for (const auto [workaround, is_on] : options.workarounds)
+      node.gpu.traits.workarounds.*workaround = is_on;
   }
   return nodes;
 }

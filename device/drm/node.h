@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "device/base/options.h"
 #include "hardware/gpu.h"
 
 namespace genvk::device {
@@ -57,6 +58,6 @@ void remove_fused_subslices(const Connection& connection, hw::Topology& topology
 
 /// Returns a Node for each usable GPU. It prints why it skips a supported GPU that cannot be used.
 /// Other GPUs are skipped silently.
-std::vector<Node> find_nodes();
+std::vector<Node> find_nodes(const Options& options = {});
 
 }  // namespace genvk::device

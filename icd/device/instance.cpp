@@ -24,7 +24,7 @@ std::span<const VkPhysicalDevice> Instance::physical_devices() {
   const std::scoped_lock lock(mutex_);
   if (!searched_) {
     destroy_physical_devices();  // An earlier search may have failed halfway.
-    const std::vector<device::Node> nodes = device::find_nodes();
+    const std::vector<device::Node> nodes = device::find_nodes(debug_options().device);
     physical_devices_.reserve(nodes.size());
     for (const device::Node& node : nodes) {
       physical_devices_.push_back(

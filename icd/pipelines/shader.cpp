@@ -99,7 +99,7 @@ Hash KernelSource::key() const {
   }
 
   const codegen::DebugOptions& debug = options_.debug;
-  hasher.add(debug.simd_width).add(debug.force_spills);
+  hasher.add(gpu_.traits.workarounds).add(debug.simd_width).add(debug.force_spills);
   for (const std::string& pass : debug.skipped_passes) hasher.add(std::span(pass));
   return hasher.finish();
 }

@@ -171,9 +171,9 @@ void Selftest::look_into(const FinishedStep& suspect, Clock::time_point deadline
   const auto announce_word = [&](const std::string& word) {
     announce(fmt::format("a rerun of {}{}{}", name, word.empty() ? "" : " with ", word));
   };
-  const Reruns reruns =
-      rerun(runner_, *suspect.step,
-            {deadline, machine_.has_our_driver, !arguments_.keep_going, announce_word});
+  const Reruns reruns = rerun(runner_, *suspect.step,
+                              {deadline, machine_.has_our_driver, hw::find_gpu(machine_.pci_id),
+                               !arguments_.keep_going, announce_word});
   has_hung_ |= reruns.has_hung();
   causes_ = earlier_causes + fmt::format("Likely cause: {}\n", likely_cause(suspect, reruns));
   log_ += describe(reruns);

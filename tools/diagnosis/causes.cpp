@@ -101,6 +101,13 @@ bool fails_verification(const Reruns& reruns) {
   });
 }
 
+/// Lists the words with this prefix under which the step passed, without the prefix.
+std::string cures_after(std::string_view prefix, const Reruns& reruns) {
+  std::vector<std::string> words = reruns.cures(prefix);
+  for (std::string& word : words) word.erase(0, prefix.size());
+  return fmt::format("{}", fmt::join(words, " or "));
+}
+
 std::string cause_from_reruns(std::string_view blame, const Reruns& reruns) {
   const std::string_view part = blame.empty() ? "the GPU" : blame;
   if (reruns.is_intermittent()) {
@@ -111,10 +118,14 @@ std::string cause_from_reruns(std::string_view blame, const Reruns& reruns) {
   for (const auto& [word, cause] : kDriverWords) {
     if (!reruns.cures(word).empty()) return std::string(cause);
   }
-  if (std::vector<std::string> passes = reruns.cures("no-"); !passes.empty()) {
-    for (std::string& pass : passes) pass.erase(0, std::string_view("no-").size());
-    return fmt::format("the compiler's pass {}, or a fault in {} that only its code meets",
-                       fmt::join(passes, " or "), part);
+  // A pass can hide an erratum by chance, so a workaround that cures the step says more.
+  if (const std::string added = cures_after("with-", reruns); !added.empty())
+    return fmt::format("an erratum that this GPU was not known to have, {}", added);
+  if (const std::string dropped = cures_after("without-", reruns); !dropped.empty())
+    return fmt::format("the driver's workaround {}", dropped);
+  if (const std::string passes = cures_after("no-", reruns); !passes.empty()) {
+    return fmt::format("the compiler's pass {}, or a fault in {} that only its code meets", passes,
+                       part);
   }
   if (!blame.empty()) return std::string(blame);
   if (!reruns.cures("simd").empty()) return "instructions of one SIMD width";

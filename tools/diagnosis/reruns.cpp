@@ -8,12 +8,23 @@
 #include <filesystem>
 
 #include "codegen/compile.h"
+#include "hardware/workaround_switches.h"
 #include "support/files.h"
 #include "tools/diagnosis/privacy.h"
 #include "tools/host/launch.h"
 
 namespace genvk::tools {
 namespace {
+
+/// Appends the word that flips each workaround, where that cannot hang the GPU.
+void add_workaround_words(const hw::Workarounds& workarounds, std::vector<std::string>& words) {
+  using enum hw::WorkaroundSwitch::Flag;
+  for (const auto& [name, member, flags] : hw::kWorkaroundSwitches) {
+    const bool is_on = workarounds.*member;
+    if ((flags & (is_on ? kOnlyResults : kPortable)) != 0)
+      words.push_back(fmt::format("{}-{}", is_on ? "without" : "with", name));
+  }
+}
 
 /// Returns the words to try. Those that tell most come first, since the time may run out.
 std::vector<std::string> words_to_try(const RerunPlan& plan) {
@@ -24,6 +35,7 @@ std::vector<std::string> words_to_try(const RerunPlan& plan) {
   // The later passes are tried first, because they choose the forms of instructions.
   const std::vector<std::string_view> passes = codegen::optional_pass_names();
   for (size_t i = passes.size(); i-- > 0;) words.push_back(fmt::format("no-{}", passes[i]));
+  if (plan.gpu != nullptr) add_workaround_words(plan.gpu->traits.workarounds, words);
   return words;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "hardware/gpu.h"
 #include "tools/diagnosis/steps.h"
 
 namespace genvk::tools {
@@ -31,6 +32,7 @@ struct Reruns {
 struct RerunPlan {
   std::chrono::steady_clock::time_point deadline;  ///< No rerun starts after it.
   bool has_debug_words = true;                     ///< Other drivers ignore GENVK_DEBUG.
+  const hw::Gpu* gpu = nullptr;                    ///< Null if its workarounds are not known.
   bool stops_at_a_hang = true;
   /// This is called before each rerun, with its word.
   std::function<void(const std::string&)> announce;

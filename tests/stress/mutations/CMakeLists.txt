@@ -1,5 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME mutations.apply COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py --check)
+add_test(NAME mutations.switches COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py
+         --switches --build ${PROJECT_BINARY_DIR})
 
 set(faulty_hardware Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/faulty_hardware.py
                     --build ${PROJECT_BINARY_DIR})

@@ -40,6 +40,12 @@ FAULTS = [
      "file": "simulator/shared_functions/shared_functions.cpp",
      "old": "group.at_barrier |= arriving;",
      "new": "return group.threads[thread.index].set_dword(file::kNotification, 1);"},
+    # Every GPU gets an erratum of Ivy Bridge, which only the reruns can tell.
+    {"name": "an erratum that this GPU was not known to have, min_max_flushes_double_denormals",
+     "file": "simulator/eu/semantics/alu.cpp",
+     "old": "errata.min_max_flushes_double_denormals &&",
+     "new": "",
+     "steps": ["--only", "probe_double_denormals"]},
 ]
 
 
@@ -54,7 +60,8 @@ def build_simulator(fault, build, folder):
 def is_named(fault, options):
     with tempfile.TemporaryDirectory() as name:
         report = Path(name) / "report.txt"
-        steps = [] if options.all_steps else ["--only", "2_parts", "--rerun-time", "0"]
+        steps = [] if options.all_steps else fault.get(
+            "steps", ["--only", "2_parts", "--rerun-time", "0"])
         done = subprocess.run(
             [build_simulator(fault, options.build, Path(name)), "--gpu", options.gpu, "--",
              options.build / "bin/genvk", "selftest", "--report", report, *steps],

@@ -10,11 +10,16 @@ A fault names what must catch it:
   neither        the random shaders
 
 `debug` is the value of GENVK_DEBUG meanwhile, and `gensim` a list of further options for gensim.
+
+A fault replaces the text `old` of its `file` with `new`. If it has no file, it turns off its
+`workaround` through GENVK_DEBUG, and needs no build. Each workaround of hardware/workarounds.h must
+be named by some fault.
 """
 
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -31,6 +36,9 @@ RANDOM_SHADERS = 1080
 # By GENVK_DEBUG.
 DRIVER_TESTS = {"": "-Host*:Batch*:Hang.*:Long*:ShortJob.*:Suspend.*:Isolation.*",
                 "batch": "Batch*"}
+# No code can be taken out for these. No reply is ever put in r127, which holds the thread's header,
+# and the second only says how strict the simulator may be.
+NEED_NO_CODE = {"overlapping_send_avoids_r127", "mesa_skips_empty_walkers"}
 
 
 def planted(fault):
@@ -69,8 +77,11 @@ def build_driver(fault, build, folder):
 
 def fails(fault, build, is_planted=True):
     with tempfile.TemporaryDirectory() as name:
-        manifest = (build_driver(fault, build, Path(name)) if is_planted
-                    else build / "share/genvk/genvk_icd.json")
+        manifest, debug = build / "share/genvk/genvk_icd.json", fault.get("debug", "")
+        if is_planted and "file" in fault:
+            manifest = build_driver(fault, build, Path(name))
+        elif is_planted:
+            debug += f",without-{fault['workaround']}"
         gensim = [build / "bin/gensim", "--gpu", fault.get("gpu"), "--pedantic",
                   *fault.get("gensim", []), "--"]
         if "case" in fault:
@@ -90,7 +101,7 @@ def fails(fault, build, is_planted=True):
         done = subprocess.run(command, text=True, errors="replace", stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT,
                               env={**os.environ, "VK_ICD_FILENAMES": str(manifest),
-                                   "GENVK_DEBUG": fault.get("debug", "")})
+                                   "GENVK_DEBUG": debug})
     return done.returncode != 0 and any(sign in done.stdout for sign in signs)
 
 
@@ -100,19 +111,29 @@ def is_caught(fault, build):
     return caught
 
 
+def check_every_workaround_is_named(faults):
+    names = re.findall(r"bool (\w+) =", (ROOT / "hardware/workarounds.h").read_text())
+    if missing := set(names) - NEED_NO_CODE - {fault.get("workaround") for fault in faults}:
+        sys.exit(f"no fault leaves out {', '.join(sorted(missing))}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="*", help="only the faults so named")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--check", action="store_true", help="only see that each still applies")
+    parser.add_argument("--switches", action="store_true", help="only those that need no build")
     options = parser.parse_args()
     faults = [fault for path in sorted(HERE.glob("*.toml"))
-              for fault in tomllib.loads(path.read_text())["fault"]
-              if fnmatch(fault["name"], options.pattern)]
+              for fault in tomllib.loads(path.read_text())["fault"]]
+    check_every_workaround_is_named(faults)
+    faults = [fault for fault in faults if fnmatch(fault["name"], options.pattern)
+              and not (options.switches and "file" in fault)]
     if not faults:
         sys.exit(f"no fault is named {options.pattern}")
     for fault in faults:
-        planted(fault)
+        if "file" in fault:
+            planted(fault)
     if options.check:
         return 0
     build = options.build.resolve()

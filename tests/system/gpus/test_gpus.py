@@ -93,6 +93,23 @@ class Traits(CommandTest):
         # Skylake has no such rule, so its compiler goes without it anyway.
         self.run_case(case, "skl", "", 0)
 
+    def test_a_workaround_that_can_be_added_does_no_harm_where_it_is_not_needed(self):
+        words = self.genvk("run", "--sim", "skl", PRIMES, env={"GENVK_DEBUG": "help"})
+        names = re.search(r"with-NAME .*: (.*)", words)[1].split()
+        self.assertIn("restricted_compare", names)
+        debug = ",".join(f"with-{name}" for name in names)
+        cases = [CASES / f"traps/gen_{name}.amber"
+                 for name in ("fp64", "mul_high_carry", "nan_comparisons", "barrier_in_loops")]
+        cases += [CASES / f"regressions/erratum_{name}.amber"
+                  for name in ("half_scalar_factor", "block_bounds", "word_source")]
+        for gpu in ("ivb", "hsw", "chv", "skl"):
+            with self.subTest(gpu):
+                output = self.call(GENSIM, "--gpu", gpu, "--pedantic", "--", GENVK, "run", *cases,
+                                   env={"GENVK_DEBUG": f"check,{debug}"})
+                self.assertIn(f"{len(cases)} passed, 0 failed", output)
+        self.assertIn("no workaround has that switch", self.genvk(
+            "run", "--sim", "ivb", PRIMES, env={"GENVK_DEBUG": "with-else_may_skip_endif"}))
+
     def test_a_loop_past_the_reach_of_gen7_runs_in_simd32(self):
         output = self.genvk("run", "--sim", "ivb", CASES / "regressions/far_loop.amber",
                             env={"GENVK_DEBUG": "check,simd32"})
