@@ -1,6 +1,6 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-add_executable(list_forms list_forms.cpp)
+add_executable(list_forms forms.cpp list_forms.cpp)
 target_link_libraries(list_forms PRIVATE genvk_hardware fmt::fmt)
 set_target_properties(list_forms PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 

@@ -13,48 +13,23 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from collect import Collector
+from records import ASPECTS, GPUS, HERE, WHOLE_FORMS, add_witness, read_witnesses, rows
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "inventory"))
 from inventory import forbidden_forms  # noqa: E402
 
-HERE = Path(__file__).resolve().parent
-GPUS = ["ivb", "hsw", "bdw", "chv", "skl", "bxt"]
-WITNESS_GPUS = {"mesa": GPUS, "intel": ["bdw", "skl", "bxt"], "beignet": GPUS}
-HEADING = "# Written by `ledger.py --witness`: a form, then each driver and where it emits it.\n"
-
-
-def rows(path):
-    lines = [line for line in path.read_text().splitlines() if line and not line.startswith("#")]
-    return [[cell.strip() for cell in line.split(" | ")] for line in lines]
-
-
-def read_witnesses():
-    """Form to driver to GPUs."""
-    witnesses = defaultdict(lambda: defaultdict(set))
-    for form, *cells in rows(HERE / "witnesses.txt"):
-        for driver, *gpus in map(str.split, cells):
-            witnesses[form][driver].update(gpus)
-    return witnesses
-
-
-def write_witnesses(witnesses):
-    lines = [" | ".join([form, *(" ".join([driver, *sorted(gpus, key=GPUS.index)])
-                                 for driver, gpus in sorted(drivers.items()) if gpus)])
-             for form, drivers in sorted(witnesses.items()) if any(drivers.values())]
-    (HERE / "witnesses.txt").write_text(HEADING + "\n".join(lines) + "\n")
+WITNESS_GPUS = {"mesa": GPUS, "mesa25": GPUS, "intel": ["bdw", "skl", "bxt"], "beignet": GPUS,
+                "rusticl": ["bdw", "skl", "bxt"]}
 
 
 def record_witness(collector, options):
-    witnesses, driver = read_witnesses(), options.witness
+    driver = options.witness
     for gpu in (gpu for gpu in options.gpu if gpu in WITNESS_GPUS[driver]):
-        extra = {"mesa": [options.scripts], "intel": [], "beignet": [options.beignet]}[driver]
-        forms = getattr(collector, driver)(gpu, *extra)
-        for drivers in witnesses.values():
-            drivers[driver].discard(gpu)
-        for form in forms:
-            witnesses[form][driver].add(gpu)
-        write_witnesses(witnesses)
-        print(f"{driver} emits {len(forms)} forms on {gpu}", flush=True)
+        forms = getattr(collector, driver)(gpu, options)
+        add_witness(ASPECTS, driver, gpu, forms.aspects)
+        add_witness(WHOLE_FORMS, driver, gpu, forms.whole)
+        print(f"{driver} emits {len(forms.whole)} whole forms on {gpu}, in {forms.kernels} kernels",
+              flush=True)
 
 
 def find_citation(citations, gpu, form):
@@ -65,10 +40,10 @@ def find_citation(citations, gpu, form):
 
 
 def check(collector, options):
-    witnesses, citations = read_witnesses(), rows(HERE / "citations.txt")
+    witnesses, citations = read_witnesses(ASPECTS), rows(HERE / "citations.txt")
     unproven, forbidden, summary = defaultdict(list), [], []
     for gpu in options.gpu:
-        counts, forms = Counter(), sorted(collector.ours(gpu))
+        counts, forms = Counter(), sorted(collector.ours(gpu).aspects)
         forbidden += [f"{gpu} emits '{form}', against this rule: {entry['rule']}"
                       for pattern, entry in forbidden_forms(gpu)
                       for form in forms if fnmatchcase(form, pattern)]
@@ -99,8 +74,12 @@ def main():
     parser.add_argument("--gpu", nargs="+", choices=GPUS, default=GPUS)
     parser.add_argument("--quiet", action="store_true", help="list only the forms with neither")
     parser.add_argument("--witness", choices=WITNESS_GPUS,
-                        help="run this driver instead, and rewrite its part of witnesses.txt")
+                        help="run this driver instead, and add what it emits to the witnesses")
     parser.add_argument("--scripts", nargs="*", default=[], help="more AmberScript for Mesa")
+    parser.add_argument("--programs", nargs="*", default=[], help="more OpenCL C for the others")
+    parser.add_argument("--only-those", action="store_true",
+                        help="compile only --scripts or --programs, and none of our cases")
+    parser.add_argument("--mesa25", type=Path, help="the folder where benchmarks/run unpacks it")
     parser.add_argument("--beignet", type=Path, default=HERE.parents[2] / "build/beignet",
                         help="the folder that scripts/beignet unpacks")
     options = parser.parse_args()

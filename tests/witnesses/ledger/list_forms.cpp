@@ -1,176 +1,30 @@
 // Prints the distinct forms in a folder of kernels, as `gensim --dump-kernels` writes them.
 //
-// An instruction has several forms, one for each aspect that the manuals set rules on: its types,
-// its size, each operand's region, and its modifiers. A send also has the form of its message.
+// Each whole form follows "whole: " and the number of times that such an instruction ran, which is
+// 0 without `gensim --count-executions`. Every other line is the form of one aspect.
 
 #include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>
 #include <iterator>
-#include <set>
-#include <string>
+#include <map>
 #include <vector>
 
+#include "hardware/gpu.h"
 #include "hardware/isa/encoding.h"
-#include "hardware/isa/messages.h"
+#include "tests/witnesses/ledger/forms.h"
 
 namespace genvk {
 namespace {
 
 using hw::Instruction;
-using hw::MessageKind;
 using hw::Operand;
-using Forms = std::set<std::string>;
 
-constexpr std::string_view kMathFunctions[] = {"",     "inv",  "log",  "exp",  "sqrt", "rsq",
-                                               "sin",  "cos",  "",     "fdiv", "pow",  "idiv",
-                                               "iqot", "irem", "invm", "rsqtm"};
-constexpr std::string_view kArchitectureRegisters[] = {
-    "null", "a0", "acc", "flag", "ce", "msg", "sp", "sr", "cr", "n", "ip", "tdr", "tm", "", "", ""};
-constexpr std::string_view kPredicates[] = {
-    "",      "normal", "anyv",   "allv",   "any2h",  "all2h",  "any4h", "all4h",
-    "any8h", "all8h",  "any16h", "all16h", "any32h", "all32h", "",      ""};
-
-template <typename Enum>
-unsigned number(Enum value) {
-  return static_cast<unsigned>(value);
-}
-
-std::string name_of(const Instruction& inst) {
-  std::string name(hw::info(inst.opcode).name);
-  if (inst.opcode == hw::Opcode::Math)
-    name += fmt::format(".{}", kMathFunctions[number(inst.math)]);
-  return name;
-}
-
-/// No rule tells signed types from unsigned ones.
-std::string_view class_of(hw::Type type) {
-  const std::string_view name = hw::info(type).name;
-  return name.substr(name.starts_with('u') ? 1 : 0);
-}
-
-std::string region_of(const Operand& operand, bool is_destination, unsigned lanes) {
-  const hw::Region& region = operand.region;
-  if (region.vertical == hw::Region::kAddressPerRow) return "an address a row";
-  if (lanes == 1 || (!is_destination && region.is_scalar())) return "scalar";
-  const unsigned step = region.element(1);
-  bool is_linear = true;
-  for (unsigned lane = 0; lane < lanes; ++lane) is_linear &= region.element(lane) == lane * step;
-  if (is_destination || is_linear)
-    return fmt::format("stride {}", is_destination ? region.horizontal : step);
-  return fmt::format("<{};{},{}>", region.vertical, region.width, region.horizontal);
-}
-
-void add_operand(const Instruction& inst, const Operand& operand, bool is_destination,
-                 Forms& forms) {
-  const std::string_view role = is_destination ? "destination" : "source";
-  if (operand.is_null()) return;
-  if (operand.is_immediate()) {
-    forms.insert(fmt::format("operand: immediate {}", class_of(operand.type)));
-    return;
-  }
-  if (!operand.is_grf()) {
-    forms.insert(fmt::format("operand: {} {} {}", role, kArchitectureRegisters[operand.reg >> 4],
-                             class_of(operand.type)));
-    return;
-  }
-  forms.insert(fmt::format("operand: {}{} of {} bytes, {}{}", operand.indirect ? "indirect " : "",
-                           role, hw::size_of(operand.type),
-                           region_of(operand, is_destination, inst.exec_size),
-                           inst.align16 && !inst.is_three_source() ? ", align16" : ""));
-}
-
-void add_modifiers(const Instruction& inst, Forms& forms) {
-  const auto add_if = [&](bool is_present, std::string_view what) {
-    if (is_present) forms.insert(fmt::format("modifier: {} {}", name_of(inst), what));
-  };
-  for (const Operand& source : std::span(inst.src).first(inst.source_count())) {
-    add_if(source.negate, "negate");
-    add_if(source.absolute, "absolute");
-  }
-  add_if(inst.saturate, hw::is_float(inst.dst.type) ? "saturate float" : "saturate integer");
-  add_if(inst.condition != hw::Condition::None, "condition");
-  add_if(inst.accumulator_write, "accumulator write");
-  add_if(inst.branch_control, "branch control");
-  add_if(inst.no_dependency_clear || inst.no_dependency_check, "dependency control");
-  add_if(inst.thread_control != hw::ThreadControl::Normal, "thread control");
-  add_if(inst.predicate == hw::Predicate::Normal, "predicate");
-  if (inst.predicate > hw::Predicate::Normal)
-    forms.insert(fmt::format("modifier: predicate {}", kPredicates[number(inst.predicate)]));
-}
-
-void add_instruction(const Instruction& inst, Forms& forms) {
-  add_modifiers(inst, forms);
-  if (inst.has(hw::kSend)) return;
-  std::string types;
-  unsigned widest = 0;
-  const auto add = [&](const Operand& operand, bool is_destination) {
-    add_operand(inst, operand, is_destination, forms);
-    types += fmt::format(" {}", class_of(operand.type));
-    widest = std::max(widest, hw::size_of(operand.type));
-  };
-  if (inst.has(hw::kDestination)) add(inst.dst, true);
-  for (const Operand& source : std::span(inst.src).first(inst.source_count())) add(source, false);
-  forms.insert(fmt::format("types: {}{}", name_of(inst), types));
-  const std::string bytes = widest == 0 ? "" : fmt::format(" of {} bytes", widest);
-  forms.insert(fmt::format("size: {} x{}{}", name_of(inst), inst.exec_size, bytes));
-  if (inst.channel_offset % 8 != 0) forms.insert("modifier: a group of four channels" + bytes);
-}
-
-std::string_view memory_of(const hw::Message& message) {
-  if (message.kind > MessageKind::OwordBlockWrite && message.kind < MessageKind::TypedRead)
-    return "";
-  if (message.kind > MessageKind::Sample) return "";
-  if (message.surface == hw::kBindlessSurface) return " bindless";
-  if (message.surface == hw::kSharedLocalMemory) return " shared";
-  if (message.surface > hw::kBindlessSurface) return " stateless";
-  return message.constant_cache ? " constant" : " surface";
-}
-
-/// What the descriptor says beside the kind and the memory.
-std::string variant_of(const hw::Message& message) {
-  using enum MessageKind;
-  switch (message.kind) {
-    case UntypedRead:
-    case UntypedWrite:
-    case A64UntypedRead:
-    case A64UntypedWrite:
-    case TypedRead:
-    case TypedWrite: return fmt::format("channels {:#06b}", message.channels);
-    case UntypedAtomic:
-    case A64Atomic:
-    case TypedAtomic:
-      return fmt::format("operation {} of {} bytes", number(message.atomic), message.element_bytes);
-    case A64ScatteredRead:
-    case A64ScatteredWrite:
-      return fmt::format("count {} of {} bytes", message.count, message.element_bytes);
-    case ScratchRead:
-    case ScratchWrite:
-      return fmt::format("count {}{}", message.count, message.scratch_per_lane ? " by lane" : "");
-    case Sample: return fmt::format("operation {}", number(message.sampler_op));
-    case Fence: return message.returns ? "commit" : "no commit";
-    default: return fmt::format("count {}", message.count);
-  }
-}
-
-void add_message(const Instruction& inst, const hw::SendFields& fields, const hw::Traits& traits,
-                 Forms& forms) {
-  if (inst.send.indirect_descriptor) forms.emplace("modifier: send descriptor in a0");
-  if (inst.send.indirect_extended) forms.emplace("modifier: send extended descriptor in a0");
-  const std::optional<hw::Message> message = hw::parse_message(fields, traits);
-  if (!message) {
-    forms.insert(fmt::format("message: unknown, to shared function {}", number(fields.function)));
-    return;
-  }
-  const std::string_view kind = hw::name_of(message->kind);
-  const hw::MessageLayout layout = hw::layout_of(*message, traits);
-  forms.insert(fmt::format("message: {}{}{}", kind, memory_of(*message),
-                           layout.header != 0 ? " with a header" : ""));
-  forms.insert(fmt::format("message: {}, {}", kind, variant_of(*message)));
-  if (layout.address != 0)
-    forms.insert(fmt::format("message: {}, SIMD{} on x{}", kind, message->simd, inst.exec_size));
-}
+struct Listing {
+  Forms aspects;
+  std::map<std::string, uint64_t> executions;  ///< By whole form.
+};
 
 /// The constant bits of each dword of a0. Every compiler sets a descriptor just before its send.
 class AddressRegister {
@@ -195,16 +49,28 @@ class AddressRegister {
   std::array<uint32_t, 8> dwords_{};
 };
 
-void add_kernel(const std::filesystem::path& path, const hw::Traits& traits, Forms& forms) {
+/// Returns how often the instruction at each offset ran, over all the kernel's dispatches.
+std::map<size_t, uint64_t> read_executions(const std::filesystem::path& kernel) {
+  std::map<size_t, uint64_t> executions;
+  std::ifstream file(kernel.string() + ".counts");
+  size_t offset = 0;
+  char colon = 0;
+  for (uint64_t count = 0; file >> offset >> colon >> count;) executions[offset] += count;
+  return executions;
+}
+
+void add_kernel(const std::filesystem::path& path, const hw::Traits& traits, Listing& listing) {
   std::ifstream file(path, std::ios::binary);
   const std::vector<uint8_t> code(std::istreambuf_iterator<char>(file), {});
+  std::map<size_t, uint64_t> executions = read_executions(path);
   AddressRegister address;
   for (size_t offset = 0; offset < code.size();) {
     const hw::Decoded decoded = hw::decode(std::span(code).subspan(offset), traits);
     if (!decoded.error.empty()) throw std::runtime_error(path.string() + " does not decode");
     const Instruction& inst = decoded.inst;
-    add_instruction(inst, forms);
-    if (inst.has(hw::kSend)) add_message(inst, address.resolve(inst.send), traits, forms);
+    const hw::SendFields send = address.resolve(inst.send);
+    add_aspects(inst, send, traits, listing.aspects);
+    listing.executions[whole_form(inst, send, traits)] += executions[offset];
     address.note(inst);
     offset += decoded.size;
   }
@@ -216,10 +82,12 @@ void add_kernel(const std::filesystem::path& path, const hw::Traits& traits, For
 int main(int argc, char** argv) try {
   const genvk::hw::Gpu* gpu = argc == 3 ? genvk::hw::find_gpu(argv[1]) : nullptr;
   if (gpu == nullptr) throw std::runtime_error("usage: list_forms GPU FOLDER");
-  genvk::Forms forms;
-  for (const auto& entry : std::filesystem::directory_iterator(argv[2]))
-    genvk::add_kernel(entry, gpu->traits, forms);
-  for (const std::string& form : forms) fmt::print("{}\n", form);
+  genvk::Listing listing;
+  for (const auto& entry : std::filesystem::directory_iterator(argv[2])) {
+    if (entry.path().extension() == ".bin") genvk::add_kernel(entry, gpu->traits, listing);
+  }
+  for (const std::string& form : listing.aspects) fmt::print("{}\n", form);
+  for (const auto& [form, count] : listing.executions) fmt::print("whole: {} {}\n", count, form);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "list_forms: %s\n", error.what());
