@@ -54,10 +54,10 @@ cmd::Packet SetupWriter::plain_front_end() const {
 
 /// Write caches must be flushed, and then read-only ones invalidated, before the pipeline changes.
 ///
-/// Gen9's level of preemption stays at i915's default, which is between commands, as with Mesa. No
-/// other driver lets a walker that reads the CURBE be preempted, and Kaby Lake's workarounds 0699
-/// and 0566 name hangs under it that neither we nor i915 could prevent. The queue keeps walkers
-/// short instead (queue/batch_splitter.h).
+/// Gen9's level of preemption stays at i915's default, which is between commands. Mesa 26.3's anv
+/// lets walkers be preempted between workgroups, but Kaby Lake's workarounds 0699 and 0566 name
+/// hangs under that level which neither we nor i915 could prevent. The queue keeps walkers short
+/// instead (queue/batch_splitter.h).
 void SetupWriter::select_pipeline() {
   namespace select = cmd::pipeline_select;
   constexpr uint32_t kChangePipelineAlone = 3;
