@@ -18,6 +18,9 @@ struct Tolerances : ByFamily {
   /// A typed read of a format that the GPU converts only on writes gives the texel's bits. Mesa
   /// unpacks those in the shader (isl_format_supports_typed_reads, brw_nir_lower_storage_image).
   bool has_raw_typed_reads = flag({.yes = kGen9, .no = kGen7 | kHsw | kGen8});
+  /// An indirect walker with a count of zero does nothing. Mesa sends such walkers on Gen8, whose
+  /// volumes of workarounds say that they hang.
+  bool skips_empty_walkers = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
 };
 
 /// The tolerances of the family that has these traits.

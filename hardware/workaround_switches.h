@@ -33,6 +33,7 @@ inline constexpr auto kWorkaroundSwitches = [] {
       GENVK_SWITCH(compare_releases_flag_early, kOnlyResults),
       GENVK_SWITCH(else_may_skip_endif, 0),
       GENVK_SWITCH(word_source_needs_low_lanes, kOnlyResults),
+      GENVK_SWITCH(words_widen_only_to_integers, kOnlyResults),
       GENVK_SWITCH(mach_reads_accumulator_at_destination, kPortable | kOnlyResults),
       GENVK_SWITCH(half_mad_needs_aligned_sources, kPortable | kOnlyResults),
       GENVK_SWITCH(half_mad_repeats_pairs, kPortable | kOnlyResults),

@@ -25,6 +25,9 @@ struct Workarounds : ByFamily {
   /// In a 16-lane instruction that writes dwords, packed words in the second source do not step on
   /// to the high lanes' if the low eight lanes are off.
   bool word_source_needs_low_lanes = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
+  /// One register of packed words may feed two registers of integers, but not two of floats (IVB
+  /// volume 4 part 3, 3.3.9).
+  bool words_widen_only_to_integers = flag({.yes = kGen7, .no = kHsw | kGen8 | kGen9});
   /// `mach` reads the accumulator at the offset of its own destination.
   bool mach_reads_accumulator_at_destination =
       flag({.yes = kGen7 | kHsw | kChv | kBxt, .no = kBdw | kSkl});
@@ -73,9 +76,6 @@ struct Workarounds : ByFamily {
   /// An indirect walker with a count of zero hangs, so a predicate must skip it
   /// (WaIndirectDispatchPredicate).
   bool empty_indirect_walker_hangs = flag({.yes = kGen7 | kHsw | kGen8, .no = kGen9});
-  /// Mesa skips such a walker too (IVB volume 2 part 2, "GPGPU Indirect Thread Dispatch"). Where it
-  /// does not, the only evidence for the hang is the manuals' volumes of workarounds.
-  bool mesa_skips_empty_walkers = flag({.yes = kGen7 | kHsw, .no = kGen8 | kGen9});
   /// While the general state heap has a size of zero, all of shared memory is out of bounds
   /// (Broadwell's volume of workarounds).
   bool shared_memory_needs_general_heap = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
@@ -86,8 +86,9 @@ struct Workarounds : ByFamily {
   bool select_needs_front_end_state = flag({.yes = kGen8 | kGen9, .no = kGen7 | kHsw});
   /// The stall before MEDIA_VFE_STATE must also flush the caches (WaSendMIFLUSHBeforeVFE).
   bool front_end_state_needs_flush = flag({.yes = kBdw | kGen9, .no = kGen7 | kHsw | kChv});
-  /// The flush before L3 is partitioned anew must flush L3 itself, which clears shared memory.
-  bool l3_change_needs_l3_flush = flag({.yes = kBdw, .no = kGen7 | kHsw | kChv | kGen9});
+  /// The flush before L3 is partitioned anew must flush L3 itself, which clears shared memory
+  /// (WaSendPipeControlWithProtectedMemoryDisable).
+  bool l3_change_needs_l3_flush = flag({.yes = kGen8, .no = kGen7 | kHsw | kGen9});
 
   // PIPE_CONTROL. To stall is to set its Command Streamer Stall bit.
 

@@ -64,6 +64,14 @@ constexpr auto kAluCautions = std::to_array<Rule>({
          return is_vector(src) && 2 * src.region.width > s.inst.exec_size;
        });
      }},
+    // The manual demands it (IVB volume 4 part 3, 3.3.9). Mesa and Beignet pay no heed.
+    {"words-to-floats", "on this GPU one register of words does not feed two of floats",
+     [](const Subject& s) {
+       return s.traits.workarounds.words_widen_only_to_integers && s.dst.type == Type::F &&
+              writes_two_registers(s) && s.any_source([](const Operand& src) {
+                return is_vector(src) && size_of(src.type) == 2 && src.region.element(1) == 1;
+              });
+     }},
     // The manuals and Mesa demand it. Intel's compiler also fills up to four dwords.
     {"vector-immediate-stride", "a vector immediate of integers has a result in packed words",
      [](const Subject& s) {

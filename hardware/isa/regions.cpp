@@ -51,7 +51,9 @@ unsigned two_pass_limit(const Instruction& inst, const Traits& traits) {
     const unsigned step = stride_bytes(src);
     // Packed words advance within their register instead. Those of the second source do not when
     // the first eight channels are all disabled, so Mesa's validator allows them only in the first.
-    const bool may_advance = i == 0 || !traits.workarounds.word_source_needs_low_lanes;
+    const bool may_advance =
+        (i == 0 || !traits.workarounds.word_source_needs_low_lanes) &&
+        !(is_float(inst.dst.type) && traits.workarounds.words_widen_only_to_integers);
     const bool widens_words = may_advance && step == 2 && size_of(src.type) == 2 &&
                               dst_stride == 4 && size_of(inst.dst.type) == 4;
     if (step != 0 && step != dst_stride && !widens_words) return per_register;

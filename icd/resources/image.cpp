@@ -25,12 +25,20 @@ hw::ImageShape shape_of(const hw::Traits& traits, const VkImageCreateInfo& info,
           .levels = info.mipLevels};
 }
 
+/// Without a shared cache, the GPU snoops cached memory, where only a linear surface may lie (the
+/// Broxton manual, volume 2c, "Tile Mode").
+uint32_t memory_types_for(hw::Tiling tiling, const PhysicalDevice& physical) {
+  const uint32_t all = physical.all_memory_types();
+  if (tiling == hw::Tiling::Linear || physical.node().gpu.traits.llc) return all;
+  return all & ~(1U << physical.cached_memory_type());
+}
+
 VkMemoryRequirements requirements_of(VkDevice device, const Image& image) {
   const hw::ImageLayout& layout = image.layout();
   // The sampler may read a cache line past the end of a linear surface.
   const uint64_t padding = layout.shape.tiling == hw::Tiling::Linear ? device::kCacheLineBytes : 0;
   return {layout.bytes + padding, layout.alignment,
-          from_handle(device)->physical().all_memory_types()};
+          memory_types_for(layout.shape.tiling, from_handle(device)->physical())};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/registers.h"
 #include "hardware/commands/state.h"
+#include "hardware/tolerances.h"
 #include "simulator/command_streamer/memory_access.h"
 
 namespace genvk::sim {
@@ -266,10 +267,9 @@ std::optional<Dispatch> GpgpuPipeline::walk(const View& command, const RegisterF
   if (std::ranges::count(dispatch.walker.group_end, 0U) != 0) {
     // The hang comes from a counter that underflows, so it applies to direct and indirect
     // dimensions alike.
-    const hw::Workarounds& workarounds = gpu_->traits.workarounds;
-    const bool is_demanded =
-        pedantic || (command.get<bool>(walker::kIndirect) && workarounds.mesa_skips_empty_walkers);
-    if (workarounds.empty_indirect_walker_hangs && is_demanded)
+    const bool is_demanded = pedantic || (command.get<bool>(walker::kIndirect) &&
+                                          !hw::tolerances_of(gpu_->traits).skips_empty_walkers);
+    if (gpu_->traits.workarounds.empty_indirect_walker_hangs && is_demanded)
       throw BatchFault("a dimension of zero hangs this GPU: predicate the walker, or leave it out");
     return std::nullopt;
   }

@@ -11,6 +11,7 @@ struct Mapping {
   uint64_t size = 0;
   std::byte* host = nullptr;
   uint64_t id = 0;  ///< Identifies the object uniquely, even when its address changes.
+  bool is_snooped = false;
 };
 
 /// The memory that one submission may touch.

@@ -133,7 +133,8 @@ std::vector<Mapping> place_objects(std::span<Placement> placements, std::optiona
   mappings.reserve(placements.size());
   for (const Placement& placement : placements) {
     const Object& object = *placement.object;
-    mappings.push_back({placement.address, object.size, object.host, object.id()});
+    mappings.push_back(
+        {placement.address, object.size, object.host, object.id(), object.is_snooped});
   }
   std::ranges::sort(mappings, {}, &Mapping::address);
   return mappings;

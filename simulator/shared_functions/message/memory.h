@@ -62,6 +62,8 @@ class Memory {
   /// Until it is given null, appends each access through a buffer to `trace`.
   void trace_to(std::vector<ByteRange>* trace) { trace_ = trace; }
 
+  bool is_snooped(uint64_t address) const { return space_.find(address & kAddressMask).is_snooped; }
+
   /// A buffer need not be mapped until it is touched.
   Buffer buffer(uint64_t address, uint64_t size) const;
 

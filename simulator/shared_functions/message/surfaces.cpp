@@ -51,6 +51,15 @@ void check_alignment(const Surface& surface, const hw::Traits& traits) {
   }
 }
 
+/// Faults on a tiled image in memory that the GPU snoops (the Broxton manual, volume 2c, "Tile
+/// Mode"). With a shared cache, nothing is snooped.
+void check_memory(const Surface& surface, const hw::Traits& traits, const Memory& memory) {
+  if (traits.llc || !surface.is_image() || surface.image.layout.shape.tiling == hw::Tiling::Linear)
+    return;
+  if (memory.is_snooped(surface.image.address))
+    fail("a tiled surface must not lie in snooped memory (pedantic)");
+}
+
 Surface decode_surface(hw::Gen gen, const hw::cmd::View& view, const Memory& memory) {
   Surface surface{.type = view.get<SurfaceType>(state::kType)};
   if (surface.type == SurfaceType::Null) return surface;
@@ -138,6 +147,7 @@ const Surface& Surfaces::at(uint64_t address) {
   if (dispatch_.options.pedantic) {
     check_selects(surface, traits_);
     check_alignment(surface, traits_);
+    check_memory(surface, traits_, memory_);
   }
   return by_address_[address] = surface;
 }

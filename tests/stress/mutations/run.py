@@ -36,9 +36,8 @@ RANDOM_SHADERS = 1080
 # By GENVK_DEBUG.
 DRIVER_TESTS = {"": "-Host*:Batch*:Hang.*:Long*:ShortJob.*:Suspend.*:Isolation.*",
                 "batch": "Batch*"}
-# No code can be taken out for these. No reply is ever put in r127, which holds the thread's header,
-# and the second only says how strict the simulator may be.
-NEED_NO_CODE = {"overlapping_send_avoids_r127", "mesa_skips_empty_walkers"}
+# No code can be taken out for this: no reply is ever put in r127, which holds the thread's header.
+NEED_NO_CODE = {"overlapping_send_avoids_r127"}
 
 
 def planted(fault):

@@ -197,7 +197,8 @@ class Scripts(CommandTest):
         for gpu in ("ivb", "hsw", "bdw", "skl"):
             output = self.call(GENSIM, "--gpu", gpu, "--pedantic", "--", GENVK, "run", *self.files,
                                env={"GENVK_DEBUG": "check"})
-            self.assertIn(f"{len(self.files)} passed", output)
+            # Only Gen9 has atomics of 64 bits.
+            self.assertIn(f"{len(self.files) - (gpu != 'skl')} passed, 0 failed", output)
 
     def test_lavapipe_agrees_wherever_it_has_the_features(self):
         output = self.genvk("run", *LAVAPIPE, "--validate", *self.files)

@@ -10,11 +10,18 @@ Each file in entries/ covers one place where Intel or another driver keeps its w
   source = "where in that place"
   gpus = "ivb byt hsw bdw chv skl bxt, or all"
   rule = "the rule, in our own words"
-  obeyed = "how"  # or: cannot_occur = "why", kernel = "what it does", open = "what lacks"
+  obeyed = "how"  # or another verdict
   evidence = ["trait else_may_skip_endif", "test Errata.ElseJoinsAtANop"]
 
+The other verdicts are:
+
+  cannot_occur  why we never meet the rule
+  kernel        what Linux does about it
+  disputed      which source contradicts the rule, and which driver breaks it as we do
+  open          what lacks: the rule or its remedy is not known, or we break it alone
+
 `obeyed` and `cannot_occur` need evidence. EVIDENCE below says what each kind of it claims. The
-evidence of an `open` entry is the selftest's probe for it.
+evidence of a `disputed` or `open` entry is the selftest's step for it.
 """
 
 import argparse
@@ -28,7 +35,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
 GPUS = {"ivb", "byt", "hsw", "bdw", "chv", "skl", "bxt", "kbl", "glk", "cfl"}
-VERDICTS = ("obeyed", "cannot_occur", "kernel", "open")
+VERDICTS = ("obeyed", "cannot_occur", "kernel", "disputed", "open")
 DRIVER = ("abi", "gen_ir", "spirv_frontend", "codegen", "device", "icd")
 
 
