@@ -64,6 +64,9 @@ TEST(Cautions, OfSomeGpus) {
                  "mad (8|M0) r2.0<1>:hf r3.0<2;1>:hf r4.0<2;1>:hf r6.0<1>:hf");
   EXPECT_EQ(caution(parse(kScalarFactor), kCherryview), "");
 
+  expect_caution("words-to-floats", kIvyBridge,
+                 "mov (16|M0) r2.0<1>:f r4.0<8;8,1>:uw",
+                 "mov (16|M0) r2.0<1>:d r4.0<8;8,1>:uw");
   expect_caution("mach-width", kHaswell,
                  "mach (1|M0) r2.0<1>:d r4.0<0;1,0>:d r6.0<0;1,0>:d {AccWrEn}",
                  "mach (8|M0) r2.0<1>:d r4.0<0;1,0>:d r6.0<0;1,0>:d {AccWrEn}");
