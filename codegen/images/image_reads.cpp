@@ -148,6 +148,7 @@ class ReadLowering {
     if (!view) throw ir::CompileError("an image's format is not supported");
     if (view->is_window()) {
       const bool may_change = (function_[read].flags & ir::kVolatile) != 0 ||
+                              !shader_.has_distinct_bindings ||
                               std::ranges::binary_search(written_, binding_of(read));
       return may_change ? read_dwords(read, word, format->bytes) : read_through_sampler(read);
     }
