@@ -51,7 +51,8 @@ void Timeline::pipe_control(const cmd::View& command) {
 
 void Timeline::finish_batch() {
   flush_data();
-  now_ = drained();
+  now_ = drained() + parameters_.submission_cycles;
+  ++finished_batches_;
   memory_system_.invalidate_l3();
   memory_system_.invalidate_textures();
   memory_system_.invalidate_instructions();
@@ -60,6 +61,7 @@ void Timeline::finish_batch() {
 /// A walker that overlaps others ends no sooner than it would alone, and no sooner than each unit
 /// has done the work of them all. The next command comes when its last thread is dispatched.
 void Timeline::schedule(Report& report) {
+  report.batch = finished_batches_;
   report.start = now_;
   report.end = std::max(drained_, report.start + report.cycles);
   const auto queue = [&](double& done, double work) {

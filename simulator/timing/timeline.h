@@ -9,7 +9,8 @@
 
 namespace genvk::sim::timing {
 
-/// Time passes only while the GPU works. All but `timestamp` belong to the engine's thread.
+/// Time passes only while the GPU works or a batch is submitted. All but `timestamp` belong to the
+/// engine's thread.
 class Timeline {
  public:
   explicit Timeline(const hw::Gpu& gpu, double latency_scale = 1);
@@ -22,7 +23,8 @@ class Timeline {
   void charge(const hw::cmd::View& command);
   /// Runs a walker, which overlaps those before it unless something has stalled.
   TimedResult run(const AddressSpace& memory, const Dispatch& dispatch);
-  /// Between batches, the kernel stalls, and flushes and invalidates the GPU's caches.
+  /// Between batches, the kernel stalls, flushes and invalidates the GPU's caches, and takes time
+  /// to submit the next batch.
   void finish_batch();
 
   /// `now` is the command streamer's current cycle. `drained` is the cycle when all the work that
@@ -44,6 +46,7 @@ class Timeline {
   Cycle memory_clock_ = 0;
   std::atomic<Cycle> now_ = 0;
   Cycle drained_ = 0;
+  uint64_t finished_batches_ = 0;
   /// When each kind of unit, and the thread slots, would be done with the walkers so far.
   Table<Unit, double> units_done_{};
   double slots_done_ = 0;

@@ -54,6 +54,13 @@ constexpr L3 kBdwL3{four_per_full_slice, 128, 64, 32};
 constexpr L3 kSklL3{four_per_full_slice, 128, 64, 64};
 constexpr L3 kAtomL3{two_banks, 128, 64, 64};
 
+/// The microseconds from the end of a batch until the kernel has started the next, as i915 quotes
+/// them from its test gem_exec_nop: under 1 with a ring buffer, and with execlists about 10 on the
+/// big cores and 40 on the low-power ones.
+constexpr unsigned kRingSubmission = 1;
+constexpr unsigned kCoreSubmission = 10;
+constexpr unsigned kAtomSubmission = 40;
+
 /// A PCI id fixes neither the clock nor the memory, so one typical machine represents each family.
 struct Machine {
   std::string_view family;  ///< As in `hw::Gpu::name`.
@@ -61,15 +68,20 @@ struct Machine {
   unsigned megatransfers;  ///< The memory's millions of transfers a second, on two 64-bit channels.
   Microarchitecture core;
   L3 l3;
+  unsigned submission_microseconds;
 };
 
 /// Ivy Bridge is an HD 4000, Haswell an HD 4600, and Skylake and its successors a UHD 620.
-constexpr Machine kMachines[] = {
-    {"ivb", 1150, 1600, kIvbCore, kIvbL3}, {"byt", 750, 1333, kIvbCore, kIvbL3},
-    {"hsw", 1200, 1600, kHswCore, kIvbL3}, {"bdw", 1000, 1600, kBdwCore, kBdwL3},
-    {"chv", 600, 1600, kChvCore, kAtomL3}, {"skl", 1150, 2400, kSklCore, kSklL3},
-    {"kbl", 1150, 2400, kSklCore, kSklL3}, {"cfl", 1150, 2400, kSklCore, kSklL3},
-    {"bxt", 750, 1866, kBxtCore, kAtomL3}, {"glk", 750, 2400, kBxtCore, kAtomL3}};
+constexpr Machine kMachines[] = {{"ivb", 1150, 1600, kIvbCore, kIvbL3, kRingSubmission},
+                                 {"byt", 750, 1333, kIvbCore, kIvbL3, kRingSubmission},
+                                 {"hsw", 1200, 1600, kHswCore, kIvbL3, kRingSubmission},
+                                 {"bdw", 1000, 1600, kBdwCore, kBdwL3, kCoreSubmission},
+                                 {"chv", 600, 1600, kChvCore, kAtomL3, kAtomSubmission},
+                                 {"skl", 1150, 2400, kSklCore, kSklL3, kCoreSubmission},
+                                 {"kbl", 1150, 2400, kSklCore, kSklL3, kCoreSubmission},
+                                 {"cfl", 1150, 2400, kSklCore, kSklL3, kCoreSubmission},
+                                 {"bxt", 750, 1866, kBxtCore, kAtomL3, kAtomSubmission},
+                                 {"glk", 750, 2400, kBxtCore, kAtomL3, kAtomSubmission}};
 constexpr unsigned kMemoryBusBytes = 16;
 /// The only fitted constant: the share of the bus that clpeak reaches on the HD 4600 and UHD 620.
 constexpr double kMemoryEfficiency = 0.8;
@@ -105,7 +117,8 @@ Parameters parameters_of(const hw::Gpu& gpu, double latency_scale) {
               gpu.topology.slices == 1 ? l3.one_slice_ring_write_bytes : l3.ring_write_bytes,
           .memory_bytes_per_cycle =
               kMemoryEfficiency * kMemoryBusBytes * machine->megatransfers / machine->megahertz,
-          .latency = scaled(latency_scale)};
+          .latency = scaled(latency_scale),
+          .submission_cycles = Cycle{machine->submission_microseconds} * machine->megahertz};
 }
 
 }  // namespace genvk::sim::timing

@@ -9,6 +9,10 @@
 //                   miss, which the legacy ones do not.
 //   brw             Timings that Intel measured with tm0, as Mesa's compiler records them.
 //   Guide           Intel's OpenCL Developer Guide for Intel Processor Graphics, 2019.
+//   ICC             Intel C++ Compiler 16.0 User and Reference Guide, "Memory Access
+//                   Considerations" for Intel Graphics Technology.
+//   Beignet         Its optimization guide, docs/optimization-guide.mdwn.
+//   i915            Linux's drivers/gpu/drm/i915/gt/intel_rc6.c, gen9_rc6_enable.
 #pragma once
 
 #include <cstdint>
@@ -94,6 +98,8 @@ struct Parameters {
   double memory_bytes_per_cycle = 0;
 
   Latencies latency;
+  /// How long the GPU idles between two batches, while the kernel submits the second.
+  Cycle submission_cycles = 0;
 
   unsigned eus() const { return subslices * eus_per_subslice; }
   unsigned threads() const { return eus() * threads_per_eu; }

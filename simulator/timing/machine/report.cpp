@@ -47,12 +47,13 @@ std::string_view Report::limit() const {
 
 std::string to_json_members(const Report& report, const Parameters& machine) {
   return fmt::format(
-      R"("cycles":{},"seconds":{:.9f},"start_cycle":{},"end_cycle":{},"limit":"{}","busy":{},)"
+      R"("cycles":{},"seconds":{:.9f},"start_cycle":{},"end_cycle":{},"batch":{},)"
+      R"("limit":"{}","busy":{},)"
       R"("occupancy":{:.3f},"waits":{},"stalls":{},"flops":{},"l3_hits":{},"l3_misses":{},)"
       R"("memory_read_bytes":{},"memory_written_bytes":{},"bank_conflict_cycles":{},)"
       R"("peak_flops_per_cycle":{},"peak_bytes_per_cycle":{:.3f})",
       report.cycles, report.cycles / (1e6 * machine.megahertz), report.start, report.end,
-      report.limit(), shares(kUnitNames, report.busy, report.cycles),
+      report.batch, report.limit(), shares(kUnitNames, report.busy, report.cycles),
       share(report.thread_cycles, report.cycles * machine.threads()),
       shares(kWaitNames, report.waits, report.thread_cycles), list_stalls(report), report.flops,
       report.memory.l3_hits, report.memory.l3_misses, report.memory.read_bytes,

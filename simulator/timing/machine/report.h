@@ -70,6 +70,7 @@ struct Report {
   /// Its first and last cycle on the GPU's timeline, where it may overlap other dispatches.
   Cycle start = 0;
   Cycle end = 0;
+  uint64_t batch = 0;  ///< How many batches ended before it.
 
   Table<Unit, double> busy{};  ///< Cycles, as the mean over all units of the kind.
   /// These three are summed over threads.

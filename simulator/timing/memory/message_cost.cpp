@@ -47,6 +47,29 @@ unsigned append_lines(std::span<const ByteRange> touched, std::vector<uint64_t>&
   return lines.size() - first;
 }
 
+bool is_byte_scattered(const hw::Message& message) {
+  using enum MessageKind;
+  switch (message.kind) {
+    case ByteScatteredRead:
+    case ByteScatteredWrite: return true;
+    case A64ScatteredRead:
+    case A64ScatteredWrite: return message.element_bytes == 1;
+    default: return false;
+  }
+}
+
+/// The requests of a byte scattered message to global memory. Only gathers and scatters of dwords
+/// cost no more than their lines (ICC), and those of bytes and words are much slower, except in
+/// shared memory (Beignet). Neither gives a rate, so this is the mildest rule that fits both: lanes
+/// share a request only if they start in the same dword.
+unsigned byte_requests(std::span<const ByteRange> touched) {
+  const auto dword_of = [](const ByteRange& touch) { return touch.address / 4; };
+  unsigned requests = 0;
+  for (auto touch = touched.begin(); touch != touched.end(); ++touch)
+    requests += std::ranges::find(touched.begin(), touch, dword_of(*touch), dword_of) == touch;
+  return requests;
+}
+
 /// The cycles that the busiest bank takes, and those that as many dwords take without a conflict.
 /// Guide, "Kernel Memory Access Optimization Summary": reads of one dword share a cycle, and
 /// writes never do.
@@ -103,6 +126,7 @@ MessageCost cost_of(const eu::Request& request, uint32_t lanes, std::span<const 
   } else {
     cost.lines = append_lines(touched, lines);
     cycles = std::max(cycles, cost.lines);
+    if (is_byte_scattered(message)) cycles = std::max(cycles, byte_requests(touched));
   }
   if (direction == Route::Atomic)
     cycles = std::max(cycles, atomic_cycles(message, touched, parameters));

@@ -149,6 +149,19 @@ TEST(Timeline, AFlushTakesTimeThatOnlyAStallWaitsFor) {
   EXPECT_GT(gpu.timeline.now(), 2048);
 }
 
+TEST(Timeline, TheGpuIdlesWhileTheKernelSubmitsABatch) {
+  for (const auto& [name, microseconds] : {std::pair{"hsw", 1}, {"skl", 10}, {"bxt", 40}}) {
+    TimedGpu gpu(name);
+    pipe_control(gpu, pc::kDataCacheFlush);
+    const Cycle flush = gpu.timeline.drained() - gpu.timeline.now();
+    const Cycle end = gpu.timeline.drained();
+    gpu.timeline.finish_batch();
+    const timing::Report& next = gpu.time({kLongWait});
+    EXPECT_EQ(next.start - end - flush, microseconds * gpu.timeline.parameters().megahertz);
+    EXPECT_EQ(next.batch, 1);
+  }
+}
+
 TEST(Timeline, TimestampsTickAtTheGpusRate) {
   EXPECT_EQ(TimedGpu("skl").timeline.timestamp(1'150'000'000), 12'000'000);
   EXPECT_EQ(TimedGpu("hsw").timeline.timestamp(1'200'000'000), 12'500'000);

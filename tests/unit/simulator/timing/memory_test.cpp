@@ -31,6 +31,15 @@ TEST(DataPort, AMessageTakesACycleForEachLineThatItTouches) {
   EXPECT_DOUBLE_EQ(port_cycles({.channels = 0xf}, 256), 8);
 }
 
+TEST(DataPort, AByteScatteredMessageTakesACycleForEachDwordExceptInSharedMemory) {
+  for (const MessageKind kind : {MessageKind::ByteScatteredRead, MessageKind::ByteScatteredWrite}) {
+    EXPECT_DOUBLE_EQ(port_cycles({.kind = kind}, 1), 2);
+    EXPECT_DOUBLE_EQ(port_cycles({.kind = kind, .count = 2}, 2), 4);
+    EXPECT_DOUBLE_EQ(port_cycles({.kind = kind}, 4), 8);
+    EXPECT_DOUBLE_EQ(port_cycles({.kind = kind, .surface = hw::kSharedLocalMemory}, 4), 1);
+  }
+}
+
 TEST(DataPort, ABlockIsCheaperThanTheSameDataForEveryLane) {
   EXPECT_DOUBLE_EQ(port_cycles({.channels = 0xf}, 0), 2);
   EXPECT_DOUBLE_EQ(port_cycles({.kind = MessageKind::OwordBlockRead, .count = 1}, 0), 1);
