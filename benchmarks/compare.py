@@ -10,6 +10,7 @@ from pathlib import Path
 
 import documents
 import plot
+from manifests import user_cache
 from measure import BenchmarkError, Skip
 from sections import cycles
 from sections.compile_time import REPEATS_PER_ROUND, compile_time
@@ -18,9 +19,10 @@ from sections.scaling import scaling
 from sections.scripts import compare_scripts
 from sections.simulator_speed import simulator_speed
 from session import Session
-from suites import BENCH_FOLDER, ROOT
+from suites import BENCH_FOLDER, ROOT, Targets
 
-SUITES = ("skl", "hsw", "large", "clspv", "prompt", "generation", "vkfft", "ggml")
+SUITES = ("skl", "hsw", "bench2-skl", "bench2-hsw", "large", "clspv", "prompt", "generation",
+          "vkfft", "ggml")
 SECTIONS: dict[str, Callable[[Session], None]] = {
     **{name: partial(cycles.compare_suite, name=name) for name in SUITES},
     "latency": lambda _: None,  # It adds rows to the suites that are chosen.
@@ -48,20 +50,20 @@ def parse_arguments() -> argparse.Namespace:
         help=f"turns of {REPEATS_PER_ROUND} compiles for each driver (default: 5)")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)),
         help="modelled runs at a time (default: one for each core)")
-    add("--fresh", action="store_true", help="model Mesa's code again, though an earlier run did")
+    add("--fresh", action="store_true", help="model every kernel again, though an earlier run did")
     add("--docs", type=Path, nargs="?", const=ROOT / "docs", metavar="FOLDER",
-        help="a fresh run that rewrites the tables and the plot in the docs")
+        help="a run that rewrites the tables and the plot in the docs")
     add("--baseline", type=Path, metavar="FILE",
         help="show the change from the cycles in this file, and add those that it lacks")
     add("--debug", metavar="WORDS", help="GENVK_DEBUG for our driver")
-    add("--plot", type=Path, metavar="FILE", help="the SVG (default: cycles.svg in --work)")
+    add("--plot", type=Path, metavar="FILE", help="the SVG (default: cycles.svg in the build)")
     add("--driver", type=Path, metavar="MANIFEST", help="in place of genvk")
     add("--reference", type=Path, metavar="MANIFEST", help="in place of Mesa")
     add("--no-backports", action="store_true", help="compare with the installed Mesa alone")
     add("--build", type=Path, default=ROOT / "build", metavar="FOLDER")
     add("--gensim", type=Path, metavar="PROGRAM", help="in place of the build's simulator")
-    add("--work", type=Path, metavar="FOLDER",
-        help="for inputs and Mesa's results (default: benchmarks/work in the build)")
+    add("--work", type=Path, default=user_cache() / "benchmarks", metavar="FOLDER",
+        help="for inputs and stored results (default: %(default)s)")
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.jobs) < 1:
         parser.error("--rounds and --jobs must be at least 1")
@@ -74,7 +76,6 @@ def parse_arguments() -> argparse.Namespace:
             parser.error("--docs has its own scripts and GPUs, so give it no PATH or --gpu")
         if not (arguments.docs / documents.METHOD).is_file():
             parser.error(f"--docs: {arguments.docs} has no {documents.METHOD}")
-        arguments.fresh = True
     arguments.sections = arguments.sections or DEFAULT_SECTIONS
     return arguments
 
@@ -96,8 +97,9 @@ def run_sections(session: Session) -> None:
     if session.options.docs:
         documents.write(session.options.docs, report)
     if report.ratios:
-        path = session.options.plot or (session.options.docs or session.work) / "cycles.svg"
-        path.write_text(plot.draw(report.ratios, cycles.MAX_MEAN_RATIO))
+        options = session.options
+        path = options.plot or (options.docs or options.build) / "cycles.svg"
+        path.write_text(plot.draw(report.ratios, Targets().mean))
         print(f"The plot is {path}", file=sys.stderr)
 
 

@@ -1,12 +1,8 @@
 """The work of a kernel on one driver: what it executes, and its modelled cycles."""
 
-import hashlib
-import json
-import os
 from collections import Counter
-from dataclasses import asdict, dataclass, field
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from measure import Dispatch, Driver
 from suites import Kernel, Replay
@@ -57,11 +53,6 @@ class Counts:
         self.last_dispatch = dispatch
 
 
-@cache
-def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
 def simulator_options(latency_scale: float) -> list[str]:
     return ["--jobs", "1", "--timing", "--latency-scale", str(latency_scale)]
 
@@ -83,49 +74,11 @@ def run(driver: Driver, replay: Replay, latency_scale: float,
     return Run(dispatches=[each for each, counts in zip(dispatches, replay.measured) if counts])
 
 
-def cache_key(driver: Driver, replay: Replay, latency_scale: float) -> str:
-    """The model is deterministic, so the programs, inputs and options of a run decide a result."""
-    programs = [driver.gensim, driver.gensim.parents[1] / "lib/libgensim.so", driver.library,
-                driver.build / "bin/genvk"]
-    # A script names its shaders and its data by paths from its own folder.
-    words = sorted(set(replay.script.read_text(errors="replace").replace('"', " ").split()))
-    inputs = [path for word in words if os.path.isfile(path := replay.script.parent / word)]
-    parts = [[digest(path) for path in (*programs, replay.script, *inputs)], driver.gpu,
-             driver.environment, simulator_options(latency_scale), replay.measured,
-             replay.run_options]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-@dataclass
-class Store:
-    """Keeps the results of reference drivers between runs."""
-
-    folder: Path
-    # Whether to ignore the stored results, and measure again.
-    is_fresh: bool
-    reused: set[Path] = field(default_factory=set)
-
-    def run(self, driver: Driver, replay: Replay, latency_scale: float) -> Run:
-        entry = self.folder / f"{cache_key(driver, replay, latency_scale)}.json"
-        if entry.exists() and not self.is_fresh:
-            self.reused.add(entry)
-            return Run(**json.loads(entry.read_text()))
-        self.folder.mkdir(parents=True, exist_ok=True)
-        # Many replays share a pipeline, and here nothing times Mesa's compiler.
-        result = run(driver, replay, latency_scale, {"MESA_SHADER_CACHE_DISABLE": "false",
-                                                     "MESA_SHADER_CACHE_DIR": str(self.folder)})
-        if not result.failed:
-            draft = entry.with_suffix(f".{os.getpid()}.{id(result)}")
-            draft.write_text(json.dumps(asdict(result)))
-            draft.replace(entry)
-        return result
-
-
-def count(driver: Driver, kernel: Kernel, latency_scale: float, store: Store | None) -> Counts:
+def count(driver: Driver, kernel: Kernel, latency_scale: float,
+          runner: Callable[[Driver, Replay, float], Run] = run) -> Counts:
     counts = Counts()
     for replay in kernel.replays:
-        result = (store.run(driver, replay, latency_scale) if store
-                  else run(driver, replay, latency_scale))
+        result = runner(driver, replay, latency_scale)
         if not result.dispatches:
             return Counts(result.skipped, result.failed)
         for dispatch in result.dispatches:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Skip
-from suites import BENCH_FOLDER, Suite, bench_kernel
+from suites import BENCH_FOLDER, Suite, Targets, bench_kernel
 
 LAVAPIPE = "lvp"
 SAMPLES = 256
@@ -102,4 +102,5 @@ def large(folder: Path, genvk: Path) -> Suite:
             script.write_text(text + expectations(draft, form, genvk))
             draft.unlink()
         kernels.append(bench_kernel(script))
-    return Suite("Bench kernels that fill the GPU", "skl", kernels)
+    return Suite("Bench kernels that fill the GPU", "skl", kernels,
+                 targets=Targets(worst=1.05, scaled=None))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from manifests import system_manifest
 from measure import BenchmarkError, Driver, Skip
+from store import Store
 
 # Mesa has two drivers for these GPUs, and each lists only its own.
 LIBRARIES = {"anv": "intel", "hasvk": "intel_hasvk"}
@@ -55,14 +56,11 @@ def unpack_backports(destination: Path) -> None:
         shutil.move(work / "root", destination)
 
 
-def first_that_runs(drivers: list[Driver]) -> Driver:
-    reason = ""
+def first_that_runs(drivers: list[Driver], store: Store) -> Driver:
+    reason = "none is installed"
     for driver in drivers:
-        try:
-            driver.run_timer("compile_time", "1")
+        if driver.manifest.exists() and not (reason := store.probe(driver)):
             return driver
-        except BenchmarkError as error:
-            reason = str(error)
     raise BenchmarkError(f"no Mesa driver runs on {drivers[0].gpu}: {reason}")
 
 
@@ -80,18 +78,18 @@ def in_place_of(ours: Driver, name: str, manifest: Path, libraries: Path | None 
     return replace(driver, name=f"{name} {version}".strip())
 
 
-def find_debian_mesa(ours: Driver) -> Driver:
+def find_debian_mesa(ours: Driver, store: Store) -> Driver:
     return first_that_runs([in_place_of(ours, name, system_manifest(library))
-                            for name, library in LIBRARIES.items()])
+                            for name, library in LIBRARIES.items()], store)
 
 
-def find_backported_mesa(ours: Driver, root: Path) -> Driver:
+def find_backported_mesa(ours: Driver, root: Path, store: Store) -> Driver:
     try:
         if not root.exists():
             print(f"Unpacking Mesa from {BACKPORTS} into {root}", file=sys.stderr)
             unpack_backports(root)
         return first_that_runs([
             in_place_of(ours, name, root / f"{library}.json", root / LIBRARY_FOLDER)
-            for name, library in LIBRARIES.items()])
+            for name, library in LIBRARIES.items()], store)
     except (BenchmarkError, OSError) as error:
         raise Skip(str(error)) from error

@@ -8,11 +8,12 @@ from fnmatch import fnmatch
 
 import suites
 from captures import Programs
-from counts import Counts, Store, count
+from counts import Counts, count
 from large_forms import large
 from measure import Driver, Skip
 from mesa import find_backported_mesa, find_debian_mesa
 from report import Report
+from store import Store
 from suites import Suite
 
 
@@ -35,8 +36,8 @@ class Session:
     def __init__(self, options: Namespace) -> None:
         self.options = options
         self.report = Report()
-        self.work = (options.work or options.build / "benchmarks/work").resolve()
-        self.store = Store(self.work / "cache", options.fresh)
+        self.work = options.work.resolve()
+        self.store = Store(self.work / "results", options.fresh)
         self._references: dict[str, list[Driver]] = {}
         self._suites: dict[str, Suite] = {}
         self._comparisons: dict[tuple[str, float], list[Comparison]] = {}
@@ -57,10 +58,10 @@ class Session:
         if self.options.reference:
             return [replace(ours, name="reference", manifest=self.options.reference.resolve(),
                             environment=())]
-        drivers = [find_debian_mesa(ours)]
+        drivers = [find_debian_mesa(ours, self.store)]
         if not self.options.no_backports:
             try:
-                drivers.append(find_backported_mesa(ours, self.work / "mesa-backports"))
+                drivers.append(find_backported_mesa(ours, self.work / "mesa-backports", self.store))
             except Skip as reason:
                 self.report.skip(f"Mesa from backports, on {ours.gpu}", str(reason))
         return drivers
@@ -71,6 +72,8 @@ class Session:
             programs = Programs(replace(ours, environment=()), self.work / "captures")
             makers: dict[str, Callable[[], Suite]] = {
                 "skl": lambda: suites.bench("skl"), "hsw": lambda: suites.bench("hsw"),
+                "bench2-skl": lambda: suites.bench2("skl", 0.85),
+                "bench2-hsw": lambda: suites.bench2("hsw", 0.88),
                 "large": lambda: large(self.work / "large", ours.build / "bin/genvk"),
                 "clspv": suites.clspv, "prompt": programs.llama_prompt,
                 "generation": programs.llama_generation, "vkfft": programs.vkfft,
@@ -94,7 +97,7 @@ class Session:
         ours, references = self.ours(suite.gpu), self.references(suite.gpu)
         with ThreadPoolExecutor(self.options.jobs) as pool:
             pending = [{driver.name: pool.submit(count, driver, kernel, latency_scale,
-                                                 None if driver is ours else self.store)
+                                                 self.store.run)
                         for driver in (ours, *references)} for kernel in suite.kernels]
         comparisons = []
         for kernel, futures in zip(suite.kernels, pending):

@@ -24,6 +24,16 @@ class Kernel:
     replays: list[Replay]
 
 
+@dataclass(frozen=True)
+class Targets:
+    """The most that our cycles may be of the better Mesa's."""
+
+    mean: float = 0.85
+    worst: float | None = None
+    # The mean with latencies halved and doubled must be under this. None leaves those runs out.
+    scaled: float | None = 1
+
+
 @dataclass
 class Suite:
     title: str
@@ -31,6 +41,7 @@ class Suite:
     kernels: list[Kernel]
     # Its kernels are one step of a program, so the sum of their cycles means something.
     is_one_step: bool = False
+    targets: Targets = Targets()
 
 
 def runs_of(script: Path) -> list[str]:
@@ -43,9 +54,18 @@ def bench_kernel(script: Path) -> Kernel:
     return Kernel(script.stem, [Replay(script, measured)])
 
 
+def bench_kernels(folder: Path) -> list[Kernel]:
+    return [bench_kernel(script) for script in sorted(folder.glob("*.amber"))]
+
+
 def bench(gpu: str) -> Suite:
-    scripts = sorted(BENCH_FOLDER.glob("*.amber"))
-    return Suite(f"Bench kernels on {gpu}", gpu, [bench_kernel(script) for script in scripts])
+    return Suite(f"Bench kernels on {gpu}", gpu, bench_kernels(BENCH_FOLDER),
+                 targets=Targets(worst=1.05))
+
+
+def bench2(gpu: str, max_mean: float) -> Suite:
+    return Suite(f"bench2 on {gpu}", gpu, bench_kernels(ROOT / "tests/cases/bench2"),
+                 targets=Targets(max_mean, 1.03, 0.95))
 
 
 def clspv() -> Suite:

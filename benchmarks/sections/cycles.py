@@ -2,14 +2,14 @@
 
 import json
 from operator import attrgetter
-from statistics import geometric_mean
+from pathlib import Path
+from statistics import geometric_mean, median
 
 import large_forms
 from session import Comparison, Session
 from suites import Suite
 
-MAX_MEAN_RATIO = 0.85
-MAX_BENCH_RATIO = 1.05
+MAX_SLOWDOWN = 0.02
 LATENCY_SCALES = {"halved": 0.5, "doubled": 2}
 FLOPS_PER_PAIR = 19
 
@@ -31,29 +31,30 @@ def row_of(comparison: Comparison, references: list[str]) -> list[str]:
             f"{ours.limit} / {best.limit}"]
 
 
-def add_changes(session: Session, title: str, comparisons: list[Comparison],
-                rows: list[list[str]]) -> None:
-    """Adds a column of changes from --baseline, and adds new kernels to that file."""
-    path = session.options.baseline
+def changes_from(path: Path, title: str, comparisons: list[Comparison]) -> list[float]:
+    """Each kernel's cycles over those in the --baseline file, which gains the kernels it lacks."""
     saved = json.loads(path.read_text()) if path.exists() else {}
+    known = len(saved)
     changes = [each.ours.cycles / saved.setdefault(f"{title}: {each.name}", each.ours.cycles)
                for each in comparisons]
-    path.write_text(json.dumps(saved, indent=1))
-    cells = [f"{change - 1:+.1%}" if change != 1 else ""
-             for change in (*changes, geometric_mean(changes))]
-    for row, cell in zip(rows, ["Change", *cells], strict=True):
-        row.append(cell)
+    if len(saved) != known:
+        path.write_text(json.dumps(saved, indent=1))
+    return changes
 
 
-def print_kernels(session: Session, suite: Suite, comparisons: list[Comparison]) -> None:
+def print_kernels(session: Session, suite: Suite, comparisons: list[Comparison],
+                  changes: list[float]) -> None:
     references = [driver.name for driver in session.references(suite.gpu)]
     rows = [["Kernel", session.ours(suite.gpu).name, *references, "Cycles", "Instructions", "Sends",
              "SIMD", "Scratch", "Limiting unit"],
             *(row_of(each, references) for each in comparisons),
             ["Geometric mean", "", *("" for _ in references),
              *(f"{ratio:.3f}" for ratio in mean_ratios(comparisons)), "", "", ""]]
-    if session.options.baseline:
-        add_changes(session, suite.title, comparisons, rows)
+    if changes:
+        cells = [f"{change - 1:+.1%}" if change != 1 else ""
+                 for change in (*changes, geometric_mean(changes))]
+        for row, cell in zip(rows, ["Change", *cells], strict=True):
+            row.append(cell)
     session.report.table(f"{suite.title}: modelled cycles, then ours over the better Mesa's", rows)
 
 
@@ -62,23 +63,29 @@ def compare_suite(session: Session, name: str) -> None:
     comparisons = session.compare(suite)
     if not comparisons:
         return
-    print_kernels(session, suite, comparisons)
+    baseline, targets = session.options.baseline, suite.targets
+    changes = changes_from(baseline, suite.title, comparisons) if baseline else []
+    print_kernels(session, suite, comparisons, changes)
     ratios = report.ratios[suite.title] = {each.name: each.ratio(CYCLES) for each in comparisons}
     cycles, instructions, sends = mean_ratios(comparisons)
-    report.at_most(f"{suite.title} ({len(ratios)} kernels): modelled cycles", cycles,
-                   MAX_MEAN_RATIO)
-    if name in ("skl", "hsw", "large"):
+    report.at_most(f"{suite.title} ({len(ratios)} kernels): modelled cycles", cycles, targets.mean)
+    if targets.worst:
         worst = max(ratios, key=ratios.__getitem__)
-        report.at_most(f"- the worst, {worst}", ratios[worst], MAX_BENCH_RATIO)
+        report.figure("- the median", f"{median(ratios.values()):.2f}")
+        report.at_most(f"- the worst, {worst}", ratios[worst], targets.worst)
+    if changes:
+        report.at_most("- change from the baseline", geometric_mean(changes) - 1, MAX_SLOWDOWN,
+                       "{:+.1%}")
     if suite.is_one_step:
         total = (sum(each.ours.cycles for each in comparisons)
                  / sum(each.best(CYCLES).cycles for each in comparisons))
-        report.at_most("- summed over its dispatches", total, MAX_MEAN_RATIO)
-    if "latency" in session.options.sections and name not in ("large", "ggml"):
+        report.at_most("- summed over its dispatches", total, targets.mean)
+    if "latency" in session.options.sections and targets.scaled:
         for change, scale in LATENCY_SCALES.items():
             if scaled := session.compare(suite, scale):
                 ratio = mean_ratios(scaled)[0]
-                report.target(f"- with latencies {change}", f"{ratio:.2f}", "under 1.00", ratio < 1)
+                report.target(f"- with latencies {change}", f"{ratio:.2f}",
+                              f"under {targets.scaled:.2f}", ratio < targets.scaled)
     report.at_most("- executed instructions", instructions, 1)
     report.at_most("- executed sends", sends, 1)
 

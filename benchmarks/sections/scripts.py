@@ -36,7 +36,7 @@ def result_of(driver: Driver, script: Path, timed: Compile) -> Result:
     if not timed.is_complete:
         return Result(0, Counts(timed.skipped, timed.failed))
     kernel = Kernel(script.stem, [Replay(script, tuple(timed.measured))])
-    return Result(timed.seconds, count(driver, kernel, 1, None))
+    return Result(timed.seconds, count(driver, kernel, 1))
 
 
 def mean_of(results: list[Result]) -> Result:

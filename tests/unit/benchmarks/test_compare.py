@@ -43,7 +43,8 @@ def compare(scripts, *options):
     with tempfile.TemporaryDirectory() as folder:
         for name, text in scripts.items():
             (Path(folder) / f"{name}.amber").write_text(text)
-        command = [sys.executable, COMPARE, "--build", os.environ["GENVK_BUILD"], "--rounds", "1"]
+        command = [sys.executable, COMPARE, "--build", os.environ["GENVK_BUILD"], "--rounds", "1",
+                   "--work", Path(folder) / "work"]
         return subprocess.run([*command, *options, folder], capture_output=True, text=True)
 
 

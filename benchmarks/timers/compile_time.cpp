@@ -15,7 +15,7 @@
 #include <span>
 
 #include "amber/parse/load.h"
-#include "benchmarks/thread_time.h"
+#include "benchmarks/timers/thread_time.h"
 #include "support/errors.h"
 #include "tools/client/runner.h"
 

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "amber/shader/glsl.h"
-#include "benchmarks/thread_time.h"
+#include "benchmarks/timers/thread_time.h"
 #include "support/errors.h"
 #include "tools/client/device.h"
 
