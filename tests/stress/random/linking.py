@@ -1,8 +1,13 @@
 """Links GLSL shaders into one SPIR-V module, which then has an entry point for each."""
 
+import struct
 import subprocess
 import tempfile
+from functools import lru_cache
 from pathlib import Path
+
+HEADER_BYTES = 20
+OP_ENTRY_POINT = 15
 
 # Entry points that no pipeline uses. Nothing that they declare may affect the others.
 BYSTANDERS = {
@@ -32,15 +37,33 @@ def tool(*command):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
 
 
+@lru_cache(maxsize=32)
+def compiled(stage, glsl, version):
+    """glslang takes a fifth of a second to start, and the bystanders never change."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, module = Path(folder, f"source.{stage}"), Path(folder, "module")
+        source.write_text(glsl)
+        tool("glslangValidator", "--target-env", f"spirv{version}", "-V", "-o", module, source)
+        return module.read_bytes()
+
+
+def renamed(module, name):
+    """The module with that name for its entry point, which is "main" in all GLSL."""
+    start = HEADER_BYTES
+    while (head := struct.unpack_from("<HH", module, start))[0] != OP_ENTRY_POINT:
+        start += 4 * head[1]
+    text = name.encode() + bytes(4 - len(name) % 4)
+    # The name follows the opcode, the stage and the function, and "main" fills two words.
+    return (module[:start] + struct.pack("<HH", OP_ENTRY_POINT, head[1] - 2 + len(text) // 4)
+            + module[start + 4:start + 12] + text + module[start + 20:])
+
+
 def link(entry_points, version):
-    """Takes the stage and the GLSL of each entry point by name, and gives lines of assembly."""
+    """Takes the module of each entry point by name, and gives lines of assembly."""
     with tempfile.TemporaryDirectory() as folder:
         modules = [Path(folder, f"{name}.spv") for name in entry_points]
-        for module, (name, (stage, glsl)) in zip(modules, entry_points.items()):
-            source = module.with_suffix(f".{stage}")
-            source.write_text(glsl)
-            tool("glslangValidator", "--target-env", f"spirv{version}", "-V", "-e", name,
-                 "--source-entrypoint", "main", "-o", module, source)
+        for path, (name, module) in zip(modules, entry_points.items()):
+            path.write_bytes(renamed(module, name))
         linked = Path(folder, "linked")
         tool("spirv-link", "--target-env", f"spv{version}", "-o", linked, *modules)
         lines = tool("spirv-dis", "--raw-id", "--no-header", "--no-indent", linked).splitlines()

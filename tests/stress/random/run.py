@@ -2,29 +2,34 @@
 """Runs random shaders, and compares their results with those of an independent evaluator.
 
 The seed picks the shader, and in turn the GPU, the SIMD width and whether spills are forced.
-A failing shader is saved as AmberScript; --reduce shrinks it first.
+--variants runs each shader on more GPUs, with and without forced spills, for a fraction of the cost
+of a new shader. A failing shader is saved as AmberScript; --reduce shrinks it first.
 """
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 from multiprocessing import Pool
 from pathlib import Path
 
 from generator import Generator
+from linking import tool
 from statements import walk
 
-BATCH = 40
+# Shaders that one process compiles to SPIR-V. glslang takes as long to start as to compile twenty.
+BATCH = 64
 # Far more instructions than a random shader runs, so that a miscompiled loop ends soon.
 BUDGET = 20_000_000
 GPUS = ["skl", "ivb", "hsw", "bdw", "chv", "bxt", "byt"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Configuration:
     width: int
     debug: str
@@ -35,32 +40,50 @@ def width_of(seed):
     return (8, 16, 32)[seed % 3]
 
 
-def configuration(seed, options):
+def configuration(seed, options, variant=0):
+    """A seed's variants have one width, and so one result, but other GPUs and other spills."""
     if options.driver:
         return Configuration(options.driver_width, "",
-                             (options.genvk, "run", "--driver", options.driver))
+                             (str(options.genvk), "run", "--driver", options.driver))
     width = width_of(seed)
-    debug = f"check,simd{width}" + (",spill" if seed // 3 % 3 == 0 else "")
-    run = (options.genvk, "run")
+    debug = f"check,simd{width}" + (",spill" if (seed // 3 + variant) % 3 == 0 else "")
+    run = (str(options.genvk), "run")
     if options.mutant:
         debug, run = debug.removeprefix("check,"), (*run, "--driver", options.mutant)
     gensim = (Path(options.genvk).with_name("gensim"), "--jobs", 1, "--budget", BUDGET,
-              "--gpu", options.gpu[seed // 9 % len(options.gpu)], "--seed", options.sim_seed,
-              "--pedantic")
+              "--gpu", options.gpu[(seed // 9 + variant) % len(options.gpu)],
+              "--seed", options.sim_seed, "--pedantic")
     return Configuration(width, debug, (*map(str, gensim), "--", *run))
 
 
-def run(shaders, how):
+def run_scripts(paths, how, *arguments):
     """What went wrong, or None."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{shader.seed}.amber") for shader in shaders]
-        for shader, path in zip(shaders, paths):
-            path.write_text(shader.script(how.width))
-        result = subprocess.run([*how.command, *paths], text=True,
-                                env={**os.environ, "GENVK_DEBUG": how.debug},
-                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    passed = result.returncode == 0 and f"{len(shaders)} passed, 0 failed" in result.stdout
+    result = subprocess.run([*how.command, *arguments, *paths], text=True,
+                            env={**os.environ, "GENVK_DEBUG": how.debug},
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    passed = result.returncode == 0 and f"{len(paths)} passed, 0 failed" in result.stdout
     return None if passed else result.stdout or f"exit status {result.returncode}"
+
+
+def run_alone(shader, how):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{shader.seed}.amber")
+        path.write_text(shader.script(how.width))
+        return run_scripts([path], how)
+
+
+def compile_to_spirv(shaders, folder, genvk):
+    """Compiles and validates them together. Gives each seed's files, by entry point."""
+    files, sources = defaultdict(dict), defaultdict(list)
+    for shader in shaders:
+        for entry, part in shader.parts().items():
+            source = folder / f"{shader.seed}_{entry}.comp"
+            source.write_text("\n".join(part.glsl()))
+            sources[shader.spirv_version].append(source)
+            files[shader.seed][entry] = source.with_suffix(f".{source.stem}.spv")
+    for version, its_sources in sources.items():
+        tool(genvk, "run", "--target-env", f"spv{version}", "--save-spirv", folder, *its_sources)
+    return files
 
 
 def shrink(shader, still_fails):
@@ -81,33 +104,55 @@ def shrink(shader, still_fails):
 
 def report(shader, how, options):
     """Whether the shader fails on its own."""
-    output = run([shader], how)
+    output = run_alone(shader, how)
     if output is None:
         return False
     for _ in range(2 if options.reduce else 0):
-        shrink(shader, lambda: run([shader], how) is not None)
+        shrink(shader, lambda: run_alone(shader, how) is not None)
     path = options.keep / f"random_{shader.seed}.amber"
     options.keep.mkdir(parents=True, exist_ok=True)
     path.write_text(shader.script(how.width))
     print(f"GENVK_DEBUG={how.debug} {' '.join(map(str, how.command))} {path}")
-    print(run([shader], how)[:600], flush=True)
+    print(run_alone(shader, how)[:600], flush=True)
     return True
+
+
+def failures_among(shaders, folder, how, options):
+    """The seeds that fail. Only a linked module has not been validated yet."""
+    output = run_scripts([folder / f"{shader.seed}.amber" for shader in shaders], how,
+                         *([] if shaders[0].entry_points else ["--no-spirv-val"]))
+    if output is None:
+        return set()
+    suspects = [shader for shader in shaders if f"/{shader.seed}.amber (" not in output]
+    failures = {shader.seed for shader in suspects[:1 if options.stop_at_failure else None]
+                if report(shader, how, options)}
+    if not failures:
+        print(output, end="", flush=True)  # They fail only together.
+    return failures or {(suspects or shaders)[0].seed}
 
 
 def run_batch(batch):
     """How many shaders ran, and how many of them failed."""
-    seeds, how, options = batch
+    seeds, options = batch
+    # Generating makes many objects and few cycles, so one collection for each batch is enough.
+    gc.disable()
+    gc.collect()
     shaders = [Generator(seed, not options.only_32_bit, not options.no_clusters,
                          is_for_genvk=not options.driver).shader() for seed in seeds]
-    if (output := run(shaders, how)) is None:
-        return len(seeds), 0
-    suspects = [shader for shader in shaders if f"/{shader.seed}.amber (" not in output]
-    failures = sum(report(shader, how, options)
-                   for shader in suspects[:1 if options.stop_at_failure else None])
-    if failures == 0:
-        print(output, end="", flush=True)  # They fail only together.
-        failures = 1
-    return len(seeds), failures
+    failures = set()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        files = compile_to_spirv(shaders, folder, options.genvk)
+        for shader in shaders:
+            script = shader.script(configuration(shader.seed, options).width, files[shader.seed])
+            (folder / f"{shader.seed}.amber").write_text(script)
+        for variant in range(options.variants):
+            def kind(shader, variant=variant):
+                return configuration(shader.seed, options, variant), bool(shader.entry_points)
+            for (how, _), alike in groupby(sorted(shaders, key=kind), kind):
+                if not (failures and options.stop_at_failure):
+                    failures |= failures_among(list(alike), folder, how, options)
+    return len(seeds), len(failures)
 
 
 def main():
@@ -116,6 +161,7 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--gpu", nargs="+", default=GPUS)
+    parser.add_argument("--variants", type=int, default=1, help="runs of each shader")
     parser.add_argument("--sim-seed", type=int, default=1, help="gensim's --seed")
     parser.add_argument("--jobs", type=int, default=1, help="batches that run at once")
     parser.add_argument("--stop-at-failure", action="store_true")
@@ -129,11 +175,9 @@ def main():
     parser.add_argument("--keep", type=Path, default=Path("."), help="where failures are saved")
     options = parser.parse_args()
 
-    seeds = defaultdict(list)
-    for seed in range(options.first, options.first + options.count):
-        seeds[configuration(seed, options)].append(seed)
-    batches = [(its_seeds[start:start + BATCH], how, options)
-               for how, its_seeds in seeds.items() for start in range(0, len(its_seeds), BATCH)]
+    seeds = sorted(range(options.first, options.first + options.count),
+                   key=lambda seed: configuration(seed, options))
+    batches = [(seeds[start:start + BATCH], options) for start in range(0, len(seeds), BATCH)]
     ran = failed = 0
     with Pool(options.jobs) as pool:
         for count, failures in pool.imap_unordered(run_batch, batches):

@@ -1,6 +1,7 @@
 """GLSL's scalar types, and expressions that can both print and evaluate themselves."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Callable
 
 
@@ -22,11 +23,15 @@ class Type:
         kind = "f" if self.float_bound else "i" if self.signed else "u"
         return self.name if width == 1 else f"{kind}{self.bits}vec{width}"
 
-    def wrap(self, value):
+    @cached_property
+    def wrap(self):
+        """The function that brings a value into the type. Evaluation calls nothing more often."""
+        mask, sign = (1 << self.bits) - 1, 1 << self.bits - 1
         if self.float_bound:
-            return int(value) if isinstance(value, bool) else value
-        value = int(value) & (1 << self.bits) - 1
-        return value - (value >> self.bits - 1 << self.bits) if self.signed else value
+            return lambda value: int(value) if value.__class__ is bool else value
+        if self.signed:
+            return lambda value: (int(value) + sign & mask) - sign
+        return lambda value: int(value) & mask
 
 
 BOOL = Type("bool", 1)

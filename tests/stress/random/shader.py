@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from linking import BYSTANDERS, link
+from linking import BYSTANDERS, compiled, link
 from operations import PRELUDE
 from regions import GROUPS, Shape
 from statements import Call, Invocation, Simple, indented, run_all, walk
@@ -79,13 +79,30 @@ class Shader:
             run_all(self.prologue + self.body, lanes)
         return memory
 
-    def module(self):
+    @property
+    def spirv_version(self):
+        return "1.4" if "laid_out" in self.entry_points else "1.3"
+
+    def parts(self):
+        """The shaders of its module that run, by entry point."""
+        return {name: shader for name, shader in (self.entry_points or {"main": self}).items()
+                if shader}
+
+    def module(self, files=None):
+        """`files` may give the SPIR-V of each of its parts, if that is compiled already."""
+        target = f"TARGET_ENV spv{self.spirv_version}"
+        if not self.entry_points and files:
+            return [f"SHADER compute test SPIRV-BIN {target} FILE {files['main']}"]
         if not self.entry_points:
-            return ["SHADER compute test GLSL TARGET_ENV spv1.3", *self.glsl(), "END"]
-        version = "1.4" if "laid_out" in self.entry_points else "1.3"
-        sources = {name: ("comp", "\n".join(shader.glsl())) if shader else BYSTANDERS[name]
-                   for name, shader in self.entry_points.items()}
-        return [f"SHADER compute test SPIRV-ASM TARGET_ENV spv{version}", *link(sources, version),
+            return [f"SHADER compute test GLSL {target}", *self.glsl(), "END"]
+
+        def module_of(name, shader):
+            if shader and files:
+                return files[name].read_bytes()
+            source = ("comp", "\n".join(shader.glsl())) if shader else BYSTANDERS[name]
+            return compiled(*source, self.spirv_version)
+        modules = {name: module_of(name, shader) for name, shader in self.entry_points.items()}
+        return [f"SHADER compute test SPIRV-ASM {target}", *link(modules, self.spirv_version),
                 "END"]
 
     def commands(self, entry, subgroup_size):
@@ -111,9 +128,9 @@ class Shader:
             *(f"EXPECT {entry}_{region.name} IDX 0 EQ {words(memory[region.name])}"
               for region in buffers.values() if region.is_written)]
 
-    def script(self, subgroup_size):
+    def script(self, subgroup_size, files=None):
         return "\n".join([
             "#!amber", f"# Random shader {self.seed}, for subgroups of {subgroup_size}.",
-            *(["DEVICE_FEATURE robustBufferAccess"] if self.is_robust else []), *self.module(),
-            *(line for entry, shader in (self.entry_points or {"main": self}).items() if shader
+            *(["DEVICE_FEATURE robustBufferAccess"] if self.is_robust else []), *self.module(files),
+            *(line for entry, shader in self.parts().items()
               for line in shader.commands(entry, subgroup_size)), ""])
