@@ -22,8 +22,8 @@ foreach(gpu ivb chv skl)
                        FAIL_REGULAR_EXPRESSION "FAILED")
   set_tests_properties(device.${gpu} device.hang.${gpu} PROPERTIES TIMEOUT 120)
 endforeach()
-# The smallest GPU of each generation that cannot preempt, which the model runs fastest. At the
-# tests' scale, starting a batch takes Cherryview most of the 2%, which leaves none for uneven work.
+# The smallest GPU of each generation that cannot preempt, which the model runs fastest. Uneven
+# work costs Cherryview more than the tests allow, since more of its threads idle at a batch's end.
 add_test(NAME device.slices.byt
          COMMAND gensim --gpu byt --timing -- ${program} --gtest_filter=Slices.*)
 add_test(NAME device.slices.chv

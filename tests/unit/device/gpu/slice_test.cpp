@@ -1,6 +1,7 @@
 // How long a job holds a GPU that cannot preempt, and what short batches cost. These tests need
 // `gensim --timing`. The heartbeat and the jobs are a tenth of their real length, while the cost of
 // starting a batch is whole. So that cost weighs ten times as much as it would on a real job.
+// Only the idle time between batches, which timestamps show, is counted at its real length.
 #include <fmt/format.h>
 
 #include <chrono>
@@ -75,6 +76,7 @@ class Slices : public GpuTest {
     BatchSplitter splitter(context);
     std::deque<SubBatch> in_flight;
     Times times;
+    double busy = 0;
     for (bool is_sent = false; !is_sent || !in_flight.empty(); in_flight.pop_front()) {
       while (std::optional<SubBatch> next = is_sent ? std::nullopt : splitter.plan(recording)) {
         const SyncObject done(context.connection());
@@ -91,9 +93,10 @@ class Slices : public GpuTest {
         wait += time;
       }
       times.longest_wait = std::max(times.longest_wait, wait);
+      busy += milliseconds_between(in_flight.front().timestamps->data());
       splitter.note_ended(in_flight.front());
     }
-    times.whole = milliseconds_between(clock.bo->map());
+    times.whole = busy + (milliseconds_between(clock.bo->map()) - busy) / kScale;
     return times;
   }
 
