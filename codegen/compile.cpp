@@ -126,9 +126,15 @@ void select(Compilation& c) {
 
 void allocate(Compilation& c) {
   c.program.scratch_page_stride = c.gpu.scratch_slots * c.gpu.traits.max_scratch_bytes;
-  c.kernel.statistics.registers =
-      allocate_registers(c.program, c.gpu.traits, c.options.debug.force_spills);
+  c.kernel.statistics.registers = c.options.debug.force_spills
+                                      ? allocate_with_forced_spills(c.program, c.gpu.traits)
+                                      : allocate_registers(c.program, c.gpu.traits);
   if (c.options.debug.check) check_allocation(c.program);
+}
+
+void reschedule(Compilation& c) {
+  schedule_after_allocation(c.program);
+  if (c.options.debug.check) check_registers(c.program);
 }
 
 template <void (*pass)(ir::Shader&, const ir::Target&)>
@@ -198,11 +204,13 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"coalesce_phis",             on_program<coalesce_phis>, Pass::kOptional},
     {"align_half_vectors",        on_program<align_half_vectors>},
     {"predicate_branches",        on_program<predicate_branches>, Pass::kOptional},
-    {"sink_to_readers",           on_program<sink_to_readers>, Pass::kOptional},
     {"assign_flags",              on_program<assign_flags>, Pass::kRequired, kFlagsAssigned},
-    {"schedule",                  on_program<schedule>, Pass::kOptional},
+    {"split_halves",              on_program<split_halves>, Pass::kOptional},
+    {"reduce_pressure",           on_program<reduce_pressure>, Pass::kOptional},
     {"coalesce_payloads",         on_program<coalesce_payloads>, Pass::kOptional},
+    {"schedule",                  on_program<schedule>, Pass::kOptional},
     {"allocate_registers",        allocate, Pass::kRequired, kRegistersAssigned},
+    {"reschedule",                reschedule, Pass::kOptional},
 });
 // clang-format on
 

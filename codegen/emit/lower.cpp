@@ -181,9 +181,17 @@ class Lowering {
     return out;
   }
 
+  /// The allocator tries to give both sides of a copy the same registers.
+  bool copies_onto_itself(const Instruction& inst) const {
+    return inst.is_raw_copy() && program_.is_general(inst.dst) &&
+           program_.is_general(inst.src[0]) && address(inst.dst) == address(inst.src[0]) &&
+           inst.dst.stride == inst.src[0].stride;
+  }
+
   /// The width that the hardware takes depends on where the operands lie in their registers. So
   /// each group is first built at the current width, and built again if that proves too wide.
   void lower_alu(const Instruction& inst) {
+    if (copies_onto_itself(inst)) return;
     if (runs_as_dwords(inst, traits_)) return lower_as_dwords(inst);
     std::vector<hw::Instruction>& out = code_.instructions;
     unsigned count = max_group_lanes(inst, traits_);

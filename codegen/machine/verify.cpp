@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <ranges>
 #include <stdexcept>
 #include <string_view>
 #include <vector>
@@ -172,8 +173,10 @@ class Verifier {
     require(flag_written_in_[flag] == block_,
             "a flag is written earlier in the block that reads it");
     if ((guarantees_ & kFlagsAssigned) == 0) return;
-    require(flag_in_register_[program_.values[flag].address] == flag,
-            "a flag register is not overwritten while its value is live");
+    for (const unsigned reg : registers_of(flag)) {
+      require(flag_in_register_.at(reg) == flag,
+              "a flag register is not overwritten while its value is live");
+    }
   }
 
   void write_flag(ValueId flag) {
@@ -182,7 +185,18 @@ class Verifier {
     const unsigned address = program_.values[flag].address;
     require(address < flag_in_register_.size() && (program_.simd_width != 32 || address % 2 == 0),
             "a flag has one of the flag registers, or a pair of them in SIMD32");
-    flag_in_register_[address] = flag;
+    for (const unsigned reg : registers_of(flag)) flag_in_register_.at(reg) = flag;
+  }
+
+  /// The flag sub-registers that the current instruction accesses. Each holds 16 lanes.
+  std::ranges::iota_view<unsigned, unsigned> registers_of(ValueId flag) const {
+    const Instruction& inst = *current_;
+    const unsigned first = inst.flag == flag ? inst.lanes.first : 0;
+    const unsigned bits = inst.flag == flag        ? inst.lanes.count
+                          : inst.dst.value == flag ? 8 * inst.dst.size()
+                                                   : 8 * inst.src[0].size();
+    const unsigned address = program_.values[flag].address;
+    return {address + first / 16, address + (first + bits + 15) / 16};
   }
 
   void check_message(const Instruction& inst) const {

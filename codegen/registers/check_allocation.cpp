@@ -140,8 +140,10 @@ class AllocationChecker {
 
 }  // namespace
 
+void check_registers(const Program& program) { AllocationChecker(program).run(); }
+
 void check_allocation(const Program& program) {
-  AllocationChecker(program).run();
+  check_registers(program);
   check_spills(program);
 }
 

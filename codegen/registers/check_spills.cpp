@@ -7,8 +7,8 @@
 // The method is a symbolic run of the assigned program (symbolic_run.h), which uses neither the
 // spill plan nor liveness. The locations are the whole registers of the file and of scratch. A
 // symbol means "the latest contents of register n of this original".
-//   - A store or fill copies symbols, for the running and the waiting lanes alike, since it ignores
-//     the execution mask. Copying garbage is no fault yet, as nothing may ever read it.
+//   - A store, a fill or a move between copies carries symbols along, for the running and the
+//     waiting lanes alike. Copying garbage is no fault yet, as nothing may ever read it.
 //   - Any other write to an original or to a copy puts the symbol into that register, and removes
 //     it from all other locations, which are now stale.
 //
@@ -71,13 +71,21 @@ class SpillChecker {
           inst.src[1] ? inst.src[1]
                       : first.plus_bytes(kRegisterBytes).with_extent(first.extent - kRegisterBytes);
       copy(register_of(data), slot_of(inst, data), registers_in(data, inst.lanes));
-    } else if (is_store_payload_[inst.dst.value] && inst.dst.offset >= kRegisterBytes) {
-      // This move puts the data of a store after its header.
+    } else if (is_relocation(inst) ||
+               (is_store_payload_[inst.dst.value] && inst.dst.offset >= kRegisterBytes)) {
+      // The second kind of move puts the data of a store after its header.
       copy(register_of(inst.src[0]), register_of(inst.dst), registers_in(inst.dst, inst.lanes));
     } else {
       for (const Operand& source : inst.src) read(inst, source);
       write(inst);
     }
+  }
+
+  /// Whether the instruction moves an original, or a copy of it, into a new copy.
+  bool is_relocation(const Instruction& inst) const {
+    return inst.is_raw_copy() && inst.lanes.no_mask && inst.dst.value != inst.src[0].value &&
+           program_.value_of(inst.dst).original != 0 &&
+           program_.value_of(inst.dst).original == original_of(inst.src[0]);
   }
 
   void copy(uint32_t from, uint32_t to, uint32_t count) {

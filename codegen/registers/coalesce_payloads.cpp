@@ -18,9 +18,9 @@ namespace genvk::codegen {
 
 namespace {
 
-/// How many instructions before its copy an operand may be defined. All of a payload's registers
-/// are live from its first write on, so that write must not come too early.
-constexpr uint32_t kMaxDistance = 48;
+/// How many instructions before its copy an operand may be defined. From then on it is tied to the
+/// rest of the payload, which makes both harder to place and to spill.
+constexpr uint32_t kMaxDistance = 96;
 
 /// What is known of a value that might be computed inside a payload.
 struct Candidate {

@@ -56,12 +56,13 @@ void find_starts_and_ends(const Program& program, Intervals& intervals) {
     if (inst.kind == Kind::Loop) current = ++loops_begun;
     if (inst.kind == Kind::EndLoop) current = loops[current].parent;
     for_each_value_operand(inst, [&](const Operand& operand) {
-      uint32_t point =
-          &operand == &inst.dst ? write_point(i) : last_needed_point(program, i, operand);
+      const bool is_write = &operand == &inst.dst;
+      const uint32_t first_point = is_write ? write_point(i) : read_point(i);
+      uint32_t point = is_write ? write_point(i) : last_needed_point(program, i, operand);
       uint32_t& start = intervals.start[operand.value];
       uint32_t& loop = enclosing_loop[operand.value];
       if (start == Intervals::kUnused) {
-        start = point;
+        start = first_point;
         loop = current;
       }
       // A value that is used after a divergent loop is live from the top of that loop.
@@ -73,8 +74,10 @@ void find_starts_and_ends(const Program& program, Intervals& intervals) {
       // A value from before a loop is live to the bottom of that loop.
       for (uint32_t inner = current; inner != loop; inner = loops[inner].parent)
         point = loops[inner].end;
-      for (const uint32_t vreg : intervals.vregs.of(operand, inst.lanes))
+      for (const uint32_t vreg : intervals.vregs.of(operand, inst.lanes)) {
+        intervals.begin[vreg] = std::min(intervals.begin[vreg], first_point);
         intervals.end[vreg] = std::max(intervals.end[vreg], point);
+      }
     });
   }
 }
@@ -105,6 +108,7 @@ Intervals::Intervals(const Program& program)
     : vregs(program),
       start(program.values.size(), kUnused),
       escapes_loop(program.values.size()),
+      begin(vregs.count(), kUnused),
       end(vregs.count()),
       pressure(program.instructions.size()) {
   for (ValueId value = 1; value < program.values.size(); ++value) {
@@ -116,10 +120,12 @@ Intervals::Intervals(const Program& program)
   std::vector<int32_t> change(2 * pressure.size() + 2);
   for (ValueId value = 1; value < program.values.size(); ++value) {
     if (start[value] == kUnused) continue;
+    const bool begins_whole =
+        escapes_loop[value] || program.values[value].definition == Definition::Arrives;
     for (const uint32_t vreg : vregs.of(value)) {
-      // A send writes even the vregs that nothing reads.
-      end[vreg] = std::max(end[vreg], start[value]);
-      change[start[value]] += vreg_bytes(program.values[value]);
+      if (begins_whole || begin[vreg] == kUnused) begin[vreg] = start[value];
+      end[vreg] = std::max(end[vreg], begin[vreg]);
+      change[begin[vreg]] += vreg_bytes(program.values[value]);
       change[end[vreg] + 1] -= vreg_bytes(program.values[value]);
     }
   }
@@ -135,6 +141,12 @@ uint32_t Intervals::last_end(ValueId value) const {
   uint32_t last = 0;
   for (const uint32_t vreg : vregs.of(value)) last = std::max(last, end[vreg]);
   return last;
+}
+
+HighPressure::HighPressure(const Intervals& intervals, uint32_t registers)
+    : before_(intervals.pressure.size() + 1) {
+  for (size_t i = 0; i < intervals.pressure.size(); ++i)
+    before_[i + 1] = before_[i] + (intervals.pressure[i] > registers * kRegisterBytes);
 }
 
 }  // namespace genvk::codegen

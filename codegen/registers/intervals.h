@@ -49,8 +49,8 @@ constexpr uint32_t vreg_bytes(const Value& value) {
   return std::min<uint32_t>(value.size, kRegisterBytes);
 }
 
-/// One interval for each vreg, without holes, and with both ends inclusive. The vregs of a value
-/// start together, and each ends at its own last use.
+/// One interval for each vreg, without holes, and with both ends inclusive. Each vreg of a value
+/// begins at its own first write, and ends at its own last use.
 struct Intervals {
   explicit Intervals(const Program& program);
 
@@ -62,7 +62,8 @@ struct Intervals {
   std::vector<uint32_t> start;
   /// For each value, whether it is used after a divergent loop in which it is first written.
   std::vector<bool> escapes_loop;
-  /// The last point of each vreg.
+  /// The first and the last point of each vreg.
+  std::vector<uint32_t> begin;
   std::vector<uint32_t> end;
   /// For each instruction, the bytes that are live at its read or write point, whichever are more.
   std::vector<uint32_t> pressure;
@@ -71,6 +72,24 @@ struct Intervals {
 
   /// The last point of the value's longest-lived vreg.
   uint32_t last_end(ValueId value) const;
+};
+
+/// Says in constant time whether a stretch of code has high pressure anywhere.
+class HighPressure {
+ public:
+  /// Pressure is high where more than `registers` are live.
+  HighPressure(const Intervals& intervals, uint32_t registers);
+
+  /// Whether it is at any instruction from `begin` to before `end`.
+  bool within(uint32_t begin, uint32_t end) const { return before_[end] != before_[begin]; }
+  /// The same between two program points, inclusive.
+  bool between_points(uint32_t first, uint32_t last) const {
+    return within(first / 2, last / 2 + 1);
+  }
+
+ private:
+  /// For each instruction, how many earlier ones have high pressure.
+  std::vector<uint32_t> before_;
 };
 
 }  // namespace genvk::codegen

@@ -1,8 +1,8 @@
 // Builds the scheduler's dependency graph, in one forward walk over each block.
 //
-// The resources are each register of a value (a vreg), each flag register, and each kind of memory.
-// A resource remembers its latest write and the reads since. A new access gets an edge from that
-// write, and a new write also gets one from each of those reads:
+// The resources are the registers, virtual or physical, the flag registers, each kind of memory,
+// and the spill slots. A resource remembers its latest write and the reads since. A new access gets
+// an edge from that write, and a new write also gets one from each of those reads:
 //
 //   0  %1 = send ...       0 -> 1, read after write, with the latency of the load
 //   1  %2 = add %1, %3     1 -> 2, write after read, with no latency
@@ -15,42 +15,31 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/schedule/instruction_costs.h"
+
 namespace genvk::codegen {
 
 namespace {
 
-/// Latencies in cycles, as Intel's compiler has them (docs/internals/timing.md). Buffers are taken
-/// to miss L3 half the time.
-constexpr uint32_t kArithmeticLatency = 14;
-constexpr uint32_t kMathLatency = 24;
-constexpr uint32_t kSharedLatency = 150;
-constexpr uint32_t kGlobalLatency = 270;
-constexpr uint32_t kBarrierLatency = 200;
+constexpr uint32_t kLanesPerFlagRegister = 16;
 
 bool is_load(const Instruction& inst) { return inst.kind == Kind::Send && inst.dst; }
 
-/// The cycles from the issue of an instruction until its result can be read.
-uint32_t latency(const Instruction& inst) {
-  if (is_load(inst)) return inst.reads == kSharedMemory ? kSharedLatency : kGlobalLatency;
-  if (inst.kind == Kind::Send) return 2;
-  if (inst.kind == Kind::Indirect || inst.kind == Kind::MultiplyHigh) return 2 * kArithmeticLatency;
-  return std::max(issue_cycles(inst), inst.is(Opcode::Math) ? kMathLatency : kArithmeticLatency);
-}
-
 }  // namespace
 
-uint32_t issue_cycles(const Instruction& inst) {
-  if (inst.kind == Kind::Send) return 2;
-  const unsigned bytes = std::max<unsigned>(inst.dst.stride, inst.src[0].size());
-  const uint32_t cycles = 2 * registers_for(inst.lanes.count * bytes);
-  return inst.is(Opcode::Math) ? 2 * cycles : cycles;
+void apply_order(Program& program, uint32_t begin, const std::vector<uint32_t>& order) {
+  std::vector<Instruction> ordered;
+  ordered.reserve(order.size());
+  for (const uint32_t position : order) ordered.push_back(program.instructions[position]);
+  std::ranges::copy(ordered, program.instructions.begin() + begin);
 }
 
-DependencyGraph::DependencyGraph(const Program& program, const VirtualRegisters& vregs)
+DependencyGraph::DependencyGraph(const Program& program, const VirtualRegisters* vregs)
     : program_(program),
       vregs_(vregs),
       nodes_(program.instructions.size()),
-      registers_(vregs.count()) {
+      registers_(vregs != nullptr ? vregs->count() : hw::kRegisterCount),
+      slots_(program.spill_bytes / kRegisterBytes) {
   links_.reserve(4 * program.instructions.size());
 }
 
@@ -59,7 +48,7 @@ void DependencyGraph::add_block(uint32_t begin, uint32_t end) {
   for (uint32_t node = begin; node < end; ++node) add_instruction(node);
   for (uint32_t index = end; index-- > begin;) {
     Node& node = nodes_[index];
-    node.critical_path = latency(program_.instructions[index]);
+    node.critical_path = node.latency;
     node.starts_load = is_load(program_.instructions[index]);
     for_each_successor(index, [&](uint32_t next, uint32_t cycles) {
       node.critical_path = std::max(node.critical_path, cycles + nodes_[next].critical_path);
@@ -70,16 +59,43 @@ void DependencyGraph::add_block(uint32_t begin, uint32_t end) {
 
 void DependencyGraph::add_instruction(uint32_t node) {
   const Instruction& inst = program_.instructions[node];
+  nodes_[node].latency = latency_of(inst);
   if (inst.flag != 0)
-    add_access(node, flags_[program_.values[inst.flag].address], inst.writes_flag());
+    add_flag_accesses(node, inst.flag, inst.lanes.first, inst.lanes.count, inst.writes_flag());
   for_each_value_operand(inst, [&](const Operand& operand) {
     const bool is_write = &operand == &inst.dst;
-    const Value& value = program_.value_of(operand);
-    if (value.is_flag) add_access(node, flags_[value.address], is_write);
-    for (const uint32_t vreg : vregs_.of(operand, inst.lanes))
-      add_access(node, registers_[vreg], is_write);
+    if (program_.value_of(operand).is_flag)
+      return add_flag_accesses(node, operand.value, 0, 8 * operand.size(), is_write);
+    for (const uint32_t reg : registers_of(operand, inst.lanes))
+      add_access(node, registers_[reg], is_write);
   });
+  if ((inst.reads | inst.writes) == kSpillMemory) return add_slot_accesses(node);
   if ((inst.reads | inst.writes) != 0) add_memory_accesses(node);
+}
+
+VirtualRegisters::Range DependencyGraph::registers_of(const Operand& operand, Lanes lanes) const {
+  if (vregs_ != nullptr) return vregs_->of(operand, lanes);
+  const uint32_t address = program_.value_of(operand).address + operand.offset;
+  return {address / kRegisterBytes, registers_for(address + operand.span(lanes.count))};
+}
+
+/// Each half of SIMD32 has a flag register of its own, so the halves can move independently.
+void DependencyGraph::add_flag_accesses(uint32_t node, ValueId flag, uint32_t first_bit,
+                                        uint32_t bits, bool is_write) {
+  for (uint32_t half = first_bit / kLanesPerFlagRegister;
+       half * kLanesPerFlagRegister < first_bit + bits; ++half) {
+    add_access(node, flags_.at(program_.values[flag].address + half), is_write);
+  }
+}
+
+/// The first register of a store's payload is its header.
+void DependencyGraph::add_slot_accesses(uint32_t node) {
+  const Instruction& inst = program_.instructions[node];
+  const bool is_store = inst.writes != 0;
+  const uint32_t bytes =
+      is_store ? inst.src[0].extent + inst.src[1].extent - kRegisterBytes : inst.dst.extent;
+  for (uint32_t i = 0; i < bytes / kRegisterBytes; ++i)
+    add_access(node, slots_[inst.spill_slot + i], is_store, /*has_latency=*/false);
 }
 
 void DependencyGraph::add_memory_accesses(uint32_t node) {
@@ -106,10 +122,10 @@ void DependencyGraph::add_access(uint32_t node, Resource& resource, bool is_writ
                                  bool has_latency) {
   if (resource.writer != 0) {
     const uint32_t writer = resource.writer - 1;
-    add_edge(writer, node, has_latency ? latency(program_.instructions[writer]) : 0);
+    add_edge(writer, node, has_latency ? nodes_[writer].latency : 0);
   }
   if (is_write) {
-    order_after_readers(node, resource);
+    order_after_readers(node, resource, has_latency);
     resource.writer = node + 1;
   } else {
     links_.push_back({node, 0, resource.first_reader});
@@ -117,9 +133,13 @@ void DependencyGraph::add_access(uint32_t node, Resource& resource, bool is_writ
   }
 }
 
-void DependencyGraph::order_after_readers(uint32_t node, Resource& resource) {
-  for (uint32_t link = resource.first_reader; link != 0; link = links_[link].next)
-    add_edge(links_[link].node, node, 0);
+/// Arithmetic has read its sources once it issues, but a message reads its payload later.
+void DependencyGraph::order_after_readers(uint32_t node, Resource& resource, bool has_latency) {
+  for (uint32_t link = resource.first_reader; link != 0; link = links_[link].next) {
+    const uint32_t reader = links_[link].node;
+    const bool is_payload = has_latency && program_.instructions[reader].kind == Kind::Send;
+    add_edge(reader, node, is_payload ? kPayloadLatency : 0);
+  }
   resource.first_reader = 0;
 }
 

@@ -10,8 +10,25 @@
 
 namespace genvk::codegen {
 
-/// The cycles from the issue of an instruction until its thread can issue the next.
-uint32_t issue_cycles(const Instruction& inst);
+/// Whether nothing may move across the instruction: control flow, the thread's end, or a change of
+/// the float mode.
+inline bool ends_region(const Instruction& inst) {
+  return inst.is_marker() || inst.kind == Kind::EndOfThread || inst.kind == Kind::SetFloatMode;
+}
+
+/// Calls `visit(begin, end)` for each run of instructions between those that end a region.
+template <typename Visit>
+void for_each_region(const Program& program, Visit visit) {
+  uint32_t begin = 0;
+  for (uint32_t i = 0; i <= program.instructions.size(); ++i) {
+    if (i < program.instructions.size() && !ends_region(program.instructions[i])) continue;
+    if (i > begin + 1) visit(begin, i);
+    begin = i + 1;
+  }
+}
+
+/// Moves the instructions at the positions in `order` to consecutive ones, from `begin` on.
+void apply_order(Program& program, uint32_t begin, const std::vector<uint32_t>& order);
 
 /// A node is the index of an instruction in the program. Flags must have their registers already.
 class DependencyGraph {
@@ -21,6 +38,8 @@ class DependencyGraph {
     uint32_t first_successor = 0;
     /// The edges into this node. The scheduler counts them down as it issues their sources.
     uint32_t pending_predecessors = 0;
+    /// The cycles from the instruction's issue until its result can be read.
+    uint32_t latency = 0;
     /// The longest chain of latencies from here to the block's end, in cycles.
     uint32_t critical_path = 0;
     /// The instruction is a load, or a load waits for its result.
@@ -31,7 +50,8 @@ class DependencyGraph {
     uint32_t earliest_cycle = 0;
   };
 
-  DependencyGraph(const Program& program, const VirtualRegisters& vregs);
+  /// Without `vregs`, the program has its addresses, and the physical registers count.
+  DependencyGraph(const Program& program, const VirtualRegisters* vregs);
 
   /// Adds the instructions from `begin` to before `end`. Blocks must come in the order of the code.
   void add_block(uint32_t begin, uint32_t end);
@@ -54,7 +74,8 @@ class DependencyGraph {
     uint32_t latency = 0;
     uint32_t next = 0;
   };
-  /// Something that instructions read and write: a vreg, a flag register or a kind of memory.
+  /// Something that instructions read and write: a register, a flag register, a kind of memory or
+  /// a register's worth of a spill slot.
   struct Resource {
     /// The node of the latest write plus 1, or 0 if there has been none.
     uint32_t writer = 0;
@@ -63,18 +84,23 @@ class DependencyGraph {
   };
 
   void add_instruction(uint32_t node);
+  VirtualRegisters::Range registers_of(const Operand& operand, Lanes lanes) const;
+  void add_flag_accesses(uint32_t node, ValueId flag, uint32_t first_bit, uint32_t bits,
+                         bool is_write);
   void add_memory_accesses(uint32_t node);
+  void add_slot_accesses(uint32_t node);
   void add_access(uint32_t node, Resource& resource, bool is_write, bool has_latency = true);
-  void order_after_readers(uint32_t node, Resource& resource);
+  void order_after_readers(uint32_t node, Resource& resource, bool has_latency = false);
   void add_edge(uint32_t before, uint32_t after, uint32_t cycles);
 
   const Program& program_;
-  const VirtualRegisters& vregs_;
+  const VirtualRegisters* vregs_;
   std::vector<Node> nodes_;
   std::vector<Link> links_{Link{}};
   std::vector<Resource> registers_;
   std::array<Resource, flag_count(8)> flags_;
   std::array<Resource, kMemoryKinds> memories_;
+  std::vector<Resource> slots_;
   uint32_t block_begin_ = 0;
 };
 

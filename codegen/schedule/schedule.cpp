@@ -1,4 +1,4 @@
-// Reorders each block to hide latency, before registers are assigned.
+// Reorders each block to hide latency. It runs before registers are assigned, and again after.
 //
 // The method is top-down list scheduling over a dependency graph (dependencies.cpp), with a clock
 // in cycles. Of the instructions whose predecessors have all been issued, it picks the one that can
@@ -6,7 +6,7 @@
 // instruction's index in the original order.
 //
 // Moving an instruction up makes its result live earlier, which could cause a spill. So the
-// scheduler tracks the register pressure at each position of the original order.
+// first run tracks the register pressure at each position of the original order.
 //
 // Invariant: an instruction overtakes others only if its result fits a budget on top of the highest
 // pressure among them, or if it frees as many bytes as it takes. The oldest instruction that has
@@ -18,10 +18,12 @@
 #include "codegen/schedule/schedule.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "codegen/schedule/dependencies.h"
+#include "codegen/schedule/instruction_costs.h"
 
 namespace genvk::codegen {
 
@@ -30,12 +32,10 @@ namespace {
 /// How many positions an instruction may move up. That covers the latency of a load, and keeps the
 /// pass linear.
 constexpr uint32_t kWindow = 128;
-/// The pressure up to which instructions may move up. The rest of the 128 registers is left for
-/// fragmentation. Loads and their addresses get a larger budget, since they gain most from it.
-constexpr uint32_t kBudgetBytes = 108 * kRegisterBytes;
-constexpr uint32_t kLoadBudgetBytes = 120 * kRegisterBytes;
-/// Both budgets are lower by this at SIMD32, where values are larger and fragment the file more.
-constexpr uint32_t kSimd32MarginBytes = 8 * kRegisterBytes;
+/// The pressure up to which instructions may move up. Loads and their addresses get all of the
+/// budget, since they gain most from it.
+constexpr uint32_t kLoadBudgetBytes = abi::kPressureBudget * kRegisterBytes;
+constexpr uint32_t kBudgetBytes = kLoadBudgetBytes - 14 * kRegisterBytes;
 
 /// The live bytes at each position of the original order, kept up to date as later instructions are
 /// issued ahead of it. Liveness is tracked for each register of a value, a "vreg".
@@ -45,7 +45,7 @@ class PressureTracker {
       : program_(program),
         intervals_(intervals),
         accesses_left_(intervals.vregs.count()),
-        is_defined_(program.values.size()) {}
+        is_defined_(intervals.vregs.count()) {}
 
   uint32_t at(uint32_t position) const { return live_bytes_[position]; }
 
@@ -56,11 +56,13 @@ class PressureTracker {
       for_each_vreg(i, [&](uint32_t vreg, uint32_t /*bytes*/) { ++accesses_left_[vreg]; });
   }
 
-  /// The size of the node's result, unless that is live already.
+  /// The bytes of the node's result that are not live yet.
   uint32_t bytes_taken_by(uint32_t node) const {
-    const ValueId value = program_.instructions[node].dst.value;
-    const bool is_new = !is_defined_[value] && intervals_.start[value] > read_point(begin_);
-    return is_new ? program_.values[value].size : 0;
+    const Instruction& inst = program_.instructions[node];
+    uint32_t taken = 0;
+    for (const uint32_t vreg : intervals_.vregs.of(inst.dst, inst.lanes))
+      taken += is_new(vreg) ? vreg_bytes(program_.value_of(inst.dst)) : 0;
+    return taken;
   }
 
   /// The bytes of which the node is the last remaining access.
@@ -76,18 +78,20 @@ class PressureTracker {
   /// is then live at the positions that it overtook, and what it frees is not. Intervals are in
   /// program points, so halving one gives a position.
   void issue(uint32_t node, uint32_t oldest) {
-    if (const uint32_t taken = bytes_taken_by(node); taken != 0) {
-      const ValueId value = program_.instructions[node].dst.value;
-      for (uint32_t i = oldest; i < intervals_.start[value] / 2; ++i) live_bytes_[i] += taken;
-      is_defined_[value] = true;
-    }
     for_each_vreg(node, [&](uint32_t vreg, uint32_t bytes) {
+      if (is_new(vreg)) {
+        for (uint32_t i = oldest; i < intervals_.begin[vreg] / 2; ++i) live_bytes_[i] += bytes;
+        is_defined_[vreg] = true;
+      }
       if (--accesses_left_[vreg] != 0 || !dies_in_block(vreg)) return;
       for (uint32_t i = oldest; i < intervals_.end[vreg] / 2; ++i) live_bytes_[i] -= bytes;
     });
   }
 
  private:
+  bool is_new(uint32_t vreg) const {
+    return !is_defined_[vreg] && intervals_.begin[vreg] > read_point(begin_);
+  }
   bool dies_in_block(uint32_t vreg) const { return intervals_.end[vreg] < read_point(end_); }
 
   /// Calls `visit(vreg, bytes)` for each vreg of each of the node's operands.
@@ -105,7 +109,7 @@ class PressureTracker {
   std::vector<uint32_t> live_bytes_ = intervals_.pressure;
   /// For each vreg, its reads and writes in this block that have not been issued.
   std::vector<uint32_t> accesses_left_;
-  /// For each value, whether the write that starts its interval has been issued.
+  /// For each vreg, whether the write that starts its interval has been issued.
   std::vector<bool> is_defined_;
   /// The block's first position, and the one after its last.
   uint32_t begin_ = 0;
@@ -114,29 +118,21 @@ class PressureTracker {
 
 class Scheduler {
  public:
-  explicit Scheduler(Program& program) : program_(program) {}
+  /// Without `intervals`, the program has its registers, and pressure is no concern.
+  Scheduler(Program& program, const Intervals* intervals)
+      : program_(program), graph_(program, intervals != nullptr ? &intervals->vregs : nullptr) {
+    if (intervals != nullptr) pressure_.emplace(program, *intervals);
+  }
 
   void run() {
-    const std::vector<Instruction>& instructions = program_.instructions;
-    output_.reserve(instructions.size());
-    uint32_t begin = 0;
-    for (uint32_t i = 0; i < instructions.size(); ++i) {
-      // Nothing moves across control flow, the thread's end, or a change of the float mode.
-      const Kind kind = instructions[i].kind;
-      if (instructions[i].is_marker() || kind == Kind::EndOfThread || kind == Kind::SetFloatMode) {
-        schedule_block(begin, i);
-        output_.push_back(instructions[i]);
-        begin = i + 1;
-      }
-    }
-    schedule_block(begin, instructions.size());
-    program_.instructions = std::move(output_);
+    for_each_region(program_, [&](uint32_t begin, uint32_t end) { schedule_block(begin, end); });
   }
 
  private:
   void schedule_block(uint32_t begin, uint32_t end) {
     graph_.add_block(begin, end);
-    pressure_.enter_block(begin, end);
+    if (pressure_) pressure_->enter_block(begin, end);
+    order_.clear();
     window_end_ = begin;
     for (oldest_ = begin; oldest_ < end;) {
       for (; window_end_ < std::min(end, oldest_ + kWindow); ++window_end_) {
@@ -145,6 +141,7 @@ class Scheduler {
       issue(choose());
       while (oldest_ < end && graph_[oldest_].is_issued) ++oldest_;
     }
+    apply_order(program_, begin, order_);
   }
 
   /// Whether `a` can start sooner than `b`, or as soon and with a longer critical path.
@@ -162,24 +159,26 @@ class Scheduler {
     // sorted.
     uint32_t highest = 0;
     uint32_t scanned = oldest_;
-    const uint32_t margin = program_.simd_width == 32 ? kSimd32MarginBytes : 0;
     for (const uint32_t node : ready_) {
       if (!is_better(node, best)) continue;
-      for (; scanned < node; ++scanned) highest = std::max(highest, pressure_.at(scanned));
-      const uint32_t taken = pressure_.bytes_taken_by(node);
-      const uint32_t budget = graph_[node].starts_load ? kLoadBudgetBytes : kBudgetBytes;
-      if (highest + taken + margin <= budget || taken <= pressure_.bytes_freed_by(node))
+      if (!pressure_) {
         best = node;
+        continue;
+      }
+      for (; scanned < node; ++scanned) highest = std::max(highest, pressure_->at(scanned));
+      const uint32_t taken = pressure_->bytes_taken_by(node);
+      const uint32_t budget = graph_[node].starts_load ? kLoadBudgetBytes : kBudgetBytes;
+      if (highest + taken <= budget || taken <= pressure_->bytes_freed_by(node)) best = node;
     }
     return best;
   }
 
   void issue(uint32_t node) {
     const Instruction& inst = program_.instructions[node];
-    output_.push_back(inst);
+    order_.push_back(node);
     graph_[node].is_issued = true;
     ready_.erase(std::ranges::lower_bound(ready_, node));
-    pressure_.issue(node, oldest_);
+    if (pressure_) pressure_->issue(node, oldest_);
     cycle_ = std::max(cycle_, graph_[node].earliest_cycle);
     graph_.for_each_successor(node, [&](uint32_t next, uint32_t latency) {
       graph_[next].earliest_cycle = std::max(graph_[next].earliest_cycle, cycle_ + latency);
@@ -190,10 +189,10 @@ class Scheduler {
   }
 
   Program& program_;
-  const Intervals intervals_{program_};
-  DependencyGraph graph_{program_, intervals_.vregs};
-  PressureTracker pressure_{program_, intervals_};
-  std::vector<Instruction> output_;
+  DependencyGraph graph_;
+  std::optional<PressureTracker> pressure_;
+  /// The nodes of the block that have been issued.
+  std::vector<uint32_t> order_;
 
   /// The first node that has not been issued, which is always ready. The window begins there.
   uint32_t oldest_ = 0;
@@ -205,6 +204,11 @@ class Scheduler {
 
 }  // namespace
 
-void schedule(Program& program) { Scheduler(program).run(); }
+void schedule(Program& program) {
+  const Intervals intervals(program);
+  Scheduler(program, &intervals).run();
+}
+
+void schedule_after_allocation(Program& program) { Scheduler(program, nullptr).run(); }
 
 }  // namespace genvk::codegen

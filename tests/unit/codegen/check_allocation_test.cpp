@@ -5,7 +5,6 @@
 
 #include "codegen/registers/intervals.h"
 #include "codegen/registers/passes.h"
-#include "codegen/registers/spill.h"
 #include "tests/unit/codegen/fixture.h"
 
 namespace genvk::codegen {
@@ -146,8 +145,7 @@ class SpillChecker : public testing::TestWithParam<bool> {
     const hw::Traits& traits = GetParam() ? hw::kSkylake : hw::kIvyBridge;
     program_ = parse_program("value %1 size=32 align=32 arrives\n" + code +
                              "end_of_thread(8) _:ud, %1:ud nomask");
-    spill(program_, Intervals(program_), 3 * kRegisterBytes, traits);
-    allocate_registers(program_, traits, false);
+    allocate_registers(program_, traits, {.live = 3, .assignable = hw::kRegisterCount});
     EXPECT_EQ(verdict(program_), "");
   }
 

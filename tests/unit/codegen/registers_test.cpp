@@ -91,7 +91,7 @@ Program many_live_values(int count, const std::string& definition) {
 
 TEST(AllocateRegisters, FillsTheWholeFileBeforeItSpills) {
   Program program = many_live_values(63, "math");
-  EXPECT_EQ(allocate_registers(program, hw::kSkylake, false), 127);
+  EXPECT_EQ(allocate_registers(program, hw::kSkylake), 127);
   EXPECT_EQ(program.spills, 0);
   check_allocation(program);
 }
@@ -99,7 +99,7 @@ TEST(AllocateRegisters, FillsTheWholeFileBeforeItSpills) {
 TEST(AllocateRegisters, SpillsAboutWhatDoesNotFit) {
   for (const hw::Traits& traits : {hw::kIvyBridge, hw::kSkylake}) {
     Program program = many_live_values(100, "math");
-    allocate_registers(program, traits, false);
+    allocate_registers(program, traits);
     EXPECT_THAT(program.spills, testing::AllOf(testing::Ge(37), testing::Le(45)));
     EXPECT_EQ(program.spill_bytes, program.spills * 64);
     check_allocation(program);
@@ -108,7 +108,8 @@ TEST(AllocateRegisters, SpillsAboutWhatDoesNotFit) {
 
 TEST(AllocateRegisters, RematerializesCheapValuesInsteadOfStoringThem) {
   Program program = many_live_values(100, "rndd");
-  allocate_registers(program, hw::kSkylake, false);
+  reduce_pressure(program);
+  allocate_registers(program, hw::kSkylake);
   EXPECT_EQ(program.spills, 0);
   check_allocation(program);
 }
@@ -119,7 +120,7 @@ size_t registers_of_scalars(int count) {
   for (int i = 1; i <= count; ++i) text += "mov(1) %" + std::to_string(i) + "<0>:ud, 0:ud nomask\n";
   for (int i = 1; i <= count; ++i) text += "keep(8) _:ud, %" + std::to_string(i) + "<0>:ud\n";
   Program program = parse_program(text);
-  allocate_registers(program, hw::kSkylake, false);
+  allocate_registers(program, hw::kSkylake);
   check_allocation(program);
   EXPECT_EQ(program.spills, 0);
   std::set<unsigned> registers;
@@ -138,7 +139,7 @@ TEST(AllocateRegisters, PutsTheFactorsOfAMultiplyAddInDifferentBanks) {
     mov(16) %2:f, 0:f
     mad(16) %3:f, %1:f, %1:f, %2:f
     keep(16) _:ud, %3:ud)");
-  allocate_registers(program, hw::kSkylake, false);
+  allocate_registers(program, hw::kSkylake);
   EXPECT_NE((program.values[1].address ^ program.values[2].address) / 32 & 0x41, 0);
 }
 

@@ -1,5 +1,3 @@
-#include "codegen/registers/spill.h"
-
 #include <string>
 
 #include "codegen/registers/passes.h"
@@ -13,9 +11,7 @@ std::string traffic(const std::string& text, uint32_t registers) {
   Program program = parse_program("value %1 size=32 align=32 arrives\n" + text +
                                   "\nend_of_thread(8) _:ud, %1:ud nomask");
   program.header = 1;
-  spill(program, Intervals(program), registers * kRegisterBytes, hw::kSkylake);
-  EXPECT_LE(Intervals(program).peak, registers * kRegisterBytes);
-  allocate_registers(program, hw::kSkylake, false);
+  EXPECT_LE(allocate_registers(program, hw::kSkylake, {registers, hw::kRegisterCount}), registers);
   check_allocation(program);
   std::string words;
   for (const Instruction& inst : program.instructions) {
@@ -85,16 +81,17 @@ std::string around_a_crowd(const std::string& early, const std::string& late) {
   return text + late;
 }
 
+void sink(Program& program) { sink_to_readers(program, Intervals(program)); }
+
 TEST(SinkToReaders, MovesWhatGrowsButNotWhatShrinks) {
   const std::string start = "send(8) %2[32]:ud, %1[32]:ud writes=2\n";
   const std::string widen = "mov(8) %3:df, %2:f\n";
   const std::string use = "keep(8) _:ud, %3:df\n";
-  expect_rewrite(sink_to_readers, around_a_crowd(start + widen, use),
-                 around_a_crowd(start, widen + use));
-  expect_unchanged(sink_to_readers, start + widen + kPause + use);
-  expect_unchanged(sink_to_readers, around_a_crowd("send(8) %2[64]:ud, %1[32]:ud writes=2\n"
-                                                   "mov(8) %3:f, %2:df\n",
-                                                   "keep(8) _:ud, %3:f\n"));
+  expect_rewrite(sink, around_a_crowd(start + widen, use), around_a_crowd(start, widen + use));
+  expect_unchanged(sink, start + widen + kPause + use);
+  expect_unchanged(sink, around_a_crowd("send(8) %2[64]:ud, %1[32]:ud writes=2\n"
+                                        "mov(8) %3:f, %2:df\n",
+                                        "keep(8) _:ud, %3:f\n"));
 }
 
 TEST(SinkToReaders, ALoadStaysAheadOfAStoreToItsMemory) {
@@ -102,8 +99,8 @@ TEST(SinkToReaders, ALoadStaysAheadOfAStoreToItsMemory) {
     return "send(8) %3[128]:ud, %1[32]:ud reads=" + std::to_string(memory) + "\n";
   };
   const std::string use = "keep(8) _:ud, %3:ud\n";
-  expect_unchanged(sink_to_readers, around_a_crowd(load(kSharedMemory), use));
-  expect_rewrite(sink_to_readers, around_a_crowd(load(kGlobalMemory), use),
+  expect_unchanged(sink, around_a_crowd(load(kSharedMemory), use));
+  expect_rewrite(sink, around_a_crowd(load(kGlobalMemory), use),
                  around_a_crowd("", load(kGlobalMemory) + use));
 }
 

@@ -19,15 +19,12 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/registers/intervals.h"
-#include "codegen/registers/passes.h"
+#include "codegen/schedule/schedule.h"
 
 namespace genvk::codegen {
 
 namespace {
 
-/// The live bytes above which pressure counts as high.
-constexpr uint32_t kHighPressure = 116 * kRegisterBytes;
 constexpr uint32_t kNever = ~0U;
 
 class Sinker {
@@ -71,7 +68,6 @@ class Sinker {
       enclosing_.push_back(open.empty() ? 0 : open.back());
       if (kind == Kind::If || kind == Kind::Loop) open.push_back(i);
       if (kind == Kind::EndIf || kind == Kind::EndLoop) open.pop_back();
-      high_before_.push_back(high_before_.back() + (intervals_.pressure[i] > kHighPressure));
     }
   }
 
@@ -110,7 +106,7 @@ class Sinker {
     }
     // An anchor inside a later `if` or loop gives way to the start of that construct.
     while (enclosing_[anchor] > position) anchor = enclosing_[anchor];
-    if (high_before_[anchor] == high_before_[position]) return position;
+    if (!high_pressure_.within(position, anchor)) return position;
 
     uint32_t extended_bytes = 0;
     for (const Operand& source : inst.src) {
@@ -142,8 +138,7 @@ class Sinker {
   const Intervals& intervals_;
   /// For each instruction, the position of the innermost `if` or `loop` around it, or 0.
   std::vector<uint32_t> enclosing_;
-  /// For each instruction, how many earlier ones have high pressure.
-  std::vector<uint32_t> high_before_{0};
+  const HighPressure high_pressure_{intervals_, kHighPressureRegisters};
   /// For each value, the anchor of its first read among the instructions walked so far.
   std::vector<uint32_t> first_read_;
   /// For each value, the anchor of its next write.
@@ -157,9 +152,8 @@ class Sinker {
 
 }  // namespace
 
-void sink_to_readers(Program& program) {
-  if (const Intervals intervals(program); intervals.peak > kHighPressure)
-    Sinker(program, intervals).run();
+void sink_to_readers(Program& program, const Intervals& intervals) {
+  Sinker(program, intervals).run();
 }
 
 }  // namespace genvk::codegen

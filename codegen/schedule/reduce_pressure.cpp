@@ -1,0 +1,220 @@
+// Reorders the blocks that need too many registers, before the scheduler hides their latencies.
+//
+// The method is bottom-up list scheduling with pressure as its only goal. Of the instructions whose
+// successors have all been placed, it takes the one that adds the fewest live bytes above itself:
+// its sources that are not live yet, less its result. So it uses up what is live before it opens
+// anything new, and a load lands just above its first reader.
+//
+//   %1 = send a          %1 = send a
+//   %2 = send b    =>    %3 = mad %3, %1, x
+//   %3 = mad %3, %1, x   %2 = send b
+//   %4 = mad %4, %2, x   %4 = mad %4, %2, x
+//
+// Reading one component of a reply counts as opening all of it, since they all come from one load.
+// A greedy order can be worse than the original, so two rules for ties are tried, and a new order
+// is kept only if it exceeds the budget by less.
+#include <algorithm>
+#include <queue>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "codegen/registers/passes.h"
+#include "codegen/schedule/dependencies.h"
+#include "codegen/schedule/schedule.h"
+
+namespace genvk::codegen {
+
+namespace {
+
+/// Among equally good instructions: the latest in the original order, or the one that most recently
+/// became ready or better, which finishes one expression before the next.
+enum class Ties : uint8_t { OriginalOrder, DepthFirst };
+
+class PressureOrderer {
+ public:
+  PressureOrderer(Program& program, const Intervals& intervals)
+      : program_(program), intervals_(intervals) {}
+
+  void reorder(uint32_t begin, uint32_t end) {
+    begin_ = begin;
+    end_ = end;
+    link_block();
+    std::vector<uint32_t> best;
+    for (uint32_t node = begin; node < end; ++node) best.push_back(node);
+    uint64_t least = excess_of(best);
+    for (const Ties ties : {Ties::OriginalOrder, Ties::DepthFirst}) {
+      if (least == 0) break;
+      std::vector<uint32_t> order = find_order(ties);
+      const uint64_t excess = excess_of(order);
+      if (excess >= least) continue;
+      least = excess;
+      best = std::move(order);
+    }
+    apply_order(program_, begin, best);
+  }
+
+ private:
+  /// The head of a linked list in `links_`. 0 ends a list.
+  using List = uint32_t;
+  struct Link {
+    uint32_t node = 0;
+    List next = 0;
+  };
+  struct Node {
+    List predecessors = 0;
+    uint32_t successor_count = 0;
+    /// The state of one search.
+    uint32_t unplaced_successors = 0;
+    bool is_placed = false;
+  };
+  struct ValueState {
+    /// The readers in this block.
+    List readers = 0;
+    /// The number of the latest search in which a reader has been placed.
+    uint32_t opened_in = 0;
+  };
+
+  void prepend(List& list, uint32_t node) {
+    links_.push_back({node, list});
+    list = links_.size() - 1;
+  }
+
+  void link_block() {
+    graph_.add_block(begin_, end_);
+    for (uint32_t node = begin_; node < end_; ++node) {
+      graph_.for_each_successor(node, [&](uint32_t next, uint32_t /*latency*/) {
+        prepend(nodes_[next].predecessors, node);
+        ++nodes_[node].successor_count;
+      });
+      for (const Operand& source : program_.instructions[node].src) {
+        if (source.is_value()) prepend(values_[source.value].readers, node);
+      }
+    }
+  }
+
+  bool begins_in_block(uint32_t vreg) const { return intervals_.begin[vreg] > read_point(begin_); }
+  bool ends_in_block(uint32_t vreg) const { return intervals_.end[vreg] < read_point(end_); }
+
+  /// By how many bytes the pressure above the node exceeds that below it.
+  int32_t growth(uint32_t node) const {
+    const Instruction& inst = program_.instructions[node];
+    int32_t bytes = 0;
+    for (size_t i = 0; i < inst.src.size(); ++i) {
+      const ValueId id = inst.src[i].value;
+      const bool is_repeated =
+          (i > 0 && inst.src[0].value == id) || (i > 1 && inst.src[1].value == id);
+      if (is_repeated || values_[id].opened_in == search_) continue;
+      for (const uint32_t vreg : intervals_.vregs.of(id))
+        bytes += ends_in_block(vreg) ? vreg_bytes(program_.values[id]) : 0;
+    }
+    for (const uint32_t vreg : intervals_.vregs.of(inst.dst, inst.lanes)) {
+      if (intervals_.begin[vreg] == write_point(node))
+        bytes -= vreg_bytes(program_.value_of(inst.dst));
+    }
+    return bytes;
+  }
+
+  /// A node is queued again whenever its growth falls, and its older entries are skipped.
+  std::vector<uint32_t> find_order(Ties ties) {
+    ++search_;
+    std::vector<uint32_t> order;
+    std::priority_queue<std::tuple<int32_t, uint32_t, uint32_t>> ready;
+    const auto offer = [&](uint32_t node) {
+      if (nodes_[node].unplaced_successors != 0 || nodes_[node].is_placed) return;
+      ready.emplace(-growth(node), ties == Ties::DepthFirst ? order.size() : 0, node);
+    };
+    for (uint32_t node = begin_; node < end_; ++node) {
+      nodes_[node].unplaced_successors = nodes_[node].successor_count;
+      nodes_[node].is_placed = false;
+      offer(node);
+    }
+    while (order.size() < end_ - begin_) {
+      const uint32_t node = std::get<2>(ready.top());
+      ready.pop();
+      if (std::exchange(nodes_[node].is_placed, true)) continue;
+      order.push_back(node);
+      for (const Operand& source : program_.instructions[node].src) {
+        if (std::exchange(values_[source.value].opened_in, search_) == search_) continue;
+        for (List at = values_[source.value].readers; at != 0 && links_[at].node >= begin_;
+             at = links_[at].next) {
+          offer(links_[at].node);
+        }
+      }
+      for (List at = nodes_[node].predecessors; at != 0; at = links_[at].next) {
+        --nodes_[links_[at].node].unplaced_successors;
+        offer(links_[at].node);
+      }
+    }
+    std::ranges::reverse(order);
+    return order;
+  }
+
+  /// Rates an order by the squares of the registers by which its instructions are above high
+  /// pressure. So a high peak, which decides how much is spilled, counts for most.
+  uint64_t excess_of(const std::vector<uint32_t>& order) {
+    std::vector<int32_t> change(order.size() + 1);
+    const auto for_each_first_mention = [&](bool backwards, auto visit) {
+      ++walk_;
+      for (size_t step = 0; step < order.size(); ++step) {
+        const size_t at = backwards ? order.size() - 1 - step : step;
+        const Instruction& inst = program_.instructions[order[at]];
+        for_each_value_operand(inst, [&](const Operand& operand) {
+          for (const uint32_t vreg : intervals_.vregs.of(operand, inst.lanes)) {
+            if (std::exchange(seen_in_[vreg], walk_) != walk_)
+              visit(at, vreg, vreg_bytes(program_.value_of(operand)));
+          }
+        });
+      }
+    };
+    for_each_first_mention(false, [&](size_t at, uint32_t vreg, int32_t bytes) {
+      if (begins_in_block(vreg)) change[at] += bytes;
+    });
+    for_each_first_mention(true, [&](size_t at, uint32_t vreg, int32_t bytes) {
+      if (ends_in_block(vreg)) change[at] -= bytes;
+    });
+    int64_t live = intervals_.pressure[begin_ == 0 ? 0 : begin_ - 1];
+    uint64_t excess = 0;
+    for (const int32_t bytes : change) {
+      live += bytes;
+      const int64_t over = std::max<int64_t>(0, live / kRegisterBytes - kHighPressureRegisters);
+      excess += over * over;
+    }
+    return excess;
+  }
+
+  Program& program_;
+  const Intervals& intervals_;
+  DependencyGraph graph_{program_, &intervals_.vregs};
+  std::vector<Link> links_{Link{}};
+  std::vector<Node> nodes_ = std::vector<Node>(program_.instructions.size());
+  std::vector<ValueState> values_ = std::vector<ValueState>(program_.values.size());
+  /// For each vreg, the number of the latest walk of excess_of that has met it.
+  std::vector<uint32_t> seen_in_ = std::vector<uint32_t>(intervals_.vregs.count());
+  uint32_t search_ = 0;
+  uint32_t walk_ = 0;
+  /// The block's first position, and the one after its last.
+  uint32_t begin_ = 0;
+  uint32_t end_ = 0;
+};
+
+}  // namespace
+
+void order_for_pressure(Program& program, const Intervals& intervals) {
+  const HighPressure high(intervals, kHighPressureRegisters);
+  PressureOrderer orderer(program, intervals);
+  for_each_region(program, [&](uint32_t begin, uint32_t end) {
+    if (high.within(begin, end)) orderer.reorder(begin, end);
+  });
+}
+
+void reduce_pressure(Program& program) {
+  for (const auto step : {sink_to_readers, order_for_pressure}) {
+    const Intervals intervals(program);
+    if (intervals.peak <= kHighPressureRegisters * kRegisterBytes) return;
+    step(program, intervals);
+  }
+  rematerialize(program, abi::kPressureBudget);
+}
+
+}  // namespace genvk::codegen
