@@ -116,7 +116,11 @@ class Legalizer {
 
   Operand copy_to_temporary(const Operand& source, const Layout& layout, Lanes lanes) {
     const Operand temporary = make_temporary(layout, lanes);
-    copy(lanes, temporary, source);
+    if (temporary.size() == source.size()) {
+      copy(lanes, temporary, source);
+    } else {
+      add({.lanes = lanes, .line = line_, .dst = temporary, .src = {source}});
+    }
     return temporary;
   }
 
@@ -194,19 +198,26 @@ class Legalizer {
     add({.lanes = lanes, .line = line_, .dst = dst.as(type), .src = {source.as(type)}});
   }
 
-  /// Builds a * b as a * low_word(b) + (a * high_word(b) << 16).
+  /// Builds a * b as a * low_word(b) + (b & 0xffff0000) * low_word(a). The mask is applied to a
+  /// constant or a scalar if there is one, which leaves three instructions on all lanes.
   void multiply_by_words(const Instruction& product) {
-    const auto compute = [&](Opcode opcode, const Operand& a, const Operand& b) {
-      const Operand result = build_.make(Type::D, product.lanes);
-      add({.opcode = opcode, .lanes = product.lanes, .line = line_, .dst = result, .src = {a, b}});
+    constexpr uint32_t kHighWord = 0xffff0000;
+    const auto compute = [&](Opcode opcode, Lanes lanes, const Operand& a, const Operand& b) {
+      const Operand result = build_.make(Type::D, lanes);
+      add({.opcode = opcode, .lanes = lanes, .line = line_, .dst = result, .src = {a, b}});
       return result;
     };
-    const auto& [a, b, unused] = product.src;
-    const Operand high = compute(Opcode::Mul, a, b.part(Type::UW, 1));
+    const bool is_swapped = product.src[0].stride == 0 && product.src[1].stride != 0;
+    const Operand& a = product.src[is_swapped ? 1 : 0];
+    const Operand& b = product.src[is_swapped ? 0 : 1];
+    const Operand high = b.is_immediate()
+                             ? literal(Type::D, b.bits & kHighWord)
+                             : compute(Opcode::And, b.stride == 0 ? kScalarLane : product.lanes,
+                                       b.as(Type::D), literal(Type::D, kHighWord));
     Instruction sum = product;
     sum.opcode = Opcode::Add;
-    sum.src[0] = compute(Opcode::Mul, a, b.part(Type::UW, 0));
-    sum.src[1] = compute(Opcode::Shl, high, literal(Type::UD, 16));
+    sum.src[0] = compute(Opcode::Mul, product.lanes, a, b.part(Type::UW, 0));
+    sum.src[1] = compute(Opcode::Mul, product.lanes, high, a.part(Type::UW, 0));
     add(sum);
   }
 

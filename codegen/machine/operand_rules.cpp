@@ -41,6 +41,14 @@ bool needs_word_factor(const Instruction& inst, const Operand& source, const hw:
   return inst.is(Opcode::Mul) && source.size() == 1 && traits.multiply_reads_low_word;
 }
 
+/// Whether `inst` needs its sources in the order `wide`, `narrow`. The multiplier takes a factor
+/// that is narrower than a dword only as its second source. Other drivers add a dword to a qword
+/// only in that order too.
+bool needs_wide_source_first(const Instruction& inst, const Operand& wide, const Operand& narrow) {
+  return narrow.size() < wide.size() &&
+         ((inst.is(Opcode::Mul) && wide.size() == 4) || (inst.is(Opcode::Add) && wide.size() == 8));
+}
+
 /// Only the last source can be an immediate.
 bool accepts_immediate(const Instruction& inst, unsigned index, const hw::Traits& traits) {
   if (inst.is_three_source() || inst.opcode == Opcode::Math) return false;
@@ -126,10 +134,7 @@ bool accepts_source(const Instruction& inst, unsigned index, const hw::Traits& t
   }
   if (runs_as_dwords(inst, traits))
     return source.is_value() || index + 1 == hw::info(inst.opcode).sources;
-  // If one factor is narrower than a dword, the multiplier needs it as the second source.
-  if (inst.opcode == Opcode::Mul && index == 0 && source.size() < 4 && inst.src[1].size() == 4) {
-    return false;
-  }
+  if (index == 0 && needs_wide_source_first(inst, inst.src[1], source)) return false;
   if (!source.is_value()) return accepts_immediate(inst, index, traits);
   if (needs_word_factor(inst, source, traits)) return false;
   if (source.has_modifiers() &&
@@ -193,7 +198,8 @@ bool commute(Instruction& inst) {
     inst.condition = mirrored(inst.condition);
   } else if (inst.is(Opcode::Sel)) {
     inst.invert_predicate = inst.predicated && !inst.invert_predicate;
-  } else if (!inst.has(hw::kCommutative) || inst.is_three_source()) {
+  } else if (!inst.has(hw::kCommutative) || inst.is_three_source() ||
+             needs_wide_source_first(inst, inst.src[0], inst.src[1])) {
     return false;
   }
   std::swap(inst.src[0], inst.src[1]);

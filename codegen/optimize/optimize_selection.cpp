@@ -66,24 +66,39 @@ std::optional<Operand> fold_modifiers(const Instruction& user, const Operand& us
   return x;
 }
 
-/// Source `index` of `user` is a dword that was extended from the integer type `narrow`. Returns
-/// whether `user` gives the same result if it reads the narrow integer instead.
-bool takes_narrow_source(const Instruction& user, unsigned index, Type narrow) {
+/// Source `index` of `user` was extended from the integer type `narrow`. Returns whether `user`
+/// gives the same result if it reads the narrow integer instead.
+bool takes_narrow_source(const Instruction& user, unsigned index, Type narrow,
+                         const hw::Traits& traits) {
   const Operand& use = user.src[index];
-  if (use.size() != 4 || hw::is_float(use.type) || use.has_modifiers() || user.dst.size() != 4) {
+  if (user.kind != Kind::Alu || user.is_three_source() || hw::is_float(use.type) ||
+      use.has_modifiers() || user.dst.size() != use.size()) {
     return false;
   }
-  // A `mov` may convert, and a negative integer that was read as an unsigned dword would convert to
-  // a different number.
-  if (user.is(Opcode::Mov)) return !hw::is_signed(narrow) || hw::is_signed(use.type);
-  // The multiplier takes a word as it is, so only words are propagated into it.
-  if (user.is(Opcode::Mul)) return hw::size_of(narrow) == 2;
-  // These give the same bits whether a dword is signed or not, unlike a comparison or a right
-  // shift. The other source must be a dword, so that the operation still executes in dwords. A
-  // logic instruction is not relied on to extend a sign.
-  return (user.is(Opcode::Add) || user.is(Opcode::And) || user.is(Opcode::Or) ||
-          user.is(Opcode::Xor) || user.is(Opcode::Shl)) &&
-         user.src[1 - index].size() == 4 && (!user.has(hw::kLogic) || !hw::is_signed(narrow));
+  const Operand& other = user.src[1 - index];
+  if (use.size() == 8) {
+    return user.is(Opcode::Add) && hw::size_of(narrow) == 4 && other.is_value() &&
+           other.size() == 8 && !traits.qword_aligned_64bit_regions;
+  }
+  if (use.size() != 4) return false;
+  // A negative integer that was read as an unsigned dword was a different number.
+  const bool is_same_number = !hw::is_signed(narrow) || hw::is_signed(use.type);
+  // A sum or a product of words has all the bits that its destination can hold. For the other
+  // operations, the other source must be a dword, so that they still execute in dwords.
+  switch (user.opcode) {
+    case Opcode::Mov: return is_same_number;
+    case Opcode::Add: return is_same_number || !hw::is_float(user.dst.type);
+    case Opcode::Mul: return hw::size_of(narrow) == 2;
+    case Opcode::Shl: return other.size() == 4;
+    case Opcode::Shr:
+    case Opcode::Asr:
+    case Opcode::Cmp: return other.size() == 4 && is_same_number;
+    // A logic instruction is not relied on to extend a sign.
+    case Opcode::And:
+    case Opcode::Or:
+    case Opcode::Xor: return other.size() == 4 && !hw::is_signed(narrow);
+    default: return false;
+  }
 }
 
 class CopyPropagation {
@@ -159,7 +174,7 @@ class CopyPropagation {
     x.absolute = use.absolute;
     if (byte + use.size() <= from.size()) return x;
     // The use also reads bytes that the copy made by extension.
-    if (byte == 0 && takes_narrow_source(user, index, from.type)) return x.as(from.type);
+    if (byte == 0 && takes_narrow_source(user, index, from.type, traits_)) return x.as(from.type);
     return {};
   }
 
@@ -224,6 +239,8 @@ bool fold_saturation(Instruction& producer, const Instruction& user, bool only_r
       user.src[0].type != user.dst.type) {
     return false;
   }
+  // No other driver lets an `add` convert, so that form is kept plain.
+  if (producer.is(Opcode::Add) && !hw::is_float(producer.src[0].type)) return false;
   producer.saturate = true;
   producer.dst = user.dst;
   return true;

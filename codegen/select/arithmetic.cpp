@@ -88,14 +88,6 @@ constexpr auto kSimpleOpByNumber = [] {
 
 const SimpleOp& simple(Op op) { return kSimpleOpByNumber[static_cast<size_t>(op)]; }
 
-/// Narrows an immediate factor that fits a word. A product of a dword and a word is as fast as an
-/// addition, and every generation has it.
-Operand as_word_if_possible(const Operand& factor) {
-  if (!factor.is_immediate() || factor.size() != 4) return factor;
-  if (factor.bits <= 0xffff) return literal(Type::UW, factor.bits);
-  return factor.bits >= 0xffff8000 ? literal(Type::W, factor.bits) : factor;
-}
-
 /// Whether a comparison of this type must be read from its destination, as Mesa reads it. Where a
 /// double takes two channels, the manual does not say how many bits of the flag it sets.
 bool has_doubtful_flag(Type type, const hw::Traits& traits) {
@@ -106,12 +98,20 @@ bool has_doubtful_flag(Type type, const hw::Traits& traits) {
 
 ReadAs read_as_of(Op op) { return simple(op).read_as; }
 
+Operand as_word_if_possible(const Operand& factor) {
+  if (!factor.is_immediate() || factor.size() != 4) return factor;
+  if (factor.bits <= 0xffff) return literal(Type::UW, factor.bits);
+  return factor.bits >= 0xffff8000 ? literal(Type::W, factor.bits) : factor;
+}
+
 void Selector::select_arithmetic(ir::Value value) {
   const ir::Instruction& inst = function_[value];
   const Lanes lanes = lanes_of(value);
+  if (select_converting_sum(value)) return;
   switch (inst.op) {
-    case Op::UMulHigh: return select_multiply_high(value, Unsigned);
-    case Op::SMulHigh: return select_multiply_high(value, Signed);
+    case Op::IMul:
+    case Op::UMulHigh:
+    case Op::SMulHigh: return select_product(value);
     case Op::UFindMsb: return select_find_msb(value, Unsigned);
     case Op::SFindMsb: return select_find_msb(value, Signed);
     case Op::UBitExtract: return select_bit_extract(value, Unsigned);
@@ -180,6 +180,7 @@ void Selector::multiply(Lanes lanes, const Operand& dst, Operand a, Operand b) {
   const Operand product = build_.make(Type::UQ, lanes, Definition::Pieces);
   build_.emit(Opcode::Mul, lanes, product, a.part(Type::UD, 0), b.part(Type::UD, 0));
   for (const unsigned half : {0U, 1U}) {
+    if ((half == 0 ? a : b).size() == 4) continue;
     const Operand factor = b.part(Type::D, half);
     if (factor == literal(Type::D, 0)) continue;
     const Operand high = product.part(Type::D, 1);
@@ -190,14 +191,16 @@ void Selector::multiply(Lanes lanes, const Operand& dst, Operand a, Operand b) {
   build_.move(lanes, dst.as(Type::UQ), product);
 }
 
-void Selector::select_multiply_high(ir::Value value, ReadAs read_as) {
+Operand Selector::select_multiply_high(ir::Value value) {
+  const ReadAs read_as = function_.op(value) == Op::SMulHigh ? Signed : Unsigned;
   const Lanes lanes = lanes_of(value);
   const Operand a = source(value, 0, read_as);
   const Operand b = source(value, 1, read_as);
+  Operand whole;
   Operand high;
-  if (traits_.native_int64 && traits_.full_dword_multiply) {
-    high = build_.compute(Opcode::Mul, lanes, integer_type(8, read_as == Signed), a, b)
-               .part(a.type, 1);
+  if (multiplies_to_qwords(traits_)) {
+    whole = build_.compute(Opcode::Mul, lanes, integer_type(8, read_as == Signed), a, b);
+    high = whole.part(a.type, 1);
   } else {
     // The accumulator has only channels 0 to 7, so each group of lanes runs as those, unmasked.
     Lanes all = all_lanes(lanes.count);
@@ -210,6 +213,7 @@ void Selector::select_multiply_high(ir::Value value, ReadAs read_as) {
     if (lanes.count == 1) high = high.lane(0);
   }
   build_.move(lanes, define(value, read_as), high);
+  return whole;
 }
 
 /// Computes 31 minus the number of leading zeros. A negative input is inverted first.
@@ -281,6 +285,19 @@ void Selector::select_sel(ir::Value value) {
   const Lanes lanes = lanes_of(value);
   const Operand if_true = source(value, 1);
   const Operand if_false = source(value, 2);
+  const bool are_constant = if_true.is_immediate() && if_false.is_immediate();
+  const auto step = static_cast<int32_t>(if_true.bits - if_false.bits);
+  if (are_constant && if_true.size() == 4 && (step == 1 || step == -1)) {
+    // A true Bool is -1. So a carry or a count needs only a modifier, which a sum then takes over.
+    const Operand condition = source(value, 0, Signed);
+    const Operand term = step == 1 ? condition.negated() : condition;
+    if (if_false.bits == 0) {
+      build_.move(lanes, define(value, Signed), term);
+    } else {
+      build_.emit(Opcode::Add, lanes, define(value, Signed), term, if_false.as(Type::D));
+    }
+    return;
+  }
   if (if_true.is_immediate() && if_false == literal(Type::UD, 0)) {
     // A true Bool is all ones, so it can mask the constant, and no flag is needed.
     build_.emit(Opcode::And, lanes, define(value), source(value, 0), if_true);

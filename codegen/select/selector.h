@@ -1,8 +1,9 @@
 // The instruction selector, whose methods are spread over the files of this folder by subject.
 //
 // Selection is macro expansion: one walk over the Gen IR in program order, in which each operation
-// becomes a short, fixed sequence of machine instructions. It matches no trees, and ignores the
-// hardware's operand rules. Later passes merge the sequences and repair the operands.
+// becomes a short, fixed sequence of machine instructions. It ignores the hardware's operand rules,
+// and only narrow_arithmetic.cpp looks at how an operand was computed. Later passes merge the
+// sequences and repair the operands.
 //
 // The invariant of the walk is that each Gen IR value that has been passed has a machine Operand in
 // `operands_`, or in `vectors_` if it has several components. A select_* method gets its inputs
@@ -23,11 +24,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "codegen/machine/builder.h"
 #include "codegen/select/uniform_loads.h"
+#include "gen_ir/analysis/ranges.h"
 #include "gen_ir/analysis/uniformity.h"
 #include "gen_ir/core/shader.h"
 #include "hardware/isa/messages.h"
@@ -40,6 +43,15 @@ enum class ReadAs : uint8_t { Unsigned, Signed, Float };
 /// How an operation of kSimpleOps (arithmetic.cpp) interprets its operands. Any other gets
 /// Unsigned.
 ReadAs read_as_of(ir::Op op);
+
+/// Narrows an immediate factor that fits a word. A product of a dword and a word is as fast as an
+/// addition, and every generation has it.
+Operand as_word_if_possible(const Operand& factor);
+
+/// Whether one `mul` with a 64-bit result is the quickest way to the high dword of a product.
+inline bool multiplies_to_qwords(const hw::Traits& traits) {
+  return traits.native_int64 && traits.full_dword_multiply;
+}
 
 /// A message to a shared function, with the operands that each lane sends. It may cover more lanes
 /// than a hardware message does: Selector::send splits it.
@@ -153,7 +165,8 @@ class Selector {
   // arithmetic.cpp
 
   void select_arithmetic(ir::Value value);
-  void select_multiply_high(ir::Value value, ReadAs read_as);
+  /// Returns the whole product if the GPU computes that on the way, and otherwise no operand.
+  Operand select_multiply_high(ir::Value value);
   void select_find_msb(ir::Value value, ReadAs read_as);
   void select_bit_extract(ir::Value value, ReadAs read_as);
   void select_comparison(ir::Value value);
@@ -163,10 +176,27 @@ class Selector {
   /// Emits an operation of kSimpleOps on one or two machine operands.
   void emit_simple(ir::Op op, Lanes lanes, const Operand& dst, const Operand& a,
                    const Operand& b = {});
+  /// For a 64-bit product, a factor may be an unsigned dword.
   void multiply(Lanes lanes, const Operand& dst, Operand a, Operand b);
   /// Emits `value` as a `cmp` into `dst` and `flag`. Returns false if `value` is no comparison,
   /// or if there is no `dst` and the flag alone cannot be trusted.
   bool emit_comparison(ir::Value value, Lanes lanes, const Operand& dst, ValueId flag);
+
+  // narrow_arithmetic.cpp
+
+  void select_product(ir::Value value);
+  void select_dword_product(ir::Value value);
+  /// Selects the low and the high dword of a product together. Returns false if `value` is no such
+  /// dword, or if that does not pay.
+  bool select_both_halves(ir::Value value);
+  /// Selects a float that is a sum of integers as one `add`. Returns false for any other value.
+  bool select_converting_sum(ir::Value value);
+  /// A dword as the narrowest operand that has the same value. Without `by_range`, only an
+  /// extension is narrowed.
+  Operand read_narrow(ir::Value value, bool by_range);
+  /// Whether `value` lies in the current block, and is dead once its user reads its operands.
+  bool is_absorbable(ir::Value value) const;
+  const ir::Ranges& ranges();
 
   // messages.cpp
 
@@ -241,6 +271,9 @@ class Selector {
   const GlobalAccesses global_accesses_{function_, structure_};
   /// All lanes of the SIMD width, under the execution mask.
   const Lanes active_;
+  const ir::Target target_{.simd_width = active_.count};
+  /// Computed on first use.
+  std::optional<ir::Ranges> ranges_;
   Program program_;
   Builder build_{program_, program_.instructions};
 

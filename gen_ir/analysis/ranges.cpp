@@ -1,8 +1,10 @@
-// Value range analysis: an unsigned interval and a mask of possibly set bits for each integer.
+// Value range analysis: an unsigned interval and a mask of possibly set bits for each integer, and
+// a signed interval for one that may be negative.
 //
 // It is one forward pass of interval arithmetic, with no iteration to a fixed point. An operand
 // that has not been visited, such as the back-edge operand of a phi, counts as unknown, so every
-// range is safe at all times. Only simple induction variables get a better answer than that.
+// range is safe at all times. Only simple induction variables get a better answer than that. A
+// second pass sees what the first one found, and so can only tighten the ranges.
 //
 // With 64 invocations, `local_index` is in [0, 63]. Then `(local_index << 2) + 256` is in [256,
 // 508], and only the bits 0x1fc may be set, so it is a multiple of 4.
@@ -10,6 +12,7 @@
 #include "gen_ir/analysis/ranges.h"
 
 #include <algorithm>
+#include <initializer_list>
 
 namespace genvk::ir {
 
@@ -60,6 +63,57 @@ Range shifted(Op op, Type type, const Range& a, const Range& count) {
   return {a.min >> count.max, a.max >> count.max, a.bits >> count.max};
 }
 
+/// The part of `type` that starts at bit `offset`.
+Range part_of(const Range& whole, Type type, uint32_t offset) {
+  const Range rest{whole.min >> offset, whole.max >> offset, whole.bits >> offset};
+  return rest.fits(type) ? rest : Range{.bits = rest.bits};
+}
+
+/// The least interval that holds these exact results, or everything if one overflows `type`.
+SignedRange hull(Type type, std::initializer_list<__int128_t> results) {
+  const auto [min, max] = std::minmax(results);
+  const __int128_t limit = sign_bit(type);
+  if (min < -limit || max >= limit) return {};
+  return {static_cast<int64_t>(min), static_cast<int64_t>(max)};
+}
+
+/// Bitwise logic keeps the leading bits that only repeat the sign in both operands.
+SignedRange signed_logic(const SignedRange& a, const SignedRange& b) {
+  const auto largest = static_cast<int64_t>(bits_up_to(std::max({a.max, b.max, ~a.min, ~b.min})));
+  return {-largest - 1, largest};
+}
+
+/// A test at the top of a loop, which only values of a phi below `bound` pass.
+struct HeaderTest {
+  Value bound;
+  bool is_signed = false;
+  /// Whether `bound` itself passes too.
+  bool is_inclusive = false;
+};
+
+/// Finds such a test in the first exit of the loop of `phi`. Without one, `bound` is null.
+HeaderTest header_test(const Function& function, Value phi) {
+  constexpr uint32_t kMaxDistance = 16;
+  Value marker = phi;
+  while (function.op(marker) == Op::Phi) marker = function.previous(marker);
+  if (function.op(marker) != Op::Loop) return {};
+  Value exit = function.after_phis(phi);
+  for (uint32_t i = 0; i < kMaxDistance && !has(function.op(exit), kMarker); ++i)
+    exit = function.next(exit);
+  if (function.op(exit) != Op::BreakIf) return {};
+
+  Value test = function.operand(exit, 0);
+  const bool stays_if_true = function.op(test) == Op::Not;
+  if (stays_if_true) test = function.operand(test, 0);
+  const Op op = function.op(test);
+  if (!compares_integers(op) || op == Op::IEq || op == Op::INe) return {};
+  // The loop goes on while `phi < bound`, or while `bound >= phi`.
+  const bool stays_if_less = (op == Op::SLt || op == Op::ULt) == stays_if_true;
+  if (function.operand(test, stays_if_less ? 0 : 1) != phi) return {};
+  return {function.operand(test, stays_if_less ? 1 : 0), op == Op::SLt || op == Op::SGe,
+          !stays_if_less};
+}
+
 /// Whether `phi` is in the header of the loop that the EndLoop `end` closes.
 bool is_header_phi_of(const Function& function, Value phi, Value end) {
   uint32_t depth = 0;
@@ -95,7 +149,8 @@ Ranges::Ranges(const Shader& shader, const Target& target)
     : function_(shader.function),
       interface_(shader.interface),
       target_(target),
-      ranges_(shader.function) {}
+      ranges_(shader.function),
+      signed_ranges_(shader.function) {}
 
 void Ranges::update_all() {
   for (Value value : function_) update(value);
@@ -107,9 +162,77 @@ void Ranges::update(Value value) {
   const bool is_binary =
       is_integer_arithmetic(instruction.op) && info(instruction.op).operand_count == 2;
   Range range = is_binary ? of_arithmetic(value) : of_other(value);
+  if (std::min(range.max, range.bits) >= sign_bit(instruction.type) - 1) {
+    const SignedRange number = is_binary ? signed_of_arithmetic(value) : signed_of_other(value);
+    signed_ranges_[value] = number;
+    if (number.min >= 0) range.max = std::min<uint64_t>(range.max, number.max);
+  }
   range.bits &= bits_up_to(range.max) & all_ones(instruction.type);
   range.max = std::min(range.max, range.bits);
   ranges_[value] = range;
+}
+
+SignedRange Ranges::as_signed(Value value) const {
+  const Type type = function_.type(value);
+  const Range range = (*this)[value];
+  if (range.max < sign_bit(type) || range.min >= sign_bit(type))
+    return {sign_extend(type, range.min), sign_extend(type, range.max)};
+  const SignedRange number = signed_ranges_.get(value);
+  const auto largest = static_cast<int64_t>(sign_bit(type) - 1);
+  return {std::max(number.min, -largest - 1), std::min(number.max, largest)};
+}
+
+SignedRange Ranges::signed_of_arithmetic(Value value) const {
+  const Type type = function_.type(value);
+  const SignedRange a = as_signed(function_.operand(value, 0));
+  const SignedRange b = as_signed(function_.operand(value, 1));
+  const __int128_t low = a.min;
+  const __int128_t high = a.max;
+  const bool is_shift_count = b.min >= 0 && b.max < size_in_bits(type);
+  switch (function_.op(value)) {
+    case Op::IAdd: return hull(type, {low + b.min, high + b.max});
+    case Op::ISub: return hull(type, {low - b.max, high - b.min});
+    case Op::IMul: return hull(type, {low * b.min, low * b.max, high * b.min, high * b.max});
+    case Op::SMin: return {std::min(a.min, b.min), std::min(a.max, b.max)};
+    case Op::SMax: return {std::max(a.min, b.min), std::max(a.max, b.max)};
+    case Op::SRem: return b.min > 0 ? SignedRange{1 - b.max, b.max - 1} : SignedRange{};
+    case Op::SDiv: return b.min > 0 ? hull(type, {a.min / b.min, a.max / b.min, 0}) : SignedRange{};
+    case Op::And:
+    case Op::Or:
+    case Op::Xor: return signed_logic(a, b);
+    case Op::Shl:
+      return is_shift_count ? hull(type, {low, high, low << b.max, high << b.max}) : SignedRange{};
+    case Op::SShr: {
+      const int64_t least = is_shift_count ? b.min : 0;
+      return hull(type, {low >> least, high >> least, 0});
+    }
+    default: return {};
+  }
+}
+
+SignedRange Ranges::signed_of_other(Value value) const {
+  const Op op = function_.op(value);
+  const Type type = function_.type(value);
+  const auto operands = function_.operands(value);
+  if (operands.empty()) return {};
+  SignedRange last = as_signed(operands.back());
+  const __int128_t low = last.min;
+  const __int128_t high = last.max;
+  switch (op) {
+    case Op::INeg: return hull(type, {-low, -high});
+    case Op::Not: return hull(type, {~low, ~high});
+    case Op::IAbs: return hull(type, {0, std::max(-low, high)});
+    case Op::SignExtend:
+    case Op::Truncate: return hull(type, {low, high});
+    case Op::Select:
+    case Op::Phi:
+      for (Value operand : operands.subspan(op == Op::Select ? 1 : 0)) {
+        const SignedRange other = as_signed(operand);
+        last = {std::min(last.min, other.min), std::max(last.max, other.max)};
+      }
+      return last;
+    default: return {};
+  }
 }
 
 Range Ranges::of_arithmetic(Value value) const {
@@ -156,23 +279,28 @@ Range Ranges::of_phi(Value phi) const {
   return range;
 }
 
-/// The range of `phi(start, phi + step)`. It keeps the alignment that `start` and `step` share. If
-/// the loop has a latch test, every value but `start` is below that test's bound.
+/// The range of `phi(start, phi + step)`. It keeps the alignment that `start` and `step` share.
+/// Every value but `start` has passed the loop's latch test, or is one step past a value that has
+/// passed its header test.
 Range Ranges::of_induction_variable(Value phi) const {
+  const Type type = function_.type(phi);
   const Value next = function_.operand(phi, 1);
   const Range start = (*this)[function_.operand(phi, 0)];
   const Range step = (*this)[function_.operand(next, 1)];
   Range range{.bits = bits_from(std::countr_zero(start.bits | step.bits))};
-  const Value test = latch_test(function_, phi, next);
-  if (!test) return range;
-  const uint64_t sign = sign_bit(function_.type(phi));
-  uint64_t bound = (*this)[function_.operand(test, 1)].max;
-  const bool is_signed = function_.op(test) == Op::SGe;
-  if (is_signed) bound = std::min(bound, sign - 1);
-  const uint64_t highest = std::max(start.max, std::max<uint64_t>(bound, 1) - 1);
-  // Adding the step must not overflow into the negative numbers, which would pass the test.
-  if (is_signed && (highest >= sign || step.max >= sign - highest)) return range;
-  range.max = highest;
+  const Value latch = latch_test(function_, phi, next);
+  const auto [bound, is_signed, is_inclusive] =
+      latch ? HeaderTest{function_.operand(latch, 1), function_.op(latch) == Op::SGe}
+            : header_test(function_, phi);
+  if (!bound) return range;
+  uint64_t passed = is_signed ? std::max<int64_t>(as_signed(bound).max, 0) : (*this)[bound].max;
+  if (!is_inclusive && passed != 0) --passed;
+  const uint64_t highest = std::max(start.max, passed);
+  // Adding the step must not overflow into the negative numbers, which would pass a signed test.
+  const uint64_t limit = is_signed ? sign_bit(type) - 1 : all_ones(type);
+  const bool may_overflow = highest > limit || step.max > limit - highest;
+  if (may_overflow && (is_signed || !latch)) return range;
+  range.max = latch ? highest : std::max(start.max, passed + step.max);
   return range;
 }
 
@@ -187,11 +315,10 @@ Range Ranges::of_other(Value value) const {
     case Op::Select: return union_of(operand(1), operand(2));
     case Op::ZeroExtend: return operand(0);
     case Op::SignExtend: return is_non_negative(function_.operand(value, 0)) ? operand(0) : Range{};
-    case Op::Truncate:
-      return operand(0).max <= all_ones(instruction.type) ? operand(0)
-                                                          : Range{.bits = operand(0).bits};
+    case Op::Truncate: return part_of(operand(0), instruction.type, 0);
     case Op::Unpack:
-      return {.bits = operand(0).bits >> instruction.immediate * size_in_bits(instruction.type)};
+      return part_of(operand(0), instruction.type,
+                     instruction.immediate * size_in_bits(instruction.type));
     case Op::BitCount: return {.max = 64};
     case Op::LocalId: return {.max = interface_.local_size[instruction.immediate] - 1};
     case Op::LocalIndex: return {.max = invocations - 1};

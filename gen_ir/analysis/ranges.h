@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 
 #include "gen_ir/core/shader.h"
 #include "gen_ir/core/target.h"
@@ -17,6 +18,20 @@ struct Range {
   uint64_t bits = ~uint64_t{0};
 
   uint32_t trailing_zeros() const { return std::countr_zero(bits); }
+  /// Whether the value is the zero extension of its low `type`.
+  bool fits(Type type) const { return max <= all_ones(type); }
+};
+
+/// The inclusive bounds of a value that is read as a signed number.
+struct SignedRange {
+  int64_t min = std::numeric_limits<int64_t>::min();
+  int64_t max = std::numeric_limits<int64_t>::max();
+
+  /// Whether the value is the sign extension of its low `type`.
+  bool fits(Type type) const {
+    const auto largest = static_cast<int64_t>(sign_bit(type) - 1);
+    return min >= -largest - 1 && max <= largest;
+  }
 };
 
 /// The Range of each value. A value for which update() was never called may be anything.
@@ -36,6 +51,7 @@ class Ranges {
     return {range.min, range.max & all_ones(instruction.type),
             range.bits & all_ones(instruction.type)};
   }
+  SignedRange as_signed(Value value) const;
   bool is_non_negative(Value value) const {
     return (*this)[value].max < sign_bit(function_.type(value));
   }
@@ -45,11 +61,15 @@ class Ranges {
   Range of_phi(Value phi) const;
   Range of_induction_variable(Value phi) const;
   Range of_other(Value value) const;
+  SignedRange signed_of_arithmetic(Value value) const;
+  SignedRange signed_of_other(Value value) const;
 
   const Function& function_;
   const abi::Interface& interface_;
   const Target& target_;
   ValueMap<Range> ranges_;
+  /// Computed only for the values whose Range includes the sign bit.
+  ValueMap<SignedRange> signed_ranges_;
 };
 
 }  // namespace genvk::ir

@@ -12,7 +12,13 @@ namespace genvk::ir {
 void simplify(Shader& shader, const Target& target);
 /// Regroups integer sums so that uniform terms and loop-invariant terms are added first.
 void reassociate(Shader& shader, const Target& target);
-/// Forms multiply-adds and sub-dword reads. It runs late, since they hide operands from simplify.
+/// Computes in 32 bits the 64-bit integers that fit, or whose high dword nothing reads.
+void narrow_integers(Shader& shader, const Target& target);
+/// On a GPU without half-float arithmetic, keeps the intermediate results of halves as floats.
+void widen_halves(Shader& shader, const Target& target);
+/// Reads bit fields as bytes and words. It runs late, since those hide operands from simplify.
+void extract_fields(Shader& shader, const Target& target);
+/// Forms multiply-adds. It runs late, for the same reason.
 void fuse_operations(Shader& shader, const Target& target);
 
 // flow/

@@ -1,9 +1,11 @@
 // Division, square roots and rounding of doubles. The math unit takes only floats.
 //
-// For division and roots, a double is split into a significand in [1, 2) and a power of two, so
-// that the significand cannot overflow or underflow as a float. The math unit gives its reciprocal
-// or inverse root to 22 bits, and two Newton-Raphson steps each double that precision. The exponent
-// is applied last. For example, 48 / 5 = (1.5 * 2^5) / (1.25 * 2^2) = (1.5 * (1 / 1.25)) * 2^3.
+// The math unit gives a reciprocal or an inverse root to 22 bits, and two Newton-Raphson steps each
+// double that precision. That is all for operands well inside the range of a float.
+//
+// A branch takes the others. It splits each into a significand in [1, 2) and a power of two, so
+// that the significand cannot overflow or underflow as a float, and applies the exponent last. For
+// example, 48 / 5 would be (1.5 * 2^5) / (1.25 * 2^2) = (1.5 * (1 / 1.25)) * 2^3.
 //
 // The refinement is valid only for finite, nonzero operands. For the others, a final select takes
 // the result that the float operation gives. Everything is built with kExact, because the error
@@ -21,58 +23,25 @@ constexpr uint32_t kSignBit = 0x80000000;
 constexpr uint32_t kExponentShift = 20;
 constexpr uint32_t kExponentMask = 0x7ff00000;
 constexpr uint32_t kExponentBias = 1023;
+/// Up to this exponent of either sign, a number and its reciprocal are normal floats.
+constexpr uint32_t kMaxOrdinaryExponent = 120;
 
 class DoubleMath {
  public:
   explicit DoubleMath(Builder& builder) : b_(builder) {}
 
   Value divide(Value x, Value y) {
-    const Split dividend = split(x);
-    const Split divisor = split(y);
-    const Value negated = b_(Op::FNeg, divisor.significand);
-    // A Newton-Raphson step for 1 / d is r' = r + r * (1 - d * r).
-    Value inverse = through_float(Op::FRcp, divisor.significand);
-    for (int step = 0; step < 2; ++step) {
-      inverse = b_(Op::FFma, inverse, b_(Op::FFma, negated, inverse, real(1)), inverse);
-    }
-    // The quotient q = n * r is corrected once more, by r * (n - d * q).
-    const Value estimate = b_(Op::FMul, dividend.significand, inverse);
-    const Value residual = b_(Op::FFma, negated, estimate, dividend.significand);
-    const Value quotient = scale(b_(Op::FFma, residual, inverse, estimate),
-                                 b_(Op::ISub, dividend.exponent, divisor.exponent));
-
-    // If an operand is zero, infinite or NaN, only the sign and the class of the other one matter.
-    const Value x_class = b_(Op::Select, dividend.is_finite_nonzero, dividend.significand, x);
-    const Value y_class = b_(Op::Select, divisor.is_finite_nonzero, divisor.significand, y);
-    const Value special = b_(Op::FMul, x_class, through_float(Op::FRcp, y_class));
-    return b_(Op::Select, b_(Op::And, dividend.is_finite_nonzero, divisor.is_finite_nonzero),
-              quotient, special);
+    const Value quotient = refine_quotient(x, y);
+    const Value of_x = exponent_above_least(x);
+    begin_if_extreme(b_(Op::UMax, of_x, exponent_above_least(y)));
+    return join_extreme(divide_any(x, y), quotient);
   }
 
   /// `op` is FSqrt or FRsqrt.
   Value root(Op op, Value x) {
-    const Split parts = split(x);
-    // The exponent will be halved, so an odd one moves a factor of two into the significand.
-    const Value odd = power_of_two(b_(Op::And, parts.exponent, b_.u32(1)));
-    const Value significand = b_(Op::FMul, parts.significand, odd);
-    const Value negated = b_(Op::FNeg, significand);
-    // A Newton-Raphson step for 1 / sqrt(s) is r' = r + r / 2 * (1 - s * r * r).
-    Value inverse = through_float(Op::FRsqrt, significand);
-    for (int step = 0; step < 2; ++step) {
-      const Value error = b_(Op::FFma, b_(Op::FMul, negated, inverse), inverse, real(1));
-      inverse = b_(Op::FFma, b_(Op::FMul, inverse, real(0.5)), error, inverse);
-    }
-    Value exponent = b_(Op::SShr, parts.exponent, b_.u32(1));
-    Value result = inverse;
-    if (op == Op::FSqrt) {
-      const Value estimate = b_(Op::FMul, significand, inverse);
-      const Value residual = b_(Op::FFma, b_(Op::FNeg, estimate), estimate, significand);
-      result = b_(Op::FFma, b_(Op::FMul, inverse, real(0.5)), residual, estimate);
-    } else {
-      exponent = b_(Op::INeg, exponent);
-    }
-    const Value scaled = b_(Op::FMul, result, power_of_two(exponent));
-    return b_(Op::Select, parts.is_finite_nonzero, scaled, through_float(op, x));
+    const Value result = refine_root(op, x);
+    begin_if_extreme(exponent_above_least(x));
+    return join_extreme(root_of_any(op, x), result);
   }
 
   /// Clears the bits below the binary point, so the result does not depend on the rounding mode.
@@ -126,6 +95,76 @@ class DoubleMath {
   };
 
   Value real(double value) { return b_.real(Type::B64, value); }
+
+  /// A dword whose top 11 bits say how far the exponent lies above -kMaxOrdinaryExponent. For a
+  /// lower one it wraps around.
+  Value exponent_above_least(Value x) {
+    const Value without_sign = b_(Op::Shl, b_.unpack(Type::B32, x, 1), b_.u32(1));
+    return b_(Op::ISub, without_sign,
+              b_.u32((kExponentBias - kMaxOrdinaryExponent) << (kExponentShift + 1)));
+  }
+
+  void begin_if_extreme(Value above_least) {
+    b_.begin_if(b_(Op::UGe, above_least, b_.u32(2 * kMaxOrdinaryExponent << (kExponentShift + 1))));
+  }
+
+  Value join_extreme(Value extreme, Value ordinary) {
+    b_.end_if_without_else();
+    return b_.emit(Op::Phi, Type::B64, {extreme, ordinary});
+  }
+
+  /// Divides numbers whose exponents are ordinary.
+  Value refine_quotient(Value x, Value y) {
+    const Value negated = b_(Op::FNeg, y);
+    // A Newton-Raphson step for 1 / d is r' = r + r * (1 - d * r).
+    Value inverse = through_float(Op::FRcp, y);
+    for (int step = 0; step < 2; ++step) {
+      inverse = b_(Op::FFma, inverse, b_(Op::FFma, negated, inverse, real(1)), inverse);
+    }
+    // The quotient q = n * r is corrected once more, by r * (n - d * q).
+    const Value estimate = b_(Op::FMul, x, inverse);
+    return b_(Op::FFma, b_(Op::FFma, negated, estimate, x), inverse, estimate);
+  }
+
+  Value divide_any(Value x, Value y) {
+    const Split dividend = split(x);
+    const Split divisor = split(y);
+    const Value unscaled = refine_quotient(dividend.significand, divisor.significand);
+    const Value quotient = scale(unscaled, b_(Op::ISub, dividend.exponent, divisor.exponent));
+
+    // If an operand is zero, infinite or NaN, only the sign and the class of the other one matter.
+    const Value x_class = b_(Op::Select, dividend.is_finite_nonzero, dividend.significand, x);
+    const Value y_class = b_(Op::Select, divisor.is_finite_nonzero, divisor.significand, y);
+    const Value special = b_(Op::FMul, x_class, through_float(Op::FRcp, y_class));
+    return b_(Op::Select, b_(Op::And, dividend.is_finite_nonzero, divisor.is_finite_nonzero),
+              quotient, special);
+  }
+
+  /// The root of a number whose exponent is ordinary. A negative one gives a NaN.
+  Value refine_root(Op op, Value x) {
+    const Value negated = b_(Op::FNeg, x);
+    // A Newton-Raphson step for 1 / sqrt(s) is r' = r + r / 2 * (1 - s * r * r).
+    Value inverse = through_float(Op::FRsqrt, x);
+    for (int step = 0; step < 2; ++step) {
+      const Value error = b_(Op::FFma, b_(Op::FMul, negated, inverse), inverse, real(1));
+      inverse = b_(Op::FFma, b_(Op::FMul, inverse, real(0.5)), error, inverse);
+    }
+    if (op == Op::FRsqrt) return inverse;
+    const Value estimate = b_(Op::FMul, x, inverse);
+    const Value residual = b_(Op::FFma, b_(Op::FNeg, estimate), estimate, x);
+    return b_(Op::FFma, b_(Op::FMul, inverse, real(0.5)), residual, estimate);
+  }
+
+  Value root_of_any(Op op, Value x) {
+    const Split parts = split(x);
+    // The exponent will be halved, so an odd one moves a factor of two into the significand.
+    const Value odd = power_of_two(b_(Op::And, parts.exponent, b_.u32(1)));
+    const Value result = refine_root(op, b_(Op::FMul, parts.significand, odd));
+    const Value exponent = b_(Op::SShr, parts.exponent, b_.u32(1));
+    const Value scaled =
+        b_(Op::FMul, result, power_of_two(op == Op::FSqrt ? exponent : b_(Op::INeg, exponent)));
+    return b_(Op::Select, parts.is_finite_nonzero, scaled, through_float(op, x));
+  }
 
   Value exponent_of(Value high) {
     const Value biased =

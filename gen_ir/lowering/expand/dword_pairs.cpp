@@ -10,6 +10,7 @@
 #include <array>
 #include <vector>
 
+#include "gen_ir/core/edits.h"
 #include "gen_ir/lowering/expand/dwords.h"
 #include "gen_ir/lowering/expand/wide.h"
 
@@ -48,6 +49,10 @@ class PairMath {
   Value multiply(Value x, Value y) {
     const auto [x_low, x_high] = halves(b_, x);
     const auto [y_low, y_high] = halves(b_, y);
+    if (repeats_sign(x_high, x_low) && repeats_sign(y_high, y_low)) {
+      const Value low = b_(Op::IMul, x_low, y_low);
+      return join(b_, low, b_(Op::SMulHigh, x_low, y_low));
+    }
     Value high = b_(Op::UMulHigh, x_low, y_low);
     high = b_(Op::IAdd, high, b_(Op::IMul, x_low, y_high));
     high = b_(Op::IAdd, high, b_(Op::IMul, x_high, y_low));
@@ -125,6 +130,13 @@ class PairMath {
  private:
   Value sign_of(Value dword) { return b_(Op::SShr, dword, b_.u32(31)); }
 
+  /// Whether the two dwords are known to be the sign extension of `low`.
+  bool repeats_sign(Value high, Value low) {
+    if (b_.function().is_constant(low)) return high == sign_of(low);
+    const WithConstant shift = match_with_constant(b_.function(), high, Op::SShr);
+    return shift.x == low && shift.constant == 31;
+  }
+
   /// Converts the top 32 significant bits, with a sticky lowest bit that is set if any bit below
   /// them is, which rounds as the whole number would. Then adds the shift to the float's exponent.
   Value unsigned_to_float(Value x) {
@@ -185,11 +197,9 @@ void split_packed_phis(Function& function) {
     const auto is_packed = [&](Value operand) { return function.op(operand) == Op::Pack; };
     if (std::ranges::none_of(function.operands(phi), is_packed)) continue;
     std::array<std::vector<Value>, 2> parts;
-    // Each operand is unpacked right after its definition, which dominates its edge into the phi.
     for (uint32_t i = 0; i < function.operands(phi).size(); ++i) {
       const Value operand = function.operand(phi, i);
-      b.set_position(function.is_literal(operand) ? function.first()
-                                                  : function.after_phis(operand));
+      build_after(b, operand);
       const auto [low, high] = halves(b, operand);
       parts[0].push_back(low);
       parts[1].push_back(high);

@@ -22,6 +22,13 @@ inline Value join(Builder& b, Value low, Value high) {
   return b.emit(Op::Pack, Type::B64, {low, high});
 }
 
+/// Makes the builder insert right after the definition of `value`. That dominates every edge on
+/// which the value enters a phi.
+inline void build_after(Builder& b, Value value) {
+  const Function& function = b.function();
+  b.set_position(function.is_literal(value) ? function.first() : function.after_phis(value));
+}
+
 /// The position of the byte at `offset` in its dword, in bits.
 inline Value bit_in_dword(Builder& b, Value offset) {
   return b(Op::Shl, b(Op::And, offset, b.u32(3)), b.u32(3));

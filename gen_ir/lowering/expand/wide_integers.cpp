@@ -20,8 +20,8 @@ Value negate_where(Builder& b, Value mask, Value value) {
 
 /// The 64-bit product of two dwords.
 Value full_product(Builder& b, Value x, Value y) {
-  const Value low = b(Op::IMul, x, y);
-  return join(b, low, b(Op::UMulHigh, x, y));
+  const Value wide = b.resize(Type::B64, x);
+  return b(Op::IMul, wide, b.resize(Type::B64, y));
 }
 
 /// Long multiplication with digits of 32 bits. A product of digits plus two digits cannot overflow.
@@ -63,27 +63,40 @@ struct Division {
   Value remainder;
 };
 
-/// Binary long division, with one iteration for each bit that the quotient can have. The invariant
-/// is `dividend = (quotient << (bit + 1)) * divisor + remainder` at the top of the loop.
+/// An unsigned 64-bit integer as a float, with a relative error under 2^-22 in any rounding mode.
+Value approximate(Builder& b, Value value) {
+  const auto [low, high] = halves(b, value);
+  const Value upper = b.emit(Op::UToF, Type::B32, {high});
+  return b(Op::FFma, upper, b.real(Type::B32, 0x1p32), b.emit(Op::UToF, Type::B32, {low}));
+}
+
+/// Long division whose digits are estimated in floats. The invariant is `dividend = quotient *
+/// divisor + remainder`, and each iteration moves an estimate of `remainder / divisor` into the
+/// quotient.
+///
+/// All the roundings together err by under 2^-20, so a reciprocal that is 2^-19 too small makes no
+/// estimate too large. Each leaves at most 1 + 2^-18 of the ratio, and is raised to 1 if it is
+/// less. So five iterations finish any division. The count ends only a division by zero.
 Division divide(Builder& b, Value dividend, Value divisor) {
+  constexpr uint32_t kMaxIterations = 6;
   Function& function = b.function();
-  const Value top_bit = find_msb(b, dividend);
-  const Value top = b(Op::SMax, b(Op::ISub, top_bit, find_msb(b, divisor)), b.u32(0));
+  b.set_flags(kExact);
+  const Value inverse =
+      b(Op::FMul, b(Op::FRcp, approximate(b, divisor)), b.real(Type::B32, 1 - 0x1p-19));
   b.begin_loop();
-  const Value bit = b.emit(Op::Phi, Type::B32, {top, {}});
+  const Value count = b.emit(Op::Phi, Type::B32, {b.u32(0), {}});
   const Value quotient = b.emit(Op::Phi, Type::B64, {u64(b, 0), {}});
   const Value remainder = b.emit(Op::Phi, Type::B64, {dividend, {}});
-  const Value multiple = b(Op::Shl, divisor, bit);
-  const Value fits = b(Op::UGe, remainder, multiple);
-  const Value digit = b.resize(Type::B64, bool_to_dword(b, fits));
-  const Division next{b(Op::Or, b(Op::Shl, quotient, b.u32(1)), digit),
-                      b(Op::Select, fits, b(Op::ISub, remainder, multiple), remainder)};
-  const Value next_bit = b(Op::IAdd, bit, b.u32(~0U));
-  function.set_operand(bit, 1, next_bit);
-  function.set_operand(quotient, 1, next.quotient);
-  function.set_operand(remainder, 1, next.remainder);
-  b.end_loop_if(b(Op::SLt, next_bit, b.u32(0)));
-  return next;
+  const Value is_done = b(Op::ULt, remainder, divisor);
+  b.emit(Op::BreakIf, Type::Void, {b(Op::Or, is_done, b(Op::UGe, count, b.u32(kMaxIterations)))});
+  const Value ratio = b(Op::FMul, approximate(b, remainder), inverse);
+  const Value estimate = expand_to_dword_pairs(b, Op::FToU, Type::B64,
+                                               b(Op::FMax, ratio, b.real(Type::B32, 1)), {}, {});
+  function.set_operand(count, 1, b(Op::IAdd, count, b.u32(1)));
+  function.set_operand(quotient, 1, b(Op::IAdd, quotient, estimate));
+  function.set_operand(remainder, 1, b(Op::ISub, remainder, b(Op::IMul, estimate, divisor)));
+  b.emit(Op::EndLoop, Type::Void);
+  return {quotient, remainder};
 }
 
 Value signed_divide(Builder& b, Op op, Value x, Value y) {

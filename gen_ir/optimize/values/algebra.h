@@ -17,7 +17,7 @@ struct Site {
   const Shader& shader;
   const Target& target;
   Function& function;
-  const Ranges& ranges;
+  Ranges& ranges;
   Builder& b;
   Value value;
   Op op;
@@ -48,6 +48,8 @@ Value rewrite_division(const Site& site);
 Value rewrite_condition(const Site& site);
 /// Extensions, truncations, packing and unpacking.
 Value rewrite_resize(const Site& site);
+/// Integer operations on B64 that 32 bits can do.
+Value rewrite_wide(const Site& site);
 Value rewrite_float(const Site& site);
 
 }  // namespace genvk::ir

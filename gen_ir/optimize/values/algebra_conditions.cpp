@@ -66,7 +66,13 @@ Value rewrite_order(const Site& s) {
   const bool wants_less = s.op == Op::SLt || s.op == Op::ULt;
   if (s.x == s.y) return s.b.boolean(!wants_less);
   const bool is_signed = s.op == Op::SLt || s.op == Op::SGe;
-  if (is_signed && !(s.ranges.is_non_negative(s.x) && s.ranges.is_non_negative(s.y))) return {};
+  if (is_signed) {
+    const SignedRange left = s.ranges.as_signed(s.x);
+    const SignedRange right = s.ranges.as_signed(s.y);
+    if (left.max < right.min) return s.b.boolean(wants_less);
+    if (left.min >= right.max) return s.b.boolean(!wants_less);
+    if (left.min < 0 || right.min < 0) return {};
+  }
   if (s.ranges[s.x].max < s.ranges[s.y].min) return s.b.boolean(wants_less);
   if (s.ranges[s.x].min >= s.ranges[s.y].max) return s.b.boolean(!wants_less);
   // 0 < y is y != 0, which the instruction that computes y can test with a conditional modifier.

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "gen_ir/core/evaluate.h"
 #include "gen_ir/optimize/values/algebra.h"
@@ -58,25 +59,50 @@ Value rewrite_add(const Site& s) {
                                                                                      : Value{};
 }
 
+/// If `value` is `a * c`, and c * `factor` is a normal number, builds a * (c * `factor`). The
+/// shader may scale in two steps to stay in range. It does not apply where denormals must be
+/// flushed, since a * c may be one.
+Value merge_factors(const Site& s, Value value, uint64_t factor) {
+  const WithConstant inner = s.with_constant(value, Op::FMul);
+  if (!inner || !is_relaxed(s, value) || !may_drop_operation(s)) return {};
+  const auto both =
+      predict(s.shader, s.function[s.value], s.type, std::array{inner.constant, factor});
+  const bool in_range =
+      both && both->is_reproduced && std::isnormal(float_value(s.type, both->bits));
+  return in_range ? s.b(Op::FMul, inner.x, s.constant(both->bits)) : Value{};
+}
+
+/// Builds p * q * `factor` with one multiplication less, if p or q is a product with a constant.
+/// That changes the size of a partial product, so the factor must be too near 1 to be there for the
+/// sake of range. Halves have no range to spare.
+Value merge_distant_factor(const Site& s, Value p, Value q, uint64_t factor) {
+  constexpr double kMaxFactor = 256;
+  const double magnitude = std::abs(float_value(s.type, factor));
+  if (s.type == Type::B16 || !(magnitude <= kMaxFactor && magnitude >= 1 / kMaxFactor)) return {};
+  for (const auto& [scaled, other] : {std::pair(p, q), std::pair(q, p)}) {
+    if (!s.is(scaled, Op::FMul) || !s.is_only_user_of(scaled)) continue;
+    if (const Value merged = merge_factors(s, scaled, factor)) return s.b(Op::FMul, merged, other);
+  }
+  return {};
+}
+
 Value rewrite_multiply(const Site& s) {
   Builder& b = s.b;
   if (s.is(s.x, Op::FNeg) && (s.y_bits || s.is(s.y, Op::FNeg))) {
     return b(Op::FMul, s.first(s.x), b(Op::FNeg, s.y));
   }
-  if (!s.y_bits) return {};
   if (may_drop_operation(s) && equals(s, s.y, 1)) return s.x;
   if (may_drop_operation(s) && equals(s, s.y, -1)) return b(Op::FNeg, s.x);
   if (!is_relaxed(s, s.value)) return {};
-  if (*s.y_bits == 0) return s.y;
-  // (a * c) * k = a * (c * k), if c * k is a normal number: the shader may scale in two steps to
-  // stay in range. It does not apply where denormals must be flushed, since a * c may be one.
-  const WithConstant inner = s.with_constant(s.x, Op::FMul);
-  if (!inner || !is_relaxed(s, s.x) || !may_drop_operation(s)) return {};
-  const auto factor =
-      predict(s.shader, s.function[s.value], s.type, std::array{inner.constant, *s.y_bits});
-  const bool in_range =
-      factor && factor->is_reproduced && std::isnormal(float_value(s.type, factor->bits));
-  return in_range ? b(Op::FMul, inner.x, s.constant(factor->bits)) : Value{};
+  if (s.y_bits == 0U) return s.y;
+  if (!s.is(s.x, Op::FMul) || !is_relaxed(s, s.x)) return {};
+  const WithConstant left = s.with_constant(s.x, Op::FMul);
+  // (a * c) * k = a * (c * k)
+  if (left && s.y_bits) return merge_factors(s, s.x, *s.y_bits);
+  if (!s.is_only_user_of(s.x)) return {};
+  // ((a * c) * d) * k and (d * k) * (a * c) are (a * (c * k)) * d.
+  if (s.y_bits) return merge_distant_factor(s, s.first(s.x), s.second(s.x), *s.y_bits);
+  return left ? merge_distant_factor(s, s.y, left.x, left.constant) : Value{};
 }
 
 Value rewrite_fma(const Site& s) {

@@ -109,12 +109,13 @@ Value rewrite_multiply(const Site& s) {
 
 Value rewrite_min_max(const Site& s) {
   if (s.x == s.y) return s.x;
-  const bool is_signed = s.op == Op::SMin || s.op == Op::SMax;
-  if (is_signed && !(s.ranges.is_non_negative(s.x) && s.ranges.is_non_negative(s.y))) return {};
   const bool is_min = s.op == Op::SMin || s.op == Op::UMin;
-  if (s.ranges[s.x].max <= s.ranges[s.y].min) return is_min ? s.x : s.y;
-  if (s.ranges[s.y].max <= s.ranges[s.x].min) return is_min ? s.y : s.x;
-  return {};
+  const auto by_order = [&](const auto& left, const auto& right) {
+    if (left.max <= right.min) return is_min ? s.x : s.y;
+    return right.max <= left.min ? (is_min ? s.y : s.x) : Value{};
+  };
+  if (s.op == Op::UMin || s.op == Op::UMax) return by_order(s.ranges[s.x], s.ranges[s.y]);
+  return by_order(s.ranges.as_signed(s.x), s.ranges.as_signed(s.y));
 }
 
 /// If `value` is an IAdd, an Or or an Xor, and only one operand affects the bits in the mask

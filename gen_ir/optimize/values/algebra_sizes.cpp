@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "gen_ir/optimize/values/algebra.h"
+#include "gen_ir/optimize/values/low_dwords.h"
 
 namespace genvk::ir {
 
@@ -25,25 +26,20 @@ Value rewrite_extension(const Site& s) {
       is_one_move(s.function.type(s.first(s.x)), s.type)) {
     return s.b.emit(s.function.op(s.x), s.type, {s.first(s.x)});
   }
-  // Truncating and zero-extending again changes nothing if the value fits the narrow type.
+  // Truncating and extending again changes nothing if the value fits the narrow type.
   const Value whole = whole_of(s.function, s.x, 0);
-  const bool is_round_trip = s.op == Op::ZeroExtend && whole && s.function.type(whole) == s.type;
-  return is_round_trip && s.ranges[whole].max <= all_ones(s.function.type(s.x)) ? whole : Value{};
+  if (!whole || s.function.type(whole) != s.type) return {};
+  const Type narrow = s.function.type(s.x);
+  const bool fits = s.op == Op::ZeroExtend ? s.ranges[whole].fits(narrow)
+                                           : s.ranges.as_signed(whole).fits(narrow);
+  return fits ? whole : Value{};
 }
 
-/// Does 64-bit arithmetic in 32 bits where only the low dword is used. For these operations, the
-/// low bits of the result depend only on the low bits of the operands.
+/// Does 64-bit arithmetic in 32 bits where its one user reads only the low dword.
 Value narrow_arithmetic(const Site& s) {
-  if (s.function.type(s.x) != Type::B64 || s.type != Type::B32 || !s.is_only_user_of(s.x))
-    return {};
-  const Op op = s.function.op(s.x);
-  if (op == Op::Shl && s.ranges[s.second(s.x)].max < 32) {
-    return s.b(op, s.b.resize(s.type, s.first(s.x)), s.second(s.x));
-  }
-  const bool is_modular = op == Op::IAdd || op == Op::ISub || op == Op::IMul || is_binary_logic(op);
-  if (!is_modular) return {};
-  const Value left = s.b.resize(s.type, s.first(s.x));
-  return s.b(op, left, s.b.resize(s.type, s.second(s.x)));
+  const bool applies = s.type == Type::B32 && s.is_only_user_of(s.x) && !s.is(s.x, Op::Phi) &&
+                       has_dword_form(s.function, s.ranges, s.x);
+  return applies ? build_on_low_dwords(s.b, s.x) : Value{};
 }
 
 /// Simplifies taking part `index` of `x`. A Truncate takes part 0.

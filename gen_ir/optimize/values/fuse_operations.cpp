@@ -2,14 +2,13 @@
 //
 // - A float multiplication and an addition become a multiply-add, unless either is kExact. A
 //   product is fused only if all its users can fuse it, so that the multiplication disappears.
-// - A shift and a mask that pick a byte or a word of a dword become an Unpack, which is free as a
-//   register region: (x >> 8) & 0xff becomes zero_extend(unpack.b8 x [1]).
+// - Parts that only reassemble one value, as merged loads leave them, become that value.
 //
 // The walk goes backwards, so it meets the root of each pattern first, and erases the operands that
 // fusing has left unused as it reaches them.
 
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -25,13 +24,9 @@ namespace {
 // the number of products, and their distance from that sum in instructions.
 constexpr size_t kMaxProducts = 8;
 constexpr uint32_t kMaxProductDistance = 96;
-
-/// `count` bits of `source`, from bit `offset`.
-struct Field {
-  Value source;
-  uint32_t offset = 0;
-  uint32_t count = 0;
-};
+/// About this many constants arrive in a thread's registers. Any other takes an instruction to
+/// load.
+constexpr size_t kMaxFreeConstants = 16;
 
 class Fusion {
  public:
@@ -54,9 +49,6 @@ class Fusion {
   Value fuse(Value value) {
     switch (function_.op(value)) {
       case Op::FAdd: return fuse_multiply_add(value);
-      case Op::And:
-      case Op::UShr: return fuse_unsigned_field(value);
-      case Op::SShr: return fuse_signed_field(value);
       case Op::Or: return rejoin_words(value);
       case Op::Pack: return repacked_whole(function_, value);
       default: return {};
@@ -114,6 +106,14 @@ class Fusion {
            collect_products(function_.operand(value, 1), sum, depth + 1);
   }
 
+  /// Whether the constant is among the first few that are asked for.
+  bool is_free(Value constant) {
+    if (std::ranges::count(free_constants_, constant) != 0) return true;
+    if (free_constants_.size() == kMaxFreeConstants) return false;
+    free_constants_.push_back(constant);
+    return true;
+  }
+
   Value fuse_multiply_add(Value sum) {
     if (!is_inexact(sum, Op::FAdd)) return {};
     const std::array terms{function_.operand(sum, 0), function_.operand(sum, 1)};
@@ -122,7 +122,7 @@ class Fusion {
     if (!first && !second) return fuse_dot_product(sum, terms);
     // A multiply-add takes no immediates. Outside a loop, loading two costs more than fusing saves.
     if (function_.is_constant(terms[1]) && function_.is_constant(function_.operand(first, 1)) &&
-        !structure_.loop_of(sum)) {
+        !structure_.loop_of(sum) && !(is_free(terms[1]) && is_free(function_.operand(first, 1)))) {
       return {};
     }
     const size_t side = second && (!first || function_.has_one_use(second)) ? 1 : 0;
@@ -140,12 +140,6 @@ class Fusion {
       return total;
     }
     return {};
-  }
-
-  /// Extends the byte or the word at bit `offset` of `source` to a dword. `count` is 8 or 16.
-  Value extend_part(Op extend, Value source, uint32_t offset, uint32_t count) {
-    const Value narrow = b_.unpack(count == 8 ? Type::B8 : Type::B16, source, offset / count);
-    return b_.emit(extend, Type::B32, {narrow});
   }
 
   /// Folds `low | high << 16` where the two are the words of one dword, as combine_accesses leaves
@@ -168,59 +162,12 @@ class Fusion {
     return {};
   }
 
-  Field match_field(Value value) const {
-    if (const WithConstant shift = match_with_constant(function_, value, Op::UShr)) {
-      if (shift.constant >= 32) return {};
-      return {shift.x, static_cast<uint32_t>(shift.constant),
-              static_cast<uint32_t>(32 - shift.constant)};
-    }
-    const WithConstant mask = match_with_constant(function_, value, Op::And);
-    if (!mask || !std::has_single_bit(mask.constant + 1)) return {};
-    const uint32_t count = std::bit_width(mask.constant);
-    WithConstant shift = match_with_constant(function_, mask.x, Op::UShr);
-    if (!shift) shift = match_with_constant(function_, mask.x, Op::SShr);
-    if (!shift || shift.constant + count > 32) return {mask.x, 0, count};
-    return {shift.x, static_cast<uint32_t>(shift.constant), count};
-  }
-
-  Value fuse_unsigned_field(Value value) {
-    if (function_.type(value) != Type::B32) return {};
-    const auto [source, offset, count] = match_field(value);
-    if (!source || count == 0) return {};
-    for (uint32_t size : {8U, 16U}) {
-      if (count == size && offset % size == 0)
-        return extend_part(Op::ZeroExtend, source, offset, size);
-    }
-    // A field at the bottom of a byte or a word needs only a mask, and one at the top only a shift.
-    if (function_.op(value) == Op::UShr || offset == 0) return {};
-    for (uint32_t size : {8U, 16U}) {
-      if (offset % size + count > size) continue;
-      const Op op = offset % size == 0 ? Op::And : Op::UShr;
-      if (op == Op::UShr && (offset + count) % size != 0) continue;
-      return b_(op, extend_part(Op::ZeroExtend, source, offset, size),
-                b_.u32(op == Op::And ? (1U << count) - 1 : offset % size));
-    }
-    return {};
-  }
-
-  Value fuse_signed_field(Value value) {
-    const WithConstant right = match_with_constant(function_, value, Op::SShr);
-    if (function_.type(value) != Type::B32 || (right.constant != 16 && right.constant != 24))
-      return {};
-    const auto count = static_cast<uint32_t>(32 - right.constant);
-    const WithConstant left = match_with_constant(function_, right.x, Op::Shl);
-    if (left && left.constant <= right.constant && left.constant % count == 0) {
-      return extend_part(Op::SignExtend, left.x,
-                         static_cast<uint32_t>(right.constant - left.constant), count);
-    }
-    return extend_part(Op::SignExtend, right.x, 32 - count, count);
-  }
-
   Shader& shader_;
   Function& function_ = shader_.function;
   const Structure structure_{function_};
   Builder b_{function_};
   std::vector<Value> terms_;
+  std::vector<Value> free_constants_;
 };
 
 }  // namespace

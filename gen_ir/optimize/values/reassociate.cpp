@@ -6,8 +6,10 @@
 // Each value has a Rank. A tree of single-use additions is flattened into its terms, which are
 // sorted by rank and added up from the lowest. The new tree replaces the old one only if it has
 // fewer additions of the highest rank. Integer addition wraps, so any order gives the same bits.
+// The trees of an unrolled loop have the same cheap terms, so the new additions are value-numbered.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <tuple>
 #include <vector>
@@ -15,6 +17,7 @@
 #include "gen_ir/analysis/uniformity.h"
 #include "gen_ir/core/edits.h"
 #include "gen_ir/optimize/passes.h"
+#include "gen_ir/optimize/values/value_table.h"
 
 namespace genvk::ir {
 
@@ -46,6 +49,7 @@ class Reassociation {
     uint32_t depth = 0;
     for (Value value : function_) {
       const Op op = function_.op(value);
+      scopes_.cross(op);
       depth += static_cast<int>(op == Op::Loop) - (op == Op::EndLoop);
       Rank rank{has(op, kPure) ? 0 : depth, !uniformity_.is_uniform(value)};
       for (Value operand : function_.operands(value))
@@ -132,7 +136,16 @@ class Reassociation {
   Value add(Value x, Value y) {
     const Value sum = function_.is_literal(x) ? b_(Op::IAdd, y, x) : b_(Op::IAdd, x, y);
     ranks_[sum] = ranks_.get(x).with(ranks_.get(y));
-    return sum;
+    // The builder may have folded the addition to a value that has other uses.
+    if (function_.is_literal(sum) || sum == x || sum == y) return sum;
+    const Instruction instruction = function_[sum];
+    const std::array operands{x, y};
+    const Value equal = built_.find_or_add(
+        sum, hash_instruction(instruction, operands, 0),
+        [&](Value other) { return computes_same(function_, instruction, operands, other); });
+    if (!equal) return sum;
+    function_.erase(sum);
+    return equal;
   }
 
   Function& function_;
@@ -140,6 +153,8 @@ class Reassociation {
   const Uniformity uniformity_{function_};
   ValueMap<Rank> ranks_{function_};
   Builder b_{function_};
+  Scopes scopes_;
+  ValueTable built_{function_, scopes_, 0};
   std::vector<Value> additions_;
   std::vector<Value> terms_;
 };

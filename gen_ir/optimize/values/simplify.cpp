@@ -127,6 +127,8 @@ class Simplifier {
     const Site site{shader_, target_, function_,   ranges_, builder_, value,
                     op,      type,    operands[0], y,       z,        function_.as_constant(y)};
     if (const Value chosen = fold_into_select(site)) return chosen;
+    const bool is_wide = function_.type(site.x) == Type::B64;
+    if (const Value narrowed = is_wide ? rewrite_wide(site) : Value{}) return narrowed;
     if (has(op, kFloat)) return rewrite_float(site);
     if (converts(op) || is_packing(op)) return rewrite_resize(site);
     if (type == Type::Bool || op == Op::Select) return rewrite_condition(site);
