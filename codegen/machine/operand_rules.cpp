@@ -49,6 +49,14 @@ bool needs_wide_source_first(const Instruction& inst, const Operand& wide, const
          ((inst.is(Opcode::Mul) && wide.size() == 4) || (inst.is(Opcode::Add) && wide.size() == 8));
 }
 
+/// Whether `inst` copies bits unchanged, with or without a predicate.
+bool copies_bits(const Instruction& inst) {
+  if (!inst.predicated) return inst.is_raw_copy();
+  Instruction unconditional = inst;
+  unconditional.flag = 0;
+  return unconditional.is_raw_copy();
+}
+
 /// Only the last source can be an immediate.
 bool accepts_immediate(const Instruction& inst, unsigned index, const hw::Traits& traits) {
   if (inst.is_three_source() || inst.opcode == Opcode::Math) return false;
@@ -114,9 +122,7 @@ hw::Condition mirrored(hw::Condition condition) {
 bool runs_as_dwords(const Instruction& inst, const hw::Traits& traits) {
   if (inst.dst.size() != 8) return false;
   if (inst.is(Opcode::Sel)) return inst.dst.type == Type::UQ && !traits.native_int64;
-  Instruction unconditional = inst;
-  if (inst.predicated) unconditional.flag = 0;
-  return unconditional.is_raw_copy() &&
+  return copies_bits(inst) &&
          (!traits.native_int64 ||
           (inst.src[0].is_value() && !accepts_region(inst, inst.src[0], traits)));
 }
@@ -170,7 +176,7 @@ unsigned required_destination_stride(const Program& program, const Instruction& 
   // A result that is narrower than the execution type must have that type's stride and alignment.
   // A plain copy of bytes is exempt.
   const unsigned bytes = execution_bytes(inst);
-  const bool byte_copy = inst.is_raw_copy() && dst.size() == 1;
+  const bool byte_copy = dst.size() == 1 && copies_bits(inst);
   if (bytes > dst.size() && !byte_copy) {
     const bool aligned = dst.offset % bytes == 0 && program.value_of(dst).alignment >= bytes;
     if (!aligned || (!scalar && dst.stride != bytes)) return bytes;

@@ -17,7 +17,7 @@ namespace genvk::ir {
 namespace {
 
 /// Bounds the instructions that one query looks through.
-constexpr uint32_t kMaxExpansions = 24;
+constexpr uint32_t kMaxExpansions = 40;
 
 class Expansion {
  public:

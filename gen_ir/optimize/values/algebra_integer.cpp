@@ -147,6 +147,11 @@ Value rewrite_left_shift(const Site& s, uint32_t count) {
   if (const WithConstant scaled = match_scaled(s, s.x)) {
     return b(Op::IMul, scaled.x, s.constant(scaled.constant << count));
   }
+  // ((a >> n) + c) << n = ((a >> n) << n) + (c << n), where the two shifts then combine.
+  if (const WithConstant sum = s.with_constant(s.x, Op::IAdd);
+      sum && s.is_only_user_of(s.x) && s.with_constant(sum.x, Op::UShr).constant == count) {
+    return b(Op::IAdd, b(Op::Shl, sum.x, s.y), s.constant(sum.constant << count));
+  }
   // (a >> n) << n clears the low bits.
   const WithConstant right = s.with_constant(s.x, Op::UShr);
   if (right && right.constant == count)

@@ -46,6 +46,30 @@ TEST(SelectionOptimization, NotFoldsIntoLogicOnlyWhereModifiersAreLogical) {
   expect_unchanged(kOnHaswell, before);  // It would negate the source.
 }
 
+TEST(SelectionOptimization, AnExtensionFoldsIntoComparisonsAndRightShiftsIfItKeepsTheNumber) {
+  const auto text = [](const std::string& from, const std::string& op, const std::string& source) {
+    const std::string extension = "mov(8) %2:d, %1+1<4>:" + from + "\n";
+    return (source.starts_with("%2") ? extension : "") + op + "(8) %3:d, " + source +
+           ", 3:d\nkeep(8) _:ud, %3:ud";
+  };
+  for (const std::string op : {"shr", "asr", "cmp"}) {
+    expect_rewrite(kOnHaswell, text("ub", op, "%2:ud"), text("ub", op, "%1+1<4>:ub"));
+    expect_unchanged(kOnHaswell, text("b", op, "%2:ud"));
+  }
+  expect_rewrite(kOnHaswell, text("b", "asr", "%2:d"), text("b", "asr", "%1+1<4>:b"));
+}
+
+TEST(SelectionOptimization, ADwordIsAddedToAQwordInPlaceAndAsTheSecondSource) {
+  constexpr std::string_view before = R"(
+    mov(8) %3:q, %1:d
+    add(8) %4:q, %3:q, %2:q
+    keep(8) _:ud, %4:q)";
+  expect_rewrite(kOnSkylake, before, R"(
+    add(8) %4:q, %2:q, %1:d
+    keep(8) _:ud, %4:q)");
+  expect_unchanged(kOnBroxton, before);
+}
+
 TEST(SelectionOptimization, NotNeverFoldsIntoArithmetic) {
   expect_unchanged(kOnSkylake, R"(
     not(8) %3:ud, %1:ud

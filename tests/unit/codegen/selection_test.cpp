@@ -108,6 +108,86 @@ TEST(Halves, BroadwellSpreadsAScalarFactorOnce) {
   EXPECT_EQ(moves(6, "bdw"), moves(1, "bdw"));
 }
 
+/// Compiles `text`, which computes %x from the varying dwords %a and %b.
+abi::Kernel computing(const std::string& text, std::string_view gpu) {
+  return compiled(kLane + "%v = load_shared.x2 %at\n%a = extract %v [0]\n%b = extract %v [1]\n" +
+                      text + "\nkeep %x",
+                  64, gpu);
+}
+
+/// The instructions that such a text takes beside its load.
+uint32_t length_of(const std::string& text, std::string_view gpu) {
+  return computing(text, gpu).statistics.instructions -
+         (computing("%x = xor %a, %b", gpu).statistics.instructions - 1);
+}
+
+TEST(Products, TakeOneInstructionIfAFactorFitsAWord) {
+  EXPECT_EQ(length_of("%s = ushr %b, 17\n%x = imul %a, %s", "hsw"), 2);
+  EXPECT_EQ(length_of("%s = sshr %b, 17\n%x = imul %s, %a", "hsw"), 2);
+  EXPECT_EQ(length_of("%s = ushr %b, 17\n%x = imul %s, 0x12345679", "hsw"), 2);
+  EXPECT_EQ(length_of("%s = ushr %b, 15\n%x = imul %a, %s", "hsw"), 5);
+  EXPECT_EQ(length_of("%x = imul %a, 0x12345679", "hsw"), 3);
+}
+
+TEST(Products, ReadBytesInPlaceWhereTheMultiplierTakesThem) {
+  const std::string text = "%p = sshr %a, 24\n%q = sshr %b, 24\n%m = imul %p, %q\n%x = iadd %m, %a";
+  EXPECT_EQ(length_of(text, "skl"), 2);
+  EXPECT_EQ(length_of(text, "hsw"), 4);
+}
+
+TEST(Products, OfExtendedDwordsNeedNoCrossTerms) {
+  const auto products = [](const std::string& left, const std::string& right) {
+    return count(computing("%p = " + left + "_extend.b64 %a\n%q = " + right +
+                               "_extend.b64 %b\n%x = imul.b64 %p, %q",
+                           "skl"),
+                 " mul ");
+  };
+  // Sixteen qwords take two instructions.
+  EXPECT_EQ(products("zero", "zero"), 2);
+  EXPECT_EQ(products("sign", "sign"), 2);
+  EXPECT_EQ(products("sign", "zero"), 3);
+}
+
+TEST(Products, GiveBothTheirDwordsAtOnce) {
+  const auto products = [](const std::string& factor) {
+    return count(
+        computing("%l = imul %a, " + factor + "\n%h = umul_high %b, %a\n%x = xor %l, %h", "skl"),
+        " mul ");
+  };
+  EXPECT_EQ(products("%b"), 2);
+  EXPECT_EQ(products("%a"), 3);
+}
+
+TEST(Sums, ConvertOnlyWhatIsExactAndCannotWrap) {
+  const std::string byte = "%s = ushr %a, 24\n";
+  EXPECT_EQ(length_of(byte + "%f = u_to_f %s\n%x = fadd %f, -8.0", "hsw"), 1);
+  EXPECT_EQ(length_of(byte + "%f = u_to_f %s\n%x = fadd %f, -8.5", "hsw"), 2);
+  EXPECT_EQ(length_of("%f = u_to_f %a\n%x = fadd %f, -8.0", "hsw"), 2);
+  EXPECT_EQ(length_of(byte + "%i = iadd %s, -8\n%x = s_to_f %i", "skl"), 1);
+  EXPECT_EQ(length_of(byte + "%i = iadd %s, -8\n%x = u_to_f %i", "skl"), 2);
+  EXPECT_EQ(length_of("%i = iadd %a, -8\n%x = s_to_f %i", "skl"), 2);
+}
+
+TEST(Sums, TakeACarryAsAModifier) {
+  const std::string test = "%c = ult %a, %b\n";
+  EXPECT_EQ(length_of(test + "%k = select %c, 1, 0\n%x = iadd %a, %k", "hsw"), 2);
+  EXPECT_EQ(length_of(test + "%k = select %c, 2, 0\n%x = iadd %a, %k", "hsw"), 3);
+}
+
+TEST(Bytes, APredicatedCopyIsLegal) {
+  EXPECT_NO_THROW(computing(R"(
+    %c = ult %a, %b
+    %n = truncate.b8 %a
+    %m = truncate.b8 %b
+    if %c
+      %w = pack %n, %m, %n, %n
+      store_shared %at, %w
+    else
+    end_if
+    %x = xor %a, %b)",
+                            "bdw"));
+}
+
 TEST(Barriers, Gen9ClearsN0BeforeEach) {
   const std::string text = kLane + R"(
     store_shared %at, %lane

@@ -14,6 +14,14 @@ TEST(Reassociate, AddsUniformTermsBeforeVaryingOnes) {
   expect_unchanged(reassociate, "%x = iadd %lane, %a \n %y = iadd %x, %b \n keep %x, %y", kSimd16);
 }
 
+TEST(Reassociate, AddsTheSameCheapTermsOnce) {
+  const std::string first = "%v = shl %lane, 1 \n %p = iadd %lane, %a \n %x = iadd %p, %b \n";
+  expect_rewrite(reassociate, first + "%q = iadd %v, %a \n %y = iadd %q, %b \n keep %x, %y",
+                 "%v = shl %lane, 1 \n %s = iadd %a, %b \n %x = iadd %s, %lane \n"
+                 "%y = iadd %s, %v \n keep %x, %y",
+                 kSimd16);
+}
+
 TEST(Reassociate, FindsTheLocalIndexOnlyAtItsOwnWidth) {
   const char* index = "%t = subgroup_id \n %f = shl %t, 4 \n %i = iadd %lane, %f \n keep %i";
   Shader shader = shader_from(index);

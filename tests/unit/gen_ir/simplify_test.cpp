@@ -37,6 +37,9 @@ TEST(Algebra, Integers) {
       {"%x = urem %a, 16", "%x = and %a, 15"},
       {"%n = and %b, 31 \n %x = shl %a, %n", "%x = shl %a, %b"},
       {"%s = shl %a, 8 \n %x = ushr %s, 8", "%x = and %a, 0xffffff"},
+      {"%h = ushr %a, 1 \n %s = iadd %h, 3 \n %x = shl %s, 1",
+       "%e = and %a, -2 \n %x = iadd %e, 6"},
+      kept("%h = ushr %a, 2 \n %s = iadd %h, 3 \n %x = shl %s, 1"),
       kept("%n = and %b, 15 \n %x = shl %a, %n"),
       kept("%s = shl %a, 8 \n %x = sshr %s, 8"),
   });
@@ -52,6 +55,53 @@ TEST(Algebra, UsesRanges) {
       {"%x = udiv %lane, 3", "%m = imul %lane, 11 \n %x = ushr %m, 5"},
       kept("%x = and %lane, 7"),
       kept("%x = ult %lane, 15"),
+  });
+}
+
+TEST(Algebra, UsesSignedRanges) {
+  const std::string small = "%s = iadd %lane, -8 \n";
+  expect_rules({
+      {small + "%x = slt %s, 8", "true"},
+      {small + "%x = smax %s, -8", "%x = iadd %lane, -8"},
+      {small + "%n = truncate.b8 %s \n %x = sign_extend %n", "%x = iadd %lane, -8"},
+      {"%l = smin %a, 255 \n %m = smax %l, 0 \n %x = and %m, 255",
+       "%l = smin %a, 255 \n %x = smax %l, 0"},
+      kept(small + "%x = slt %s, 7"),
+      kept(small + "%x = smax %s, -7"),
+      kept("%s = iadd %lane, 120 \n %n = truncate.b8 %s \n %x = sign_extend %n"),
+  });
+}
+
+TEST(Algebra, WideIntegersThatFitDwords) {
+  const std::string zero = "%p = zero_extend.b64 %a \n %q = zero_extend.b64 %b \n";
+  const std::string sign = "%p = sign_extend.b64 %a \n %q = sign_extend.b64 %b \n";
+  expect_rules({
+      {zero + "%x = udiv.b64 %p, %q", "%n = udiv %a, %b \n %x = zero_extend.b64 %n"},
+      {zero + "%x = xor.b64 %p, %q", "%n = xor %a, %b \n %x = zero_extend.b64 %n"},
+      {zero + "%x = slt %p, %q", "%x = ult %a, %b"},
+      {zero + "%x = s_to_f %p", "%x = u_to_f %a"},
+      {sign + "%x = smin.b64 %p, %q", "%n = smin %a, %b \n %x = sign_extend.b64 %n"},
+      {sign + "%x = ult %p, %q", "%x = ult %a, %b"},
+      {"%p = zero_extend.b64 %a \n %q = sign_extend.b64 %b \n %x = ult %p, %q",
+       "%u = ult %a, %b \n %n = slt %b, 0 \n %x = or.bool %n, %u"},
+      kept(zero + "%x = iadd.b64 %p, %q"),
+      kept(sign + "%x = sdiv.b64 %p, %q"),
+      kept(sign + "%x = udiv.b64 %p, %q"),
+      kept("%p = sign_extend.b64 %a \n %x = u_to_f %p"),
+      kept("%p = zero_extend.b64 %a \n %x = ushr.b64 %p, %b"),
+  });
+}
+
+TEST(Algebra, ConstantFactorsMeetAcrossAProduct) {
+  const auto product = [](const std::string& factor, const std::string& flags = "") {
+    return "%m = fmul %a, 0.5 \n %p = fmul" + flags + " %m, %b \n %x = fmul %p, " + factor;
+  };
+  expect_rules({
+      {product("3.0"), "%m = fmul %a, 1.5 \n %x = fmul %m, %b"},
+      {"%m = fmul %a, 0.5 \n %n = fmul %b, 3.0 \n %x = fmul %m, %n",
+       "%n = fmul %b, 1.5 \n %x = fmul %n, %a"},
+      kept(product("1e20")),
+      kept(product("3.0", ".exact")),
   });
 }
 
@@ -215,14 +265,6 @@ TEST(Fuse, MultiplyAdds) {
   expect_unchanged(fuse_operations, "%p = fmul.exact %a, %b \n %x = fadd %p, %c \n keep %x");
   expect_unchanged(fuse_operations, "%p = fmul %a, %b \n %x = fadd.exact %p, %c \n keep %x");
   expect_unchanged(fuse_operations, "%p = fmul %a, %b \n %x = fadd %p, %c \n keep %x, %p");
-}
-
-TEST(Fuse, BytesAndWords) {
-  expect_rewrite(fuse_operations, "%s = ushr %a, 16 \n %x = and %s, 255 \n keep %x",
-                 "%p = unpack.b8 %a [2] \n %x = zero_extend %p \n keep %x");
-  expect_rewrite(fuse_operations, "%s = ushr %a, 12 \n %x = and %s, 15 \n keep %x",
-                 "%p = unpack.b8 %a [1] \n %w = zero_extend %p \n %x = ushr %w, 4 \n keep %x");
-  expect_unchanged(fuse_operations, "%s = ushr %a, 13 \n %x = and %s, 255 \n keep %x");
 }
 
 }  // namespace

@@ -102,11 +102,11 @@ TEST(Pipeline, KeepsWhatRandomShadersCompute) {
 TEST(Pipeline, PassesNeedNoCleanUpBeforeThem) {
   for (uint32_t seed = 0; seed < shader_count(); seed += 3) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    std::vector<Pass> passes{promote_variables, simplify,        simplify_control_flow,
-                             unroll_loops,      merge_branches,  rotate_loops,
-                             combine_accesses,  share_addresses, reassociate,
-                             hoist_invariants,  reduce_strength, fuse_operations,
-                             remove_barriers,   remove_dead_code};
+    std::vector<Pass> passes{
+        promote_variables, simplify,         simplify_control_flow, unroll_loops,
+        merge_branches,    rotate_loops,     combine_accesses,      share_addresses,
+        reassociate,       hoist_invariants, reduce_strength,       fuse_operations,
+        remove_barriers,   remove_dead_code, narrow_integers,       extract_fields};
     std::mt19937 random(seed);
     std::ranges::shuffle(passes, random);
     passes.resize(passes.size() / 2);
