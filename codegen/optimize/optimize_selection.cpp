@@ -131,7 +131,9 @@ class CopyPropagation {
     if (!original) return false;
     Instruction candidate = user;
     candidate.src[index] = *original;
-    const bool swapped = !accepts_source(candidate, index, traits_);
+    // Where a byte factor is refused, the legalizer widens it, from wherever it lies.
+    const bool is_byte_factor = user.is(Opcode::Mul) && user.src[index].size() == 1;
+    const bool swapped = !is_byte_factor && !accepts_source(candidate, index, traits_);
     if (swapped && !(index == 0 && commute(candidate) && accepts_sources(candidate, traits_)))
       return false;
     user = candidate;

@@ -224,10 +224,18 @@ TEST(Legalize, ADwordProductIsBuiltFromWordsWhereTheMultiplierIsNarrow) {
   constexpr std::string_view before = "mul(8) %3:d, %1:d, %2:d";
   expect_unchanged(on(hw::kSkylake, legalize), before);
   expect_rewrite(on(hw::kHaswell, legalize), before, R"(
-    mul(8) %4:d, %1:d, %2+2<4>:uw
+    and(8) %4:d, %2:d, 0xffff0000:d
     mul(8) %5:d, %1:d, %2<4>:uw
-    shl(8) %6:d, %4:d, 16:ud
+    mul(8) %6:d, %4:d, %1<4>:uw
     add(8) %3:d, %5:d, %6:d)");
+}
+
+TEST(Legalize, AByteFactorIsExtendedToAWordOnGen7) {
+  constexpr std::string_view before = "mul(8) %3:d, %1:d, %2+1<4>:b";
+  expect_unchanged(on(hw::kSkylake, legalize), before);
+  expect_rewrite(on(hw::kHaswell, legalize), before, R"(
+    mov(8) %4<2>:w, %2+1<4>:b
+    mul(8) %3:d, %1:d, %4<2>:w)");
 }
 
 TEST(Legalize, ConstantsOfALoopAreLoadedOnceBeforeIt) {

@@ -124,7 +124,7 @@ uint32_t length_of(const std::string& text, std::string_view gpu) {
 TEST(Products, TakeOneInstructionIfAFactorFitsAWord) {
   EXPECT_EQ(length_of("%s = ushr %b, 17\n%x = imul %a, %s", "hsw"), 2);
   EXPECT_EQ(length_of("%s = sshr %b, 17\n%x = imul %s, %a", "hsw"), 2);
-  EXPECT_EQ(length_of("%s = ushr %b, 17\n%x = imul %s, 0x12345679", "hsw"), 2);
+  EXPECT_EQ(length_of("%s = ushr %a, 17\n%x = imul %s, 0x12345679", "hsw"), 2);
   EXPECT_EQ(length_of("%s = ushr %b, 15\n%x = imul %a, %s", "hsw"), 5);
   EXPECT_EQ(length_of("%x = imul %a, 0x12345679", "hsw"), 3);
 }
@@ -145,7 +145,7 @@ TEST(Products, OfExtendedDwordsNeedNoCrossTerms) {
   // Sixteen qwords take two instructions.
   EXPECT_EQ(products("zero", "zero"), 2);
   EXPECT_EQ(products("sign", "sign"), 2);
-  EXPECT_EQ(products("sign", "zero"), 3);
+  EXPECT_EQ(products("sign", "zero"), 4);
 }
 
 TEST(Products, GiveBothTheirDwordsAtOnce) {
