@@ -1,16 +1,17 @@
 """Captures real programs' dispatches, once, so that every driver replays the same scripts."""
 
-import hashlib
 import re
-import shutil
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from measure import BenchmarkError, Driver, Skip
+from store import hash_of
 from suites import ROOT, Kernel, Replay, Suite
 
 # The drivers round differently, fuse differently and add in different orders.
@@ -22,53 +23,75 @@ NO_REQUIRED_SIZE = "The program required no size."
 Command = list[str | Path]
 
 
+def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
+    """Fills a folder unless it exists. Runs that share it never see it half made."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+            draft = Path(name, "draft")
+            draft.mkdir()
+            make(draft)
+            with suppress(OSError):  # Another run has made it meanwhile.
+                draft.rename(folder)
+    return folder
+
+
 @dataclass
 class Programs:
     """Installs the programs of scripts/clients, and runs them under the capture layer."""
 
     driver: Driver
     folder: Path
+    # Where a build of ncnn is installed.
+    ncnn: Path | None
+    commands: dict[str, Command] = field(default_factory=dict)
 
     def command(self, name: str) -> Command:
         """Asks tests/clients/prepare.py to install or build a program, and returns its command."""
-        done = subprocess.run([sys.executable, ROOT / "tests/clients/prepare.py", self.driver.build,
-                               name], capture_output=True, text=True)
-        if done.returncode != 0:
-            raise Skip(done.stderr.strip())
-        return [*done.stdout.splitlines()]
+        if name not in self.commands:
+            done = subprocess.run(
+                [sys.executable, ROOT / "tests/clients/prepare.py", self.driver.build, name,
+                 *([f"--ncnn={self.ncnn}"] if self.ncnn else [])], capture_output=True, text=True)
+            if done.returncode != 0:
+                raise Skip(done.stderr.strip())
+            self.commands[name] = [*done.stdout.splitlines()]
+        return self.commands[name]
 
     def capture(self, name: str, make_command: Callable[[], Command], *options: str,
+                recipe: object = None, variables: dict[str, str] | None = None,
                 must_be_whole: bool = True) -> list[Path]:
-        """A capture stays until this file changes or it is deleted."""
-        folder = self.folder / name
-        stamp = folder / "stamp"
-        recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-        if not stamp.exists() or stamp.read_text() != recipe:
-            shutil.rmtree(folder, ignore_errors=True)
+        """A capture stays until it is deleted, or its options or its `recipe` change."""
+        def make(folder: Path) -> None:
             done = self.driver.simulate(
-                [], [self.driver.build / "bin/genvk", "exec", "--driver", self.driver.manifest,
-                     "--capture", folder, *options, "--", *make_command()],
-                {"GGML_VK_DEBUG_MARKERS": "1"})  # It then names its pipelines.
-            has_gaps = must_be_whole and "is left out" in done.errors
-            if done.status != 0 or has_gaps or not folder.exists():
-                raise BenchmarkError(f"capturing {name} failed: {done.errors[-2000:]}")
-            for script in folder.glob("*.amber"):
+                ["--jobs", "1"],
+                self.driver.with_driver(make_command(), "--capture", folder, *options),
+                # ggml then names its pipelines.
+                {"GGML_VK_DEBUG_MARKERS": "1", **(variables or {})})
+            scripts = list(folder.glob("*.amber"))
+            if done.status != 0 or not scripts or must_be_whole and "is left out" in done.errors:
+                raise BenchmarkError(f"capturing {name} failed: "
+                                     f"{done.output[-1000:]}{done.errors[-2000:]}")
+            for script in scripts:
                 free_subgroup_size(script)
-            stamp.write_text(recipe)
+
+        folder = made_once(self.folder / f"{name}-{hash_of(options, recipe)[:8]}", make)
         return sorted(folder.glob("*.amber"))
 
     def llama(self, tokens: int) -> Command:
         return [*self.command("llama"), "-p", PROMPT, "-n", str(tokens),
                 *"-t 1 -c 128 --temp 0 -no-cnv --no-warmup --ignore-eos -fit off -ngl 99".split()]
 
+    def prompt_scripts(self) -> list[Path]:
+        return self.capture("llama-prompt", lambda: self.llama(1), recipe=PROMPT)
+
     def llama_prompt(self) -> Suite:
-        scripts = self.capture("llama-prompt", lambda: self.llama(1))
+        scripts = self.prompt_scripts()
         return Suite("llama.cpp's prompt step", "skl", kernels_of(scripts), is_one_step=True)
 
     def llama_generation(self) -> Suite:
-        first = len(self.capture("llama-prompt", lambda: self.llama(1)))
+        first = len(self.prompt_scripts())
         scripts = self.capture("llama-generation", lambda: self.llama(2),
-                               "--capture-dispatches", f"{first}-")
+                               "--capture-dispatches", f"{first}-", recipe=PROMPT)
         return Suite("llama.cpp's generation step", "skl", kernels_of(scripts), is_one_step=True)
 
     def vkfft(self) -> Suite:

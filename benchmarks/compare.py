@@ -10,10 +10,12 @@ from pathlib import Path
 
 import documents
 import plot
+from corpus.halves import HALVES
 from manifests import user_cache
 from measure import BenchmarkError, Skip
-from sections import cycles
+from sections import cycles, real_sizes
 from sections.compile_time import REPEATS_PER_ROUND, compile_time
+from sections.corpus import compare_half
 from sections.driver_time import driver_time
 from sections.scaling import scaling
 from sections.scripts import compare_scripts
@@ -25,6 +27,10 @@ SUITES = ("skl", "hsw", "bench2-skl", "bench2-hsw", "large", "clspv", "prompt", 
           "vkfft", "ggml")
 SECTIONS: dict[str, Callable[[Session], None]] = {
     **{name: partial(cycles.compare_suite, name=name) for name in SUITES},
+    **{f"{half}-{gpu}": partial(compare_half, half=half, gpu=gpu)
+       for half in HALVES for gpu in ("skl", "hsw")},
+    "products": real_sizes.products, "attention": real_sizes.attention,
+    "token": real_sizes.token, "upscaler": real_sizes.upscaler,
     "latency": lambda _: None,  # It adds rows to the suites that are chosen.
     "roofline": cycles.roofline, "compile": compile_time, "scaling": scaling,
     "driver": driver_time, "simulator": simulator_speed}
@@ -60,6 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--driver", type=Path, metavar="MANIFEST", help="in place of genvk")
     add("--reference", type=Path, metavar="MANIFEST", help="in place of Mesa")
     add("--no-backports", action="store_true", help="compare with the installed Mesa alone")
+    add("--ncnn", type=Path, metavar="PREFIX", help="where a build of ncnn is installed")
     add("--build", type=Path, default=ROOT / "build", metavar="FOLDER")
     add("--gensim", type=Path, metavar="PROGRAM", help="in place of the build's simulator")
     add("--work", type=Path, default=user_cache() / "benchmarks", metavar="FOLDER",

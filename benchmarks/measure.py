@@ -65,11 +65,11 @@ class Driver:
         return self.manifest.parent / path
 
     def simulate(self, options: list[str], command: list[str | Path],
-                 variables: dict[str, str] | None = None) -> Finished:
+                 variables: dict[str, str] | None = None, may_cut: bool = False) -> Finished:
         environment = {key: value for key, value in os.environ.items()
                        if key not in UNSET_VARIABLES}
         environment |= SET_VARIABLES | dict(self.environment) | (variables or {})
-        if "--timing" in options:
+        if "--timing" in options and not may_cut:
             # The model gives only a lower bound for walkers that overlap, which would flatter a
             # dispatch that genvk cuts into many.
             words = [environment.get("GENVK_DEBUG"), "unbroken"]
@@ -88,15 +88,30 @@ class Driver:
             return Finished(process.returncode, output.read().decode(errors="replace"),
                             errors.read().decode(errors="replace"), usage.ru_maxrss * 1024, seconds)
 
+    def with_driver(self, command: list[str | Path], *options: str | Path) -> list[str | Path]:
+        return [self.build / "bin/genvk", "exec", "--driver", self.manifest, *options, "--",
+                *command]
+
+    def features(self) -> str:
+        """The limits, features and extensions that it offers."""
+        return self.simulate(["--null"], [self.build / "bin/genvk", "devices", "--features",
+                                          "--driver", self.manifest]).output
+
+    def run_program(self, options: list[str], command: list[str | Path],
+                    variables: dict[str, str] | None = None,
+                    may_cut: bool = False) -> tuple[Finished, list[Dispatch]]:
+        """Also gives the statistics of each walker."""
+        with tempfile.NamedTemporaryFile("r") as stats:
+            finished = self.simulate([*options, "--stats", stats.name], command, variables, may_cut)
+            lines = Path(stats.name).read_text().splitlines()
+        return finished, [json.loads(line) for line in lines]
+
     def run_script(self, script: Path, options: list[str], run_options: tuple[str, ...] = (),
                    variables: dict[str, str] | None = None) -> tuple[Finished, list[Dispatch]]:
-        with tempfile.NamedTemporaryFile("r") as stats:
-            finished = self.simulate(
-                [*options, "--stats", stats.name],
-                [self.build / "bin/genvk", "run", "--driver", self.manifest, *run_options, script],
-                variables)
-            lines = Path(stats.name).read_text().splitlines()
-        return finished, join_pieces([json.loads(line) for line in lines])
+        finished, walkers = self.run_program(
+            options, [self.build / "bin/genvk", "run", "--driver", self.manifest, *run_options,
+                      script], variables)
+        return finished, join_pieces(walkers)
 
     def run_timer(self, program: str, *arguments: str | Path) -> list[dict[str, Any]]:
         """The JSON lines of one of benchmarks/bin, on a GPU that executes nothing."""

@@ -38,6 +38,8 @@ class Session:
         self.report = Report()
         self.work = options.work.resolve()
         self.store = Store(self.work / "results", options.fresh)
+        self.programs = Programs(replace(self.ours("skl"), environment=()), self.work / "captures",
+                                 options.ncnn and options.ncnn.resolve())
         self._references: dict[str, list[Driver]] = {}
         self._suites: dict[str, Suite] = {}
         self._comparisons: dict[tuple[str, float], list[Comparison]] = {}
@@ -68,8 +70,7 @@ class Session:
 
     def suite(self, name: str) -> Suite:
         if name not in self._suites:
-            ours = self.ours("skl")
-            programs = Programs(replace(ours, environment=()), self.work / "captures")
+            ours, programs = self.ours("skl"), self.programs
             makers: dict[str, Callable[[], Suite]] = {
                 "skl": lambda: suites.bench("skl"), "hsw": lambda: suites.bench("hsw"),
                 "bench2-skl": lambda: suites.bench2("skl", 0.85),

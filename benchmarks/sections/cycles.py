@@ -59,8 +59,11 @@ def print_kernels(session: Session, suite: Suite, comparisons: list[Comparison],
 
 
 def compare_suite(session: Session, name: str) -> None:
-    suite, report = session.suite(name), session.report
-    comparisons = session.compare(suite)
+    report_suite(session, session.suite(name))
+
+
+def report_suite(session: Session, suite: Suite) -> None:
+    report, comparisons = session.report, session.compare(suite)
     if not comparisons:
         return
     baseline, targets = session.options.baseline, suite.targets

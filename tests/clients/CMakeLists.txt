@@ -1,12 +1,12 @@
-# run.py installs the programs that these need, configures again, and builds them.
+# run.py installs the programs that these need, says where in a variable, and builds them.
 
-set(llama ${PROJECT_BINARY_DIR}/clients/llama)
-if(EXISTS ${llama}/include/ggml.h)
-  add_executable(ggml_operators EXCLUDE_FROM_ALL ggml_operators.cpp)
+if(GENVK_LLAMA AND EXISTS ${GENVK_LLAMA}/include/ggml.h)
+  add_executable(ggml_operators EXCLUDE_FROM_ALL ggml_operators.cpp ggml_real_sizes.cpp)
+  target_include_directories(ggml_operators PRIVATE ${PROJECT_SOURCE_DIR})
   # After the system's folders, since the package brings copies of their headers too.
-  target_compile_options(ggml_operators PRIVATE -O0 -idirafter ${llama}/include)
-  target_link_libraries(ggml_operators PRIVATE fmt::fmt ${llama}/lib/libggml-base.so
-                        ${llama}/lib/libggml-cpu.so ${llama}/lib/libggml-vulkan.so)
+  target_compile_options(ggml_operators PRIVATE -O0 -idirafter ${GENVK_LLAMA}/include)
+  target_link_libraries(ggml_operators PRIVATE fmt::fmt ${GENVK_LLAMA}/lib/libggml-base.so
+                        ${GENVK_LLAMA}/lib/libggml-cpu.so ${GENVK_LLAMA}/lib/libggml-vulkan.so)
   # Its libraries need its own, newer libstdc++, which the run-time path finds.
   target_link_options(ggml_operators PRIVATE -Wl,--allow-shlib-undefined,--disable-new-dtags)
 endif()

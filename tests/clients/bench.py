@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "benchmarks"))
-from manifests import system_manifest  # noqa: E402
+from manifests import system_manifest, user_cache  # noqa: E402
 
 MESSAGE = re.compile(r"Validation \w+: \[ (\S+) \]")
 # ggml passes over a device that is a CPU unless it is named.
@@ -87,7 +87,7 @@ class Bench:
 
     def install(self, name, package):
         """The folder of the conda-forge package's programs."""
-        prefix = self.build / "clients" / name
+        prefix = user_cache() / "clients" / name
         if not (prefix / "conda-meta/history").exists():
             if not shutil.which("micromamba"):
                 raise Skip(f"{package} comes from conda-forge, and micromamba is not on the PATH; "
@@ -96,8 +96,13 @@ class Bench:
                 "--channel", "conda-forge", package)
         return prefix / "bin"
 
-    def compile(self, target, *settings):
-        run("cmake", *settings, self.build)
+    def compile(self, target, **paths):
+        """Configures only if the build lacks the target, or has other `paths` in its variables."""
+        cache = (self.build / "CMakeCache.txt").read_text().splitlines()
+        settings = [f"{name}:PATH={path}" for name, path in paths.items()]
+        targets, _ = run("cmake", "--build", self.build, "--target", "help")
+        if target not in targets or not set(settings) <= set(cache):
+            run("cmake", *(f"-D{setting}" for setting in settings), self.build)
         run("cmake", "--build", self.build, "--target", target)
         return self.build / "bin" / target
 

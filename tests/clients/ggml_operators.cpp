@@ -1,5 +1,6 @@
 // Runs ggml's operators on its Vulkan and CPU back ends, and compares them as ggml's own tests do:
 // by the mean squared error over the mean square. An argument keeps the cases whose names hold it.
+// `--real WORD...` runs one case of a real model's size instead, which ggml_cases.h describes.
 #include <fmt/format.h>
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
@@ -13,23 +14,9 @@
 #include <string>
 #include <vector>
 
+#include "tests/clients/ggml_cases.h"
+
 namespace {
-
-// ggml's tolerances.
-constexpr double kDefaultError = 1e-7;
-constexpr double kSoftmaxError = 1e-6;
-constexpr double kProductError = 5e-4;
-
-struct Case {
-  std::string name;
-  double max_error;
-  std::function<ggml_tensor*(ggml_context*)> build;
-};
-
-ggml_tensor* tensor(ggml_context* context, ggml_type type, int64_t x, int64_t y = 1,
-                    int64_t z = 1) {
-  return ggml_new_tensor_3d(context, type, x, y, z);
-}
 
 void add_products(std::vector<Case>& cases) {
   for (const ggml_type type :
@@ -120,21 +107,31 @@ std::vector<Case> all_cases() {
   return cases;
 }
 
-void fill(ggml_tensor* input, std::mt19937& random) {
-  const int64_t count = ggml_nelements(input);
+void fill_indices(ggml_tensor* input, int32_t limit, std::mt19937& random) {
+  // Neighbours differ, as the experts that one token chooses must.
+  std::vector<int32_t> order(limit);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  std::vector<int32_t> indices(ggml_nelements(input));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = order[i % limit];
+  ggml_backend_tensor_set(input, indices.data(), 0, ggml_nbytes(input));
+}
+
+void fill_numbers(ggml_tensor* input, std::mt19937& random) {
+  // Some types are slow to quantize, so their rows repeat after a prime number of them.
+  constexpr int64_t kQuantizedRows = 23;
+  const int64_t rows = ggml_is_quantized(input->type) && input->ne[0] >= 256
+                           ? std::min(ggml_nrows(input), kQuantizedRows)
+                           : ggml_nrows(input);
+  // Distinct values, so that a sort has one right answer.
+  std::vector<float> values(rows * input->ne[0]);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = 2.0F * i / values.size() - 1;
+  std::ranges::shuffle(values, random);
+  const std::vector<float> importance(input->ne[0], 1);
   std::vector<uint8_t> bytes(ggml_nbytes(input));
-  if (input->type == GGML_TYPE_I32) {
-    std::generate_n(reinterpret_cast<int32_t*>(bytes.data()), count,
-                    [&] { return random() % 512; });
-  } else {
-    // Distinct values, so that a sort has one right answer.
-    std::vector<float> values(count);
-    for (int64_t i = 0; i < count; ++i) values[i] = 2.0F * i / count - 1;
-    std::ranges::shuffle(values, random);
-    const std::vector<float> importance(input->ne[0], 1);
-    ggml_quantize_chunk(input->type, values.data(), bytes.data(), 0, count / input->ne[0],
-                        input->ne[0], importance.data());
-  }
+  const size_t period = ggml_quantize_chunk(input->type, values.data(), bytes.data(), 0, rows,
+                                            input->ne[0], importance.data());
+  for (size_t i = period; i < bytes.size(); ++i) bytes[i] = bytes[i - period];
   ggml_backend_tensor_set(input, bytes.data(), 0, bytes.size());
 }
 
@@ -169,15 +166,29 @@ double run(const Case& test, ggml_backend_t gpu, ggml_backend_t cpu) {
     std::mt19937 random(1);
     for (ggml_tensor* input = ggml_get_first_tensor(context); input != nullptr;
          input = ggml_get_next_tensor(context, input)) {
-      if (input->op == GGML_OP_NONE) fill(input, random);
+      if (input->op != GGML_OP_NONE) continue;
+      if (input->type == GGML_TYPE_I32) {
+        fill_indices(input, test.index_limit, random);
+      } else {
+        fill_numbers(input, random);
+      }
     }
     ggml_cgraph* graph = ggml_new_graph(context);
     ggml_build_forward_expand(graph, result);
-    ggml_backend_compare_graph_backend(gpu, cpu, graph, keep_error, &error, nullptr, 0);
+    ggml_backend_compare_graph_backend(gpu, cpu, graph, keep_error, &error, &result, 1);
     ggml_backend_buffer_free(memory);
   }
   ggml_free(context);
   return error;
+}
+
+std::vector<Case> chosen_cases(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) return all_cases();
+  if (arguments[0] == "--real") return {real_size_case(std::span(arguments).subspan(1))};
+  std::vector<Case> cases = all_cases();
+  std::erase_if(
+      cases, [&](const Case& each) { return each.name.find(arguments[0]) == std::string::npos; });
+  return cases;
 }
 
 }  // namespace
@@ -188,8 +199,7 @@ int main(int argc, char** argv) try {
   ggml_backend_cpu_set_n_threads(cpu, 1);
   int passed = 0;
   int failed = 0;
-  for (const Case& test : all_cases()) {
-    if (argc > 1 && test.name.find(argv[1]) == std::string::npos) continue;
+  for (const Case& test : chosen_cases({argv + 1, argv + argc})) {
     const double error = run(test, gpu, cpu);
     const bool passes = error <= test.max_error;
     ++(passes ? passed : failed);

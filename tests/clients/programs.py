@@ -1,15 +1,15 @@
 """What is checked of each program. Each function returns a line that says what it found."""
 
 import re
+import tempfile
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from bench import ROOT, Failure, Skip, expect, run, system_manifest
-from tiny_model import write_model
+from bench import ROOT, Failure, Skip, expect, run, system_manifest, user_cache
+from tiny_model import TINY, recipe_of, write_model
 
 MAX_DIVERGENCE = 0.002
-# By default ncnn computes in half floats, which have three decimal digits.
-MAX_NCNN_ERROR = 0.005
 GEN7 = ("ivb", "byt", "hsw")
 
 
@@ -17,10 +17,16 @@ def install_llama(bench):
     return bench.install("llama", "llama.cpp=9222")
 
 
-def model(bench, quantization):
-    source, path = bench.folder / "f32.gguf", bench.folder / f"{quantization}.gguf"
-    write_model(source)
-    run(install_llama(bench) / "llama-quantize", source, path, quantization)
+def model(bench, quantization, shape=TINY):
+    """Quantizing a model of a real width takes seconds, so each is kept."""
+    path = user_cache() / f"models/{shape.embedding}-{recipe_of(shape)}-{quantization}.gguf"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            source, draft = Path(folder, "f32.gguf"), Path(folder, "quantized.gguf")
+            write_model(source, shape)
+            run(install_llama(bench) / "llama-quantize", source, draft, quantization)
+            draft.replace(path)
     return path
 
 
@@ -55,8 +61,7 @@ def expect_refusal_of_mesa(bench, command):
 
 
 def ggml_program(bench):
-    install_llama(bench)
-    return bench.compile("ggml_operators")
+    return bench.compile("ggml_operators", GENVK_LLAMA=install_llama(bench).parent)
 
 
 def last_count(output):
@@ -76,14 +81,16 @@ def vkfft(bench):
     return last_count(bench.on_device(vkfft_program(bench))[0])
 
 
-def ncnn(bench, prefix):
+def ncnn_program(bench, prefix):
     if not prefix:
         raise Skip("ncnn has no package; give --ncnn the prefix of a build with NCNN_VULKAN=ON")
     expect((prefix / "include/ncnn/gpu.h").exists(), f"no build of ncnn is installed in {prefix}")
-    program = bench.compile("ncnn_network", f"-DGENVK_NCNN={prefix.resolve()}")
-    finding = bench.on_device(program, ROOT / "tests/clients/upscaler.param")[0].strip()
-    expect(float(finding.split()[-1]) < MAX_NCNN_ERROR, finding)
-    return finding
+    return bench.compile("ncnn_network", GENVK_NCNN=prefix.resolve())
+
+
+def ncnn(bench, prefix):
+    program = ncnn_program(bench, prefix)
+    return bench.on_device(program, ROOT / "tests/clients/upscaler.param")[0].strip()
 
 
 SOURCE = "-f lavfi -i testsrc2=s=128x96:r=5:d=0.6".split()

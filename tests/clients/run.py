@@ -1,4 +1,4 @@
-"""Runs real Vulkan programs, unmodified, on the simulator. It installs them in the build folder."""
+"""Runs real Vulkan programs, unmodified, on the simulator. It installs them in the user's cache."""
 
 import argparse
 import sys

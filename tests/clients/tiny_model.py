@@ -1,11 +1,28 @@
 """Writes a two-layer llama model with seeded random weights, as GGUF version 3."""
 
+import hashlib
 import math
 import random
 import struct
 from array import array
+from dataclasses import dataclass
+from pathlib import Path
 
-EMBEDDING, FEED_FORWARD, LAYERS, HEADS, KEY_HEADS, VOCABULARY = 256, 512, 2, 4, 2, 512
+
+@dataclass(frozen=True)
+class Shape:
+    embedding: int
+    feed_forward: int
+    heads: int
+    key_heads: int
+
+
+TINY = Shape(256, 512, 4, 2)
+# The layers of a model of a billion parameters.
+REAL_WIDTH = Shape(2048, 8192, 32, 8)
+LAYERS, VOCABULARY = 2, 512
+# A large tensor repeats its weights after this many, which is a prime so that its rows differ.
+PERIOD = 131101
 ALIGNMENT = 32
 
 # GGUF's codes for the types of metadata, and for a tensor of floats.
@@ -28,20 +45,20 @@ def entry(key, kind, value):
             + b"".join(encode(kind, item) for item in value))
 
 
-def metadata():
+def metadata(model):
     tokens = [("<unk>", UNKNOWN), ("<s>", CONTROL), ("</s>", CONTROL)]
     tokens += [(f"<0x{byte:02X}>", BYTE) for byte in range(256)]
     tokens += [(f"\u2581w{number}", NORMAL) for number in range(len(tokens), VOCABULARY)]
     return [
         entry("general.architecture", STRING, "llama"),
         entry("llama.context_length", UINT32, 256),
-        entry("llama.embedding_length", UINT32, EMBEDDING),
+        entry("llama.embedding_length", UINT32, model.embedding),
         entry("llama.block_count", UINT32, LAYERS),
-        entry("llama.feed_forward_length", UINT32, FEED_FORWARD),
-        entry("llama.attention.head_count", UINT32, HEADS),
-        entry("llama.attention.head_count_kv", UINT32, KEY_HEADS),
+        entry("llama.feed_forward_length", UINT32, model.feed_forward),
+        entry("llama.attention.head_count", UINT32, model.heads),
+        entry("llama.attention.head_count_kv", UINT32, model.key_heads),
         entry("llama.attention.layer_norm_rms_epsilon", FLOAT32, 1e-5),
-        entry("llama.rope.dimension_count", UINT32, EMBEDDING // HEADS),
+        entry("llama.rope.dimension_count", UINT32, model.embedding // model.heads),
         entry("tokenizer.ggml.model", STRING, "llama"),
         entry("tokenizer.ggml.tokens", STRING, [text for text, _ in tokens]),
         entry("tokenizer.ggml.scores", FLOAT32, [0.0] * VOCABULARY),
@@ -49,16 +66,16 @@ def metadata():
     ]
 
 
-def tensor_shapes():
-    keys = EMBEDDING * KEY_HEADS // HEADS
+def tensor_shapes(model):
+    width, inner = model.embedding, model.feed_forward
+    keys = width * model.key_heads // model.heads
     layer = {
-        "attn_norm": [EMBEDDING], "attn_q": [EMBEDDING, EMBEDDING], "attn_k": [EMBEDDING, keys],
-        "attn_v": [EMBEDDING, keys], "attn_output": [EMBEDDING, EMBEDDING], "ffn_norm": [EMBEDDING],
-        "ffn_gate": [EMBEDDING, FEED_FORWARD], "ffn_up": [EMBEDDING, FEED_FORWARD],
-        "ffn_down": [FEED_FORWARD, EMBEDDING],
+        "attn_norm": [width], "attn_q": [width, width], "attn_k": [width, keys],
+        "attn_v": [width, keys], "attn_output": [width, width], "ffn_norm": [width],
+        "ffn_gate": [width, inner], "ffn_up": [width, inner], "ffn_down": [inner, width],
     }
-    return {"token_embd": [EMBEDDING, VOCABULARY], "output_norm": [EMBEDDING],
-            "output": [EMBEDDING, VOCABULARY],
+    return {"token_embd": [width, VOCABULARY], "output_norm": [width],
+            "output": [width, VOCABULARY],
             **{f"blk.{i}.{name}": shape for i in range(LAYERS) for name, shape in layer.items()}}
 
 
@@ -67,15 +84,23 @@ def weights(name, shape, rng):
         return array("f", [1.0] * shape[0])
     # Larger output weights make the predictions sharp, so that an error shows in the divergence.
     deviation = (3 if name == "output" else 1) / math.sqrt(shape[0])
-    return array("f", [rng.gauss(0, deviation) for _ in range(math.prod(shape))])
+    count = math.prod(shape)
+    values = array("f", [rng.gauss(0, deviation) for _ in range(min(count, PERIOD))])
+    return (values * math.ceil(count / PERIOD))[:count]
 
 
-def write_model(path):
-    rng, entries, shapes = random.Random(1), metadata(), tensor_shapes()
+def recipe_of(model):
+    """A name for the model that changes with its contents."""
+    return hashlib.sha256(repr(model).encode() + Path(__file__).read_bytes()).hexdigest()[:8]
+
+
+def write_model(path, model):
+    rng, entries, shapes = random.Random(1), metadata(model), tensor_shapes(model)
     header = b"GGUF" + struct.pack("<IQQ", 3, len(shapes), len(entries)) + b"".join(entries)
     data = bytearray()
     for name, shape in shapes.items():
         header += encode(STRING, name + ".weight")
         header += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, FLOAT_TENSOR, len(data))
         data += weights(name, shape, rng).tobytes()
-    path.write_bytes(header + bytes(-len(header) % ALIGNMENT) + data)
+    with path.open("wb") as file:
+        file.writelines((header, bytes(-len(header) % ALIGNMENT), data))

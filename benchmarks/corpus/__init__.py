@@ -1,0 +1,1 @@
+"""Kernels that the compiler was not written for, in two halves."""
