@@ -84,6 +84,8 @@ class Legalizer {
     if (!inst.src[0].is_value() && inst.src[1].is_value()) commute(inst);
     if (needs_word_products(inst, traits_)) return multiply_by_words(inst);
 
+    if (prefers_unread_result(inst, traits_)) inst.dst = build_.make(inst.dst.type, inst.lanes);
+
     const Operand dst = inst.dst;
     const Lanes lanes = inst.lanes;
     const unsigned stride = required_destination_stride(program_, inst, traits_);
@@ -198,27 +200,33 @@ class Legalizer {
     add({.lanes = lanes, .line = line_, .dst = dst.as(type), .src = {source.as(type)}});
   }
 
-  /// Builds a * b as a * low_word(b) + (b & 0xffff0000) * low_word(a). The mask is applied to a
-  /// constant or a scalar if there is one, which leaves three instructions on all lanes.
+  /// Builds a * b as a * low_word(b) + (a * high_word(b) << 16).
   void multiply_by_words(const Instruction& product) {
-    constexpr uint32_t kHighWord = 0xffff0000;
-    const auto compute = [&](Opcode opcode, Lanes lanes, const Operand& a, const Operand& b) {
-      const Operand result = build_.make(Type::D, lanes);
-      add({.opcode = opcode, .lanes = lanes, .line = line_, .dst = result, .src = {a, b}});
-      return result;
+    const Lanes lanes = product.lanes;
+    const auto emit = [&](Opcode opcode, const Operand& dst, const Operand& a, const Operand& b) {
+      add({.opcode = opcode, .lanes = lanes, .line = line_, .dst = dst, .src = {a, b}});
+      return dst;
     };
-    const bool is_swapped = product.src[0].stride == 0 && product.src[1].stride != 0;
-    const Operand& a = product.src[is_swapped ? 1 : 0];
-    const Operand& b = product.src[is_swapped ? 0 : 1];
-    const Operand high = b.is_immediate()
-                             ? literal(Type::D, b.bits & kHighWord)
-                             : compute(Opcode::And, b.stride == 0 ? kScalarLane : product.lanes,
-                                       b.as(Type::D), literal(Type::D, kHighWord));
-    Instruction sum = product;
-    sum.opcode = Opcode::Add;
-    sum.src[0] = compute(Opcode::Mul, product.lanes, a, b.part(Type::UW, 0));
-    sum.src[1] = compute(Opcode::Mul, product.lanes, high, a.part(Type::UW, 0));
-    add(sum);
+    const auto compute = [&](Opcode opcode, const Operand& a, const Operand& b) {
+      return emit(opcode, build_.make(Type::D, lanes), a, b);
+    };
+    const Operand& dst = product.dst;
+    const auto& [a, b, unused] = product.src;
+    // The second product is added to the high word of the first, in place. That keeps the result
+    // from sharing a phi's register, and a scalar from being predicated.
+    if (b.is_value() && lanes.count != 1 && program_.value_of(dst).definition == Definition::Once) {
+      program_.values[dst.value].definition = Definition::Pieces;
+      const Operand high = compute(Opcode::Mul, a, b.part(Type::UW, 1));
+      emit(Opcode::Mul, dst, a, b.part(Type::UW, 0));
+      emit(Opcode::Add, dst.part(Type::UW, 1), dst.part(Type::UW, 1), high.part(Type::UW, 0));
+      return;
+    }
+    // The shifted product is also (b & 0xffff0000) * low_word(a), and a constant is masked here.
+    constexpr uint32_t kHighWord = 0xffff0000;
+    const Operand high = b.is_immediate() ? literal(Type::D, b.bits & kHighWord)
+                                          : compute(Opcode::And, b, literal(Type::D, kHighWord));
+    const Operand first = compute(Opcode::Mul, a, b.part(Type::UW, 0));
+    emit(Opcode::Add, dst, first, compute(Opcode::Mul, high, a.part(Type::UW, 0)));
   }
 
   Program& program_;

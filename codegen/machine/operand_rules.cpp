@@ -195,6 +195,13 @@ bool needs_word_products(const Instruction& inst, const hw::Traits& traits) {
          inst.dst.size() == 4 && inst.src[0].size() == 4 && inst.src[1].size() == 4;
 }
 
+/// A `cmp` to null must force a thread switch there, which empties the thread's instruction queue
+/// (IVB volume 4 part 3, "ThreadCtrl"). A destination pays unless it splits the instruction.
+bool prefers_unread_result(const Instruction& inst, const hw::Traits& traits) {
+  return inst.is(Opcode::Cmp) && !inst.dst && inst.dst.size() == 4 &&
+         traits.workarounds.restricted_compare && traits.simd16_compare_result;
+}
+
 bool payloads_may_overlap(const Instruction& inst) {
   return inst.kind == Kind::Send && inst.src[1] && inst.src[0].value == inst.src[1].value;
 }

@@ -41,6 +41,9 @@ Lanes required_lanes(const Instruction& inst);
 /// of a dword and a word.
 bool needs_word_products(const Instruction& inst, const hw::Traits& traits);
 
+/// Whether `inst`, which has no destination, is quicker with a temporary one.
+bool prefers_unread_result(const Instruction& inst, const hw::Traits& traits);
+
 /// Whether the two payloads of a split send lie in one value. They must not overlap.
 bool payloads_may_overlap(const Instruction& inst);
 

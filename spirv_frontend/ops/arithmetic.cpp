@@ -2,6 +2,7 @@
 // An instruction that is one IR operation needs only a row in direct_form().
 
 #include <array>
+#include <bit>
 #include <limits>
 
 #include "spirv_frontend/math/scalar_math.h"
@@ -106,13 +107,18 @@ void translate_shift(Context& context, const Instruction& instruction, Op op) {
       instruction, [&](uint32_t i) { return b(op, base[i], b.resize(ir::Type::B32, count[i])); });
 }
 
-/// The remainder with the sign of the divisor. SRem has the sign of the dividend.
+/// The remainder with the sign of the divisor. SRem has the sign of the dividend, so the divisor is
+/// added where the remainder times the divisor's sign is negative.
 Value signed_modulo(ir::Builder& b, Value x, Value y) {
-  const Value zero = integer_like(b, x, 0);
+  const ir::Type type = type_of(b, x);
+  const uint64_t constant = b.function().as_constant(y).value_or(0);
+  if (std::has_single_bit(constant) && constant != ir::sign_bit(type))
+    return b(Op::And, x, b.constant(type, constant - 1));
+  const Value top_bit = b.u32(ir::size_in_bits(type) - 1);
   const Value remainder = b(Op::SRem, x, y);
-  const Value signs_differ = b(Op::SLt, b(Op::Xor, remainder, y), zero);
-  const Value needs_step = b(Op::And, signs_differ, b(Op::INe, remainder, zero));
-  return b(Op::Select, needs_step, b(Op::IAdd, remainder, y), remainder);
+  const Value sign = b(Op::Or, b(Op::SShr, y, top_bit), integer_like(b, x, 1));
+  const Value needs_step = b(Op::SShr, b(Op::IMul, remainder, sign), top_bit);
+  return b(Op::IAdd, remainder, b(Op::And, needs_step, y));
 }
 
 /// The float instructions that take several IR operations. OpFMod is x - y * floor(x / y), and

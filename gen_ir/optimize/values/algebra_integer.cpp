@@ -4,6 +4,7 @@
 // no constant, and shifts where it could multiply by a power of two.
 
 #include <bit>
+#include <utility>
 
 #include "gen_ir/optimize/values/algebra.h"
 
@@ -132,10 +133,33 @@ Value sole_source_of_bits(const Site& s, Value value, uint64_t wanted) {
   return (first & wanted) == 0 ? s.second(value) : Value{};
 }
 
+/// Shortens the Or or the Xor of two Ands, as the rounds of hash functions have them.
+Value factor_masks(const Site& s) {
+  Builder& b = s.b;
+  const auto is_own_and = [&](Value value) {
+    return s.is(value, Op::And) && s.is_only_user_of(value);
+  };
+  if (!is_own_and(s.x) || !is_own_and(s.y)) return {};
+  for (const auto& [left, right] : {std::pair(s.x, s.y), std::pair(s.y, s.x)}) {
+    for (uint32_t i = 0; i < 4; ++i) {
+      const Value mask = s.function.operand(left, i / 2);
+      const Value p = s.function.operand(left, 1 - i / 2);
+      const Value other = s.function.operand(right, i % 2);
+      const Value q = s.function.operand(right, 1 - i % 2);
+      // (m & p) op (m & q) = m & (p op q)
+      if (other == mask) return b(Op::And, mask, b(s.op, p, q));
+      // (m & p) op (~m & q) = q ^ (m & (p ^ q)), which needs no Not.
+      if (match(s.function, other, Op::Not) == mask && s.is_only_user_of(other))
+        return b(Op::Xor, q, b(Op::And, mask, b(Op::Xor, p, q)));
+    }
+  }
+  return {};
+}
+
 Value rewrite_bitwise(const Site& s) {
   Builder& b = s.b;
   if (s.x == s.y) return s.op == Op::Xor ? s.constant(0) : s.x;
-  if (!s.y_bits) return {};
+  if (!s.y_bits) return s.op == Op::And ? Value{} : factor_masks(s);
   if (s.op == Op::Xor && *s.y_bits == all_ones(s.type)) return b(Op::Not, s.x);
   if (s.op != Op::And) return {};
   const Value source = sole_source_of_bits(s, s.x, *s.y_bits);

@@ -224,10 +224,14 @@ TEST(Legalize, ADwordProductIsBuiltFromWordsWhereTheMultiplierIsNarrow) {
   constexpr std::string_view before = "mul(8) %3:d, %1:d, %2:d";
   expect_unchanged(on(hw::kSkylake, legalize), before);
   expect_rewrite(on(hw::kHaswell, legalize), before, R"(
-    and(8) %4:d, %2:d, 0xffff0000:d
-    mul(8) %5:d, %1:d, %2<4>:uw
-    mul(8) %6:d, %4:d, %1<4>:uw
-    add(8) %3:d, %5:d, %6:d)");
+    mul(8) %4:d, %1:d, %2+2<4>:uw
+    mul(8) %3:d, %1:d, %2<4>:uw
+    add(8) %3+2<4>:uw, %3+2<4>:uw, %4<4>:uw)");
+  expect_rewrite(on(hw::kHaswell, legalize), "mul(8) %2:d, %1:d, 0x12345678:d", R"(
+    mul(8) %3:d, %1:d, 0x5678:uw
+    mov(1) %5<0>:ud, 0x12340000:ud nomask
+    mul(8) %4:d, %5<0>:d, %1<4>:uw
+    add(8) %2:d, %3:d, %4:d)");
 }
 
 TEST(Legalize, AByteFactorIsExtendedToAWordOnGen7) {

@@ -125,7 +125,7 @@ TEST(Products, TakeOneInstructionIfAFactorFitsAWord) {
   EXPECT_EQ(length_of("%s = ushr %b, 17\n%x = imul %a, %s", "hsw"), 2);
   EXPECT_EQ(length_of("%s = sshr %b, 17\n%x = imul %s, %a", "hsw"), 2);
   EXPECT_EQ(length_of("%s = ushr %a, 17\n%x = imul %s, 0x12345679", "hsw"), 2);
-  EXPECT_EQ(length_of("%s = ushr %b, 15\n%x = imul %a, %s", "hsw"), 5);
+  EXPECT_EQ(length_of("%s = ushr %b, 15\n%x = imul %a, %s", "hsw"), 4);
   EXPECT_EQ(length_of("%x = imul %a, 0x12345679", "hsw"), 3);
 }
 
@@ -172,6 +172,12 @@ TEST(Sums, TakeACarryAsAModifier) {
   const std::string test = "%c = ult %a, %b\n";
   EXPECT_EQ(length_of(test + "%k = select %c, 1, 0\n%x = iadd %a, %k", "hsw"), 2);
   EXPECT_EQ(length_of(test + "%k = select %c, 2, 0\n%x = iadd %a, %k", "hsw"), 3);
+}
+
+TEST(Comparisons, GetADestinationWhereThatAvoidsAThreadSwitch) {
+  const std::string text = "%c = flt %a, %b\n%x = select %c, %a, %b";
+  EXPECT_EQ(count(computing(text, "hsw"), "Switch"), 0);
+  EXPECT_EQ(count(computing(text, "ivb"), "Switch"), 1);
 }
 
 TEST(Bytes, APredicatedCopyIsLegal) {

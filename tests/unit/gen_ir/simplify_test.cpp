@@ -45,6 +45,18 @@ TEST(Algebra, Integers) {
   });
 }
 
+TEST(Algebra, FactorsMasks) {
+  const std::string masked = "%p = and %a, %b \n %q = and %c, %a \n %x = or %p, %q";
+  const std::string chosen = "%p = and %a, %b \n %n = not %a \n %q = and %n, %c \n %x = xor %p, %q";
+  expect_rules({
+      {masked, "%e = or %b, %c \n %x = and %a, %e"},
+      {chosen, "%e = xor %b, %c \n %m = and %a, %e \n %x = xor %c, %m"},
+      kept(masked + "\n keep %q"),
+      kept(chosen + "\n keep %n"),
+      kept("%p = and %a, %b \n %q = and %c, %a \n %x = iadd %p, %q"),
+  });
+}
+
 TEST(Algebra, UsesRanges) {
   expect_rules({
       {"%x = and %lane, 15", "%lane"},
