@@ -225,6 +225,7 @@ TEST(Legalize, ADwordProductIsBuiltFromWordsWhereTheMultiplierIsNarrow) {
   expect_unchanged(on(hw::kSkylake, legalize), before);
   expect_rewrite(on(hw::kHaswell, legalize), before, R"(
     mul(8) %4:d, %1:d, %2+2<4>:uw
+    value %3 size=32 align=32 pieces masked
     mul(8) %3:d, %1:d, %2<4>:uw
     add(8) %3+2<4>:uw, %3+2<4>:uw, %4<4>:uw)");
   expect_rewrite(on(hw::kHaswell, legalize), "mul(8) %2:d, %1:d, 0x12345678:d", R"(

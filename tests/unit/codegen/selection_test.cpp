@@ -176,8 +176,10 @@ TEST(Sums, TakeACarryAsAModifier) {
 
 TEST(Comparisons, GetADestinationWhereThatAvoidsAThreadSwitch) {
   const std::string text = "%c = flt %a, %b\n%x = select %c, %a, %b";
-  EXPECT_EQ(count(computing(text, "hsw"), "Switch"), 0);
-  EXPECT_EQ(count(computing(text, "ivb"), "Switch"), 1);
+  for (const auto& [gpu, switches] : {std::pair{"hsw", 0}, {"ivb", 1}}) {
+    EXPECT_EQ(count(computing(text, gpu), "Switch"),
+              count(computing("%x = xor %a, %b", gpu), "Switch") + switches);
+  }
 }
 
 TEST(Bytes, APredicatedCopyIsLegal) {
