@@ -1,6 +1,7 @@
 // The compiler's pipeline. kPasses, in the middle of this file, lists every pass in order: first
 // those on the Gen IR, then instruction selection, then those on the machine IR. Emission follows.
-// The functions before the list adapt passes that need more than the program and the GPU.
+// The functions before the list adapt passes that need more than the program and the GPU. Those
+// after it run the list, and its part from set_width on a second time where two widths are close.
 #include "codegen/compile.h"
 
 #include <fmt/format.h>
@@ -8,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <span>
 #include <stdexcept>
 #include <type_traits>
 
@@ -54,6 +54,9 @@ struct Compilation {
   abi::Kernel kernel;
   /// Whether a first attempt has found a branch to be out of range.
   bool has_far_branches = false;
+  WidthChoice width;
+  /// Whether this is an attempt at a width that may yet lose, which prints nothing.
+  bool is_trial = false;
 };
 
 void lower_images(Compilation& c) {
@@ -107,10 +110,12 @@ void settle_subgroup_size(Compilation& c) {
 }
 
 void choose_width(Compilation& c) {
-  WidthChoice choice = choose_simd_width(c.shader, c.gpu, c.options, c.target.subgroup_size);
-  c.kernel.simd_width = c.target.simd_width = choice.lanes;
-  c.kernel.simd_width_reason = std::move(choice.reason);
-  if (c.target.subgroup_size == 0) c.target.subgroup_size = choice.lanes;
+  c.width = choose_simd_width(c.shader, c.gpu, c.options, c.target.subgroup_size);
+}
+
+void set_width(Compilation& c) {
+  c.kernel.simd_width = c.target.simd_width = c.width.lanes;
+  if (c.target.subgroup_size == 0) c.target.subgroup_size = c.width.lanes;
   limit_pushed_words(c);
 }
 
@@ -132,7 +137,14 @@ void allocate(Compilation& c) {
   if (c.options.debug.check) check_allocation(c.program);
 }
 
+/// Whether the allocated program leaves few registers free.
+bool is_crowded(const Compilation& c) {
+  return c.kernel.statistics.registers > kCrowdedRegisters || c.program.fills != 0;
+}
+
+/// Where registers are plentiful, assignment adds few stalls, and the first schedule stands.
 void reschedule(Compilation& c) {
+  if (!is_crowded(c)) return;
   schedule_after_allocation(c.program);
   if (c.options.debug.check) check_registers(c.program);
 }
@@ -181,6 +193,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
     {"estimate_work",             estimate_work},
     {"choose_width",              choose_width},
+    {"set_width",                 set_width},
     {"lower_float_atomics",       on_ir<ir::lower_float_atomics>},
     {"lower_built_ins",           on_ir<ir::lower_built_ins>},
     {"lower_arguments",           on_ir<ir::lower_arguments>},
@@ -209,7 +222,6 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"predicate_branches",        on_program<predicate_branches>, Pass::kOptional},
     {"assign_flags",              on_program<assign_flags>, Pass::kRequired, kFlagsAssigned},
     {"split_halves",              on_program<split_halves>, Pass::kOptional},
-    {"reduce_pressure",           on_program<reduce_pressure>, Pass::kOptional},
     {"coalesce_payloads",         on_program<coalesce_payloads>, Pass::kOptional},
     {"schedule",                  on_program<schedule>, Pass::kOptional},
     {"allocate_registers",        allocate, Pass::kRequired, kRegistersAssigned},
@@ -222,13 +234,15 @@ void print_section(const Compilation& c, std::string_view title, std::string_vie
   std::fputs(fmt::format("; {}: {}\n{}\n", c.shader.name, title, text).c_str(), stderr);
 }
 
+bool dumps_passes(const Options& options) { return options.dump || options.debug.print.passes; }
+
 void run_pass(const Pass& pass, Compilation& c) {
   const DebugOptions& debug = c.options.debug;
   if (pass.need == Pass::kOptional && std::ranges::count(debug.skipped_passes, pass.name)) return;
   pass.run(c);
   c.guarantees |= pass.establishes;
   const bool selected = !c.program.instructions.empty();
-  if (c.options.dump || debug.print.passes) {
+  if (dumps_passes(c.options) && !c.is_trial) {
     const std::string text = selected ? to_text(c.program) : ir::to_text(c.shader);
     if (debug.print.passes) print_section(c, fmt::format("after {}", pass.name), text);
     if (c.options.dump) c.options.dump(pass.name, text);
@@ -240,6 +254,62 @@ void run_pass(const Pass& pass, Compilation& c) {
   } catch (const std::logic_error& error) {
     throw std::logic_error(fmt::format("after {}: {}", pass.name, error.what()));
   }
+}
+
+constexpr size_t index_of(std::string_view pass) {
+  return std::ranges::find(kPasses, pass, &Pass::name) - kPasses.begin();
+}
+constexpr size_t kSetWidth = index_of("set_width");
+constexpr size_t kSelect = index_of("select");
+constexpr size_t kAllocate = index_of("allocate_registers");
+
+void run_passes(Compilation& c, size_t begin, size_t end = kPasses.size()) {
+  for (size_t i = begin; i < end; ++i) run_pass(kPasses[i], c);
+}
+
+/// If the program of `first` promises a gain at another width, runs the remaining passes on `other`
+/// at that width. Returns whether it is then faster. A width that the GPU cannot serve simply
+/// loses.
+bool is_faster_at(uint32_t lanes, Compilation& other, const Compilation& first) {
+  const bool is_used = other.target.simd_width != 0;
+  if (is_used || !is_worth_trying(lanes, first.program, first.shader, first.gpu)) return false;
+  other.width.lanes = lanes;
+  try {
+    run_passes(other, kSetWidth);
+  } catch (const ir::CompileError&) {
+    return false;
+  }
+  const float share = estimate_cycles(other.program, other.shader, other.gpu) /
+                      estimate_cycles(first.program, first.shader, first.gpu);
+  other.width.reason = fmt::format("it is estimated to take {:.0f}% of the time of SIMD{}",
+                                   100 * share, first.width.lanes);
+  return share < 1;
+}
+
+/// Runs the remaining passes at the first width, and at a second only if the choice is close.
+/// Returns the faster. Half the lanes can win only where the registers are nearly full.
+Compilation compile_at_best_width(Compilation first) {
+  first.is_trial = true;
+  Compilation other = first;
+  run_passes(first, kSetWidth, kAllocate);
+  if (first.width.may_widen && is_faster_at(2 * first.width.lanes, other, first)) return other;
+  run_passes(first, kAllocate);
+  if (first.width.may_narrow && is_crowded(first) &&
+      is_faster_at(first.width.lanes / 2, other, first)) {
+    return other;
+  }
+  return first;
+}
+
+/// Runs every pass. Dumps show only the width that wins, so they take one more run.
+Compilation run_all_passes(Compilation c) {
+  run_passes(c, 0, kSetWidth);
+  if (c.width.may_narrow || c.width.may_widen) {
+    if (!dumps_passes(c.options)) return compile_at_best_width(std::move(c));
+    c.width = compile_at_best_width(c).width;
+  }
+  run_passes(c, kSetWidth);
+  return c;
 }
 
 /// Puts each final instruction through the hardware's rules and cautions.
@@ -271,8 +341,7 @@ MachineCode emit_or_retry_with_far_branches(Compilation& c) {
     return emit(c);
   } catch (const std::length_error&) {
     c.has_far_branches = true;
-    const auto selection = std::ranges::find(kPasses, "select", &Pass::name);
-    for (const Pass& pass : std::span(selection, kPasses.end())) run_pass(pass, c);
+    run_passes(c, kSelect);
     return emit(c);
   }
 }
@@ -288,6 +357,7 @@ void summarize(const MachineCode& code, Compilation& c) {
     statistics.loops += inst.opcode == Opcode::While;
     c.kernel.uses_barrier |= inst.opcode == Opcode::Wait;
   }
+  c.kernel.simd_width_reason = c.width.reason;
   c.kernel.constants = c.program.constants;
   const uint64_t scratch =
       c.program.spill_bytes + uint64_t{c.shader.scratch_bytes} * c.target.simd_width;
@@ -317,8 +387,7 @@ abi::Kernel compile(ir::Shader shader, const hw::Gpu& gpu, const Options& option
                           .unaligned_loads = true,
                           .native_int64 = gpu.traits.native_int64,
                           .native_half = gpu.traits.half_floats};
-  Compilation c{std::move(shader), gpu, options, target};
-  for (const Pass& pass : kPasses) run_pass(pass, c);
+  Compilation c = run_all_passes({std::move(shader), gpu, options, target});
 
   const MachineCode code = emit_or_retry_with_far_branches(c);
   if (options.debug.check) check_rules(code, gpu.traits);

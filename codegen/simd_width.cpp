@@ -1,3 +1,6 @@
+// Most widths are settled by a rule: the subgroup size, or the threads that a workgroup may have.
+// Where several are allowed, the Gen IR's register pressure says which have a chance, and the
+// estimate of cycles (schedule/estimate.h) decides among those. compile.cpp runs the attempts.
 #include "codegen/simd_width.h"
 
 #include <fmt/format.h>
@@ -5,11 +8,44 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/schedule/estimate.h"
 #include "gen_ir/analysis/register_demand.h"
 #include "gen_ir/core/op_info.h"
 #include "hardware/gpu.h"
 
 namespace genvk::codegen {
+
+namespace {
+
+/// The pressure of the Gen IR, in registers, up to which a width has a chance. It is above what
+/// fits, since the back end lowers the pressure, and a few spills can cost less than half the
+/// lanes.
+constexpr uint32_t kMaxPressureAtSimd16 = ir::RegisterDemand::kUsableRegisters * 3 / 2;
+constexpr uint32_t kMaxPressureAtSimd32 = ir::RegisterDemand::kUsableRegisters;
+/// The predicted shares of the cycles below which another width is tried. The prediction for fewer
+/// lanes is pessimistic, since it cannot see the values that become uniform.
+constexpr float kWiderShare = 0.92F;
+constexpr float kNarrowerShare = 1.2F;
+
+/// SIMD16 fills the ALUs, so it comes first unless it would spill heavily.
+WidthChoice choose_by_pressure(const ir::Shader& shader, uint32_t min_width, uint32_t max_width) {
+  const uint32_t registers = ir::RegisterDemand(shader.function, 16).peak_registers();
+  if (registers > kMaxPressureAtSimd16 && min_width == 8)
+    return {8, fmt::format("SIMD16 would need about {} registers", registers)};
+  return {16, fmt::format("it needs about {} registers, and no other width is faster", registers),
+          min_width == 8,
+          max_width == 32 && shader.interface.invocations() > 16 &&
+              2 * registers <= kMaxPressureAtSimd32};
+}
+
+float cycles_at(uint32_t lanes, const Program& program, const ir::Shader& shader,
+                const hw::Gpu& gpu) {
+  return estimate_dispatch(
+      estimate_thread(program, lanes),
+      {static_cast<uint32_t>(shader.interface.invocations()), shader.interface.shared_bytes}, gpu);
+}
+
+}  // namespace
 
 SubgroupUse find_subgroup_use(const ir::Shader& shader) {
   using ir::Op;
@@ -64,15 +100,21 @@ WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, cons
   if (options.debug.simd_width != 0)
     return {std::clamp(options.debug.simd_width, min_width, max_width), "forced"};
   if (max_width == 8) return {8, "private memory would fill the scratch space at a greater width"};
-  if (min_width > 8)
+  if (min_width == max_width)
     return {min_width, "the workgroup needs too many threads at any narrower width"};
   if (invocations <= 8) return {8, "the workgroup fills no more lanes"};
+  return choose_by_pressure(shader, min_width, max_width);
+}
 
-  // SIMD16 fills the ALUs. SIMD32 would only halve the registers that each lane has.
-  const uint32_t registers = ir::RegisterDemand(shader.function, 16).peak_registers();
-  if (registers > ir::RegisterDemand::kUsableRegisters)
-    return {8, fmt::format("SIMD16 would need about {} registers", registers)};
-  return {16, fmt::format("about {} registers are enough", registers)};
+float estimate_cycles(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu) {
+  return cycles_at(program.simd_width, program, shader, gpu);
+}
+
+bool is_worth_trying(uint32_t lanes, const Program& program, const ir::Shader& shader,
+                     const hw::Gpu& gpu) {
+  return cycles_at(lanes, program, shader, gpu) <
+         (lanes > program.simd_width ? kWiderShare : kNarrowerShare) *
+             estimate_cycles(program, shader, gpu);
 }
 
 }  // namespace genvk::codegen

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "codegen/compile.h"
+#include "codegen/machine/program.h"
 
 namespace genvk::codegen {
 
@@ -18,6 +19,9 @@ struct WidthChoice {
   uint32_t lanes = 0;
   /// Why this width was chosen, as users see it in the statistics.
   std::string reason;
+  /// Whether half and twice the lanes are allowed too, and have a chance of being faster.
+  bool may_narrow = false;
+  bool may_widen = false;
 };
 
 /// What a shader knows of its subgroups.
@@ -34,9 +38,16 @@ SubgroupUse find_subgroup_use(const ir::Shader& shader);
 /// The subgroup size that a shader may count on, or 0 where any will do.
 uint32_t promised_subgroup_size(const ir::Shader& shader, SubgroupUse use, const Options& options);
 
-/// Picks the one width at which a shader is compiled. `subgroup_size` is the promised size, or 0.
+/// Picks the width at which a shader is compiled first. `subgroup_size` is the promised size, or 0.
 /// Throws ir::CompileError if the workgroup needs too many threads at every allowed width.
 WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, const Options& options,
                               uint32_t subgroup_size);
+
+/// The estimated cycles of a shader's scheduled program, for comparison with another width's.
+float estimate_cycles(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu);
+
+/// Whether twice or half the lanes promise a gain that is worth a second run of the back end.
+bool is_worth_trying(uint32_t lanes, const Program& program, const ir::Shader& shader,
+                     const hw::Gpu& gpu);
 
 }  // namespace genvk::codegen

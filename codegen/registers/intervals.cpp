@@ -90,9 +90,11 @@ void find_starts_and_ends(const Program& program, Intervals& intervals) {
 uint32_t last_needed_point(const Program& program, size_t instruction, const Operand& source) {
   const Instruction& inst = program.instructions[instruction];
   if (inst.kind != Kind::Alu) return write_point(instruction);
+  // This is a power of two, like every stride and number of lanes.
   const unsigned span = inst.lanes.count * source.stride;
   const auto is_aligned = [&](const Operand& operand) {
-    return program.value_of(operand).alignment >= span && operand.offset % span < operand.stride;
+    return program.value_of(operand).alignment >= span &&
+           (operand.offset & (span - 1)) < operand.stride;
   };
   const bool in_place = inst.lanes.count == 1 || (source.stride == inst.dst.stride && span != 0 &&
                                                   is_aligned(source) && is_aligned(inst.dst));

@@ -4,10 +4,15 @@
 
 #include <cstdint>
 
+#include "abi/registers.h"
 #include "codegen/machine/program.h"
+#include "codegen/registers/intervals.h"
 #include "hardware/gpu.h"
 
 namespace genvk::codegen {
+
+/// Above this pressure, in registers, assignment packs tightly and gives up avoiding stalls.
+inline constexpr uint32_t kCrowdedRegisters = abi::kPressureBudget - 12;
 
 /// Merges a phi with its operands and its result wherever they do not interfere, and removes the
 /// copies between them.
@@ -24,7 +29,8 @@ void split_halves(Program& program);
 
 /// Where more than `max_live_registers` are live, repeats cheap definitions before their readers
 /// instead of keeping their results, if that costs less than spilling would.
-void rematerialize(Program& program, uint32_t max_live_registers);
+/// Returns whether it changed anything.
+bool rematerialize(Program& program, const Intervals& intervals, uint32_t max_live_registers);
 
 /// Computes the operands of a message in its payload, instead of copying them there.
 void coalesce_payloads(Program& program);

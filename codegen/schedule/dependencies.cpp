@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "codegen/schedule/instruction_costs.h"
 
@@ -27,11 +28,18 @@ bool is_load(const Instruction& inst) { return inst.kind == Kind::Send && inst.d
 
 }  // namespace
 
-void apply_order(Program& program, uint32_t begin, const std::vector<uint32_t>& order) {
-  std::vector<Instruction> ordered;
-  ordered.reserve(order.size());
-  for (const uint32_t position : order) ordered.push_back(program.instructions[position]);
-  std::ranges::copy(ordered, program.instructions.begin() + begin);
+/// It follows each cycle of the permutation, so that each instruction moves once.
+void apply_order(Program& program, uint32_t begin, std::vector<uint32_t>& order) {
+  std::vector<Instruction>& instructions = program.instructions;
+  for (uint32_t first = begin; first < begin + order.size(); ++first) {
+    if (order[first - begin] == first) continue;
+    const Instruction displaced = instructions[first];
+    uint32_t at = first;
+    for (; order[at - begin] != first; at = std::exchange(order[at - begin], at))
+      instructions[at] = instructions[order[at - begin]];
+    instructions[at] = displaced;
+    order[at - begin] = at;
+  }
 }
 
 DependencyGraph::DependencyGraph(const Program& program, const VirtualRegisters* vregs)
@@ -45,14 +53,24 @@ DependencyGraph::DependencyGraph(const Program& program, const VirtualRegisters*
 
 void DependencyGraph::add_block(uint32_t begin, uint32_t end) {
   block_begin_ = begin;
-  for (uint32_t node = begin; node < end; ++node) add_instruction(node);
+  int32_t cycle = 0;
+  for (uint32_t node = begin; node < end; ++node) {
+    add_instruction(node);
+    nodes_[node].original_cycle = cycle;
+    cycle += issue_cycles(program_.instructions[node]);
+  }
   for (uint32_t index = end; index-- > begin;) {
     Node& node = nodes_[index];
     node.critical_path = node.latency;
-    node.starts_load = is_load(program_.instructions[index]);
+    const bool loads = is_load(program_.instructions[index]);
+    // A load with no reader in the block is needed by the block's end.
+    if (loads) node.deadline = cycle - static_cast<int32_t>(node.latency);
     for_each_successor(index, [&](uint32_t next, uint32_t cycles) {
       node.critical_path = std::max(node.critical_path, cycles + nodes_[next].critical_path);
-      node.starts_load |= cycles != 0 && is_load(program_.instructions[next]);
+      const bool feeds_load = is_load(program_.instructions[next]);
+      if (cycles == 0 || (!loads && !feeds_load)) return;
+      const int32_t needed_at = feeds_load ? nodes_[next].deadline : nodes_[next].original_cycle;
+      node.deadline = std::min(node.deadline, needed_at - static_cast<int32_t>(cycles));
     });
   }
 }
@@ -64,8 +82,17 @@ void DependencyGraph::add_instruction(uint32_t node) {
     add_flag_accesses(node, inst.flag, inst.lanes.first, inst.lanes.count, inst.writes_flag());
   for_each_value_operand(inst, [&](const Operand& operand) {
     const bool is_write = &operand == &inst.dst;
-    if (program_.value_of(operand).is_flag)
+    const Value& value = program_.value_of(operand);
+    if (value.is_flag)
       return add_flag_accesses(node, operand.value, 0, 8 * operand.size(), is_write);
+    if (vregs_ != nullptr && value.definition == Definition::Arrives) return;
+    if (vregs_ != nullptr && value.definition == Definition::Once) {
+      // With one write, the value is one resource, and its readers need not be remembered.
+      uint32_t& writer = registers_[vregs_->first_of(operand.value)].writer;
+      if (is_write) writer = node + 1;
+      if (writer != 0) add_edge(writer - 1, node, nodes_[writer - 1].latency);
+      return;
+    }
     for (const uint32_t reg : registers_of(operand, inst.lanes))
       add_access(node, registers_[reg], is_write);
   });
@@ -146,7 +173,13 @@ void DependencyGraph::order_after_readers(uint32_t node, Resource& resource, boo
 /// Resources are not reset between blocks. An edge from an earlier block is dropped here instead.
 void DependencyGraph::add_edge(uint32_t before, uint32_t after, uint32_t cycles) {
   if (before < block_begin_ || before == after) return;
-  links_.push_back({after, cycles, nodes_[before].first_successor});
+  // An operand of several registers gives the same edge several times in a row.
+  const uint32_t latest = nodes_[before].first_successor;
+  if (latest != 0 && links_[latest].node == after) {
+    links_[latest].latency = std::max(links_[latest].latency, cycles);
+    return;
+  }
+  links_.push_back({after, cycles, latest});
   nodes_[before].first_successor = links_.size() - 1;
   ++nodes_[after].pending_predecessors;
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "codegen/registers/intervals.h"
@@ -27,8 +28,9 @@ void for_each_region(const Program& program, Visit visit) {
   }
 }
 
-/// Moves the instructions at the positions in `order` to consecutive ones, from `begin` on.
-void apply_order(Program& program, uint32_t begin, const std::vector<uint32_t>& order);
+/// Moves the instructions at the positions in `order` to consecutive ones, from `begin` on. That
+/// uses `order` up.
+void apply_order(Program& program, uint32_t begin, std::vector<uint32_t>& order);
 
 /// A node is the index of an instruction in the program. Flags must have their registers already.
 class DependencyGraph {
@@ -42,8 +44,11 @@ class DependencyGraph {
     uint32_t latency = 0;
     /// The longest chain of latencies from here to the block's end, in cycles.
     uint32_t critical_path = 0;
-    /// The instruction is a load, or a load waits for its result.
-    bool starts_load = false;
+    /// The cycle at which it issues in the original order, if nothing stalls.
+    int32_t original_cycle = 0;
+    /// For a load, or what a load waits for: the cycle of the original order by which it must start
+    /// if the load's first reader is not to stall.
+    int32_t deadline = std::numeric_limits<int32_t>::max();
     /// The scheduler's state: whether it has issued the instruction, and the cycle at which the
     /// results of the predecessors issued so far are all available.
     bool is_issued = false;

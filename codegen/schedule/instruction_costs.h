@@ -17,12 +17,14 @@ inline constexpr uint32_t kCacheLatency = 150;
 inline constexpr uint32_t kGlobalLatency = 270;
 inline constexpr uint32_t kBarrierLatency = 200;
 
-/// The cycles from the issue of an instruction until its thread can issue the next. A pipe is four
-/// lanes of dwords wide, so a register takes two cycles.
+/// A pipe is four lanes of dwords wide.
+inline constexpr uint32_t kCyclesPerRegister = 2;
+
+/// The cycles from the issue of an instruction until its thread can issue the next.
 inline uint32_t issue_cycles(const Instruction& inst) {
   if (inst.kind == Kind::Send) return 2;
   const unsigned bytes = std::max<unsigned>(inst.dst.stride, inst.src[0].size());
-  const uint32_t cycles = 2 * registers_for(inst.lanes.count * bytes);
+  const uint32_t cycles = kCyclesPerRegister * registers_for(inst.lanes.count * bytes);
   return inst.is(Opcode::Math) ? 2 * cycles : cycles;
 }
 

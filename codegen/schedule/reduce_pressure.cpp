@@ -208,13 +208,13 @@ void order_for_pressure(Program& program, const Intervals& intervals) {
   });
 }
 
-void reduce_pressure(Program& program) {
+void reduce_pressure(Program& program, Intervals& intervals) {
   for (const auto step : {sink_to_readers, order_for_pressure}) {
-    const Intervals intervals(program);
     if (intervals.peak <= kHighPressureRegisters * kRegisterBytes) return;
     step(program, intervals);
+    intervals = Intervals(program);
   }
-  rematerialize(program, abi::kPressureBudget);
+  if (rematerialize(program, intervals, abi::kPressureBudget)) intervals = Intervals(program);
 }
 
 }  // namespace genvk::codegen

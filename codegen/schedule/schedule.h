@@ -12,7 +12,8 @@ namespace genvk::codegen {
 inline constexpr uint32_t kHighPressureRegisters = abi::kPressureBudget - 6;
 
 /// Where the pressure is high, sinks instructions, reorders blocks and rematerializes.
-void reduce_pressure(Program& program);
+/// It keeps `intervals` up to date.
+void reduce_pressure(Program& program, Intervals& intervals);
 
 /// Moves instructions down past code of high pressure, to their first readers.
 void sink_to_readers(Program& program, const Intervals& intervals);
@@ -20,7 +21,8 @@ void sink_to_readers(Program& program, const Intervals& intervals);
 /// Gives each block of high pressure an order that needs fewer registers, if it finds one.
 void order_for_pressure(Program& program, const Intervals& intervals);
 
-/// Reorders each block to hide latency, as far as free registers allow.
+/// Reduces the pressure, and then reorders each block to hide latency as far as free registers
+/// allow.
 void schedule(Program& program);
 
 /// The same once registers are assigned. It starts fills early, and works around the stalls that

@@ -126,18 +126,19 @@ class Allocator {
            intervals_.start[id] != Intervals::kUnused;
   }
 
-  /// The difficulty is the length times the square of the width, because a run of registers is far
-  /// harder to find late than a single one. Ranges within a factor of two come in the order of the
-  /// code, which is the best order for those of one width.
+  /// The difficulty is the area: the length times the width. Ranges within a factor of two come in
+  /// the order of the code, which is the best order for those of one width.
   std::vector<Range> ranges_by_difficulty() {
-    constexpr size_t kClasses = 64;
-    std::array<std::vector<std::pair<uint32_t, Range>>, kClasses> classes;
+    // Each key has the class of difficulty above the first point.
+    std::vector<std::pair<uint64_t, Range>> keyed;
+    keyed.reserve(program_.values.size());
     const auto add = [&](Range range) {
       assignment_.find_shape(range, shape_);
       if (shape_.hull.empty()) return;
       const uint64_t width = shape_.spans.size();
-      const uint64_t difficulty = (shape_.hull.last - shape_.hull.first + 1) * width * width;
-      classes[kClasses - std::bit_width(difficulty)].emplace_back(shape_.hull.first, range);
+      const uint64_t difficulty = (shape_.hull.last - shape_.hull.first + 1) * width;
+      keyed.emplace_back(uint64_t{1U * std::countl_zero(difficulty)} << 32 | shape_.hull.first,
+                         range);
     };
     for (ValueId id = 1; id < program_.values.size(); ++id) {
       if (needs_range(id)) add({id});
@@ -146,11 +147,9 @@ class Allocator {
       const Access& access = assignment_.plan->accesses[at];
       if (access.begins_range()) add({assignment_.plan->units[access.unit].value, at});
     }
-    std::vector<Range> ranges;
-    for (auto& members : classes) {
-      std::ranges::stable_sort(members, {}, &std::pair<uint32_t, Range>::first);
-      for (const auto& [start, range] : members) ranges.push_back(range);
-    }
+    std::ranges::sort(keyed);
+    std::vector<Range> ranges(keyed.size());
+    std::ranges::copy(std::views::values(keyed), ranges.begin());
     return ranges;
   }
 
@@ -159,8 +158,8 @@ class Allocator {
     unplaced_.pop_back();
     assignment_.find_shape(range, shape_);
     if (shape_.hull.empty()) return;
-    if (const RegisterSet free = assignment_.free_starts(shape_))
-      return assignment_.place(range, shape_, preferences_.choose(range, shape_, free));
+    if (const auto reg = preferences_.choose(range, shape_))
+      return assignment_.place(range, shape_, *reg);
     if (assignment_.plan) return make_room(assignment_, range, shape_, unplaced_);
     begin_spilling();
     unplaced_.push_back(range);
@@ -190,8 +189,9 @@ uint32_t allocate_registers(Program& program, const hw::Traits& traits) {
 
 /// Assignment gets fewer registers than stay live, so that it must evict and split too.
 uint32_t allocate_with_forced_spills(Program& program, const hw::Traits& traits) {
-  const uint32_t peak = std::min(registers_for(Intervals(program).peak), hw::kRegisterCount);
-  rematerialize(program, peak * 2 / 3);
+  const Intervals intervals(program);
+  const uint32_t peak = std::min(registers_for(intervals.peak), hw::kRegisterCount);
+  rematerialize(program, intervals, peak * 2 / 3);
   return allocate_registers(program, traits, {.live = peak / 2, .assignable = peak / 3});
 }
 

@@ -36,8 +36,10 @@ void Assignment::find_shape(Range range, Shape& shape) const {
   }
   // A unit keeps its value's alignment, on which last_needed_point relies.
   const uint32_t alignment = registers_for(value.alignment);
-  const uint64_t multiples = ~0ULL / ((1U << alignment) - 1);  // ...1111, ...0101 or ...00010001.
-  shape.starts = (RegisterSet{multiples} << 64 | multiples) << skipped % alignment &
+  const uint64_t multiples = alignment == 1   ? ~0ULL
+                             : alignment == 2 ? 0x5555555555555555
+                                              : 0x1111111111111111;
+  shape.starts = (RegisterSet{multiples} << 64 | multiples) << (skipped & (alignment - 1)) &
                  registers_between(0, hw::kRegisterCount - count + 1);
 }
 
@@ -54,6 +56,13 @@ RegisterSet Assignment::free_starts(const Shape& shape, uint32_t margin) const {
     }
     starts &= free >> i;
   }
+  return starts;
+}
+
+RegisterSet Assignment::idle_starts(const Shape& shape, uint32_t margin) const {
+  RegisterSet starts = shape.starts;
+  RegisterSet free = ~(reserved | file.taken_near(shape.hull, margin));
+  for (size_t i = 0; i < shape.spans.size(); ++i, free >>= 1) starts &= free;
   return starts;
 }
 

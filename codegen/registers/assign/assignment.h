@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/registers/assign/register_file.h"
+#include "codegen/registers/passes.h"
 #include "codegen/registers/spill/plan.h"
 
 namespace genvk::codegen {
@@ -16,7 +17,7 @@ struct Range {
   /// which all its units lie side by side, each until its first eviction.
   uint32_t access = 0;
 
-  bool operator==(const Range&) const = default;
+  auto operator<=>(const Range&) const = default;
 };
 
 /// What a range needs: consecutive registers, each for a span of its own.
@@ -40,6 +41,8 @@ class Assignment {
   /// The registers at which the shape can start now, if each register must also be free for this
   /// many points before and after its span.
   RegisterSet free_starts(const Shape& shape, uint32_t margin = 0) const;
+  /// A quick subset of those, for which all the registers are free around the shape's hull.
+  RegisterSet idle_starts(const Shape& shape, uint32_t margin) const;
   void place(Range range, const Shape& shape, uint32_t reg);
 
   /// Calls `visit(first, last)` with the accesses of each of the range's units. It needs the plan.
@@ -79,8 +82,8 @@ class Preferences {
  public:
   explicit Preferences(const Assignment& assignment);
 
-  /// `free` is not empty.
-  uint32_t choose(Range range, const Shape& shape, RegisterSet free) const;
+  /// Returns the first register, or nothing if no place is free.
+  std::optional<uint32_t> choose(Range range, const Shape& shape) const;
 
  private:
   /// Names a register of another value that an instruction accesses together with one of this.
@@ -97,6 +100,7 @@ class Preferences {
     std::array<Partner, 2> factors;
   };
 
+  RegisterSet calm_starts(const Shape& shape) const;
   uint32_t register_of(const Partner& partner) const;
 
   const Assignment& assignment_;
@@ -111,8 +115,5 @@ void make_room(Assignment& assignment, Range range, const Shape& shape,
 
 /// Once all ranges are placed, keeps displaced segments in whatever registers are still free.
 void relocate_segments(Assignment& assignment);
-
-/// Above this pressure, in registers, assignment packs tightly and gives up avoiding stalls.
-inline constexpr uint32_t kCrowdedRegisters = abi::kPressureBudget - 12;
 
 }  // namespace genvk::codegen

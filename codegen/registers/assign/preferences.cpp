@@ -17,9 +17,10 @@ namespace genvk::codegen {
 
 namespace {
 
-/// The idle points to look for, most first: about the time that a message takes to read its
-/// payload, and the latency of arithmetic.
-constexpr std::array kIdlePoints{read_point(12), read_point(4)};
+/// The idle points to look for: about the time that a message takes to read its payload, or else
+/// the latency of arithmetic.
+constexpr uint32_t kLongIdle = read_point(8);
+constexpr uint32_t kShortIdle = read_point(4);
 /// A range is short if its length in points times its registers is at most this.
 constexpr uint32_t kShortArea = 2 * read_point(16);
 
@@ -62,32 +63,37 @@ uint32_t Preferences::register_of(const Partner& partner) const {
          partner.other_register;
 }
 
-uint32_t Preferences::choose(Range range, const Shape& shape, RegisterSet free) const {
-  const auto prefer = [&](RegisterSet starts) {
-    if ((free & starts) == 0) return false;
-    free &= starts;
-    return true;
-  };
+/// The free places that best obey rule 2.
+RegisterSet Preferences::calm_starts(const Shape& shape) const {
+  if (const RegisterSet starts = assignment_.idle_starts(shape, kLongIdle)) return starts;
+  if (const RegisterSet starts = assignment_.free_starts(shape, kShortIdle)) return starts;
+  return assignment_.free_starts(shape);
+}
+
+std::optional<uint32_t> Preferences::choose(Range range, const Shape& shape) const {
   // Partners are known by the first ranges of their values.
   const auto is_known = [&](const Partner& partner) {
     return range.access == 0 && assignment_.is_placed[partner.value];
   };
   const auto& [copy, factors] = partners_[range.value];
-  if (is_known(copy) && prefer(RegisterSet{1} << register_of(copy) >> copy.own_register))
-    return lowest_register(free);
+  if (is_known(copy)) {
+    const RegisterSet same = RegisterSet{1} << register_of(copy) >> copy.own_register;
+    if ((same & assignment_.free_starts(shape)) != 0) return lowest_register(same);
+  }
 
   const auto [first, last] = shape.hull;
   const bool is_short = (last - first) * shape.spans.size() <= kShortArea;
-  if (!is_short && crowded_.between_points(first, last)) {
-    // A place that another range has just left, or is about to take, leaves no useless gap.
-    prefer(~assignment_.free_starts(shape, 2));
-    return lowest_register(free);
-  }
-  for (const uint32_t margin : kIdlePoints) {
-    if (prefer(assignment_.free_starts(shape, margin))) break;
-  }
+  const bool packs_tightly = !is_short && crowded_.between_points(first, last);
+  RegisterSet free = packs_tightly ? assignment_.free_starts(shape) : calm_starts(shape);
+  if (free == 0) return {};
+  const auto prefer = [&](RegisterSet starts) {
+    if ((free & starts) != 0) free &= starts;
+  };
+  // A place that another range has just left, or is about to take, leaves no useless gap.
+  if (packs_tightly) prefer(~assignment_.free_starts(shape, 2));
   for (const Partner& factor : factors) {
-    if (is_known(factor)) prefer(~(bank_of(register_of(factor)) >> factor.own_register));
+    if (!packs_tightly && is_known(factor))
+      prefer(~(bank_of(register_of(factor)) >> factor.own_register));
   }
   return lowest_register(free);
 }

@@ -69,6 +69,7 @@ void RegisterFile::release(uint32_t reg, uint32_t vreg, Span span) {
 }
 
 RegisterFile::Tenancies& RegisterFile::tenancies_of(uint32_t reg) {
+  tenancies_.resize(hw::kRegisterCount);
   for (const auto& [first, count, tenancy] : unsorted_) {
     for (uint32_t i = 0; i < count; ++i) {
       const uint32_t vreg = tenancy.vreg == Tenancy::kFixed ? tenancy.vreg : tenancy.vreg + i;

@@ -1,6 +1,7 @@
 // Which registers are taken at which program points, and by what.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -55,6 +56,15 @@ class RegisterFile {
 
   /// The registers that are taken at any point of the span.
   RegisterSet taken(Span span) const;
+  /// A quick superset of those that are taken within `margin` points of the span.
+  RegisterSet taken_near(Span span, uint32_t margin) const {
+    const size_t last = std::min<size_t>((span.last + margin) / kChunk, in_chunk_.size() - 1);
+    RegisterSet found = 0;
+    for (size_t chunk = (span.first - std::min(span.first, margin)) / kChunk; chunk <= last;
+         ++chunk)
+      found |= in_chunk_[chunk];
+    return found;
+  }
   /// Gives `count` registers from `reg` on to as many vregs from `tenancy.vreg` on.
   void take(uint32_t reg, uint32_t count, Tenancy tenancy);
   /// Ends the stay of `vreg` in `reg`, as far as it lies in the span.
@@ -83,7 +93,7 @@ class RegisterFile {
     Tenancy tenancy;
   };
   /// To make long spans cheap, points are grouped into chunks of this many.
-  static constexpr uint32_t kChunk = 32;
+  static constexpr uint32_t kChunk = 16;
 
   Tenancies& tenancies_of(uint32_t reg);
   void clear(Span span, RegisterSet registers);
@@ -96,7 +106,7 @@ class RegisterFile {
   std::vector<RegisterSet> throughout_chunk_;
   /// Most programs never evict, so tenancies are sorted into their maps only once one is asked for.
   std::vector<Record> unsorted_;
-  std::array<Tenancies, hw::kRegisterCount> tenancies_;
+  std::vector<Tenancies> tenancies_;
 };
 
 }  // namespace genvk::codegen

@@ -33,6 +33,7 @@ struct SharedRegister {
   /// The first dword at which the value fits. Every value's size and alignment are whole dwords,
   /// even for a byte (Builder::make).
   std::optional<uint32_t> find_room(const Value& value, uint32_t now) const {
+    if (free_from <= now) return 0;
     for (uint32_t dword = 0; dword < kDwordsPerRegister; dword += value.alignment / 4) {
       const uint32_t* const first = &dword_free_from[dword];
       if (*std::max_element(first, first + value.size / 4) <= now) return dword;

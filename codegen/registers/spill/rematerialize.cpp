@@ -18,14 +18,13 @@
 
 namespace genvk::codegen {
 
-void rematerialize(Program& program, uint32_t max_live_registers) {
-  const Intervals intervals(program);
-  if (intervals.peak <= max_live_registers * kRegisterBytes) return;
+bool rematerialize(Program& program, const Intervals& intervals, uint32_t max_live_registers) {
+  if (intervals.peak <= max_live_registers * kRegisterBytes) return false;
   SpillPlan plan(program, intervals);
   evict_to_limit(plan, program, intervals, max_live_registers, Rematerialization::Allowed);
   const std::vector<uint32_t> order =
       plan.in_code_order([](const SpillUnit& unit) { return unit.is_rematerialized; });
-  if (order.empty()) return;
+  if (order.empty()) return false;
 
   // For each value, the copy that now stands for it, or 0.
   std::vector<ValueId> copies(program.values.size());
@@ -47,6 +46,7 @@ void rematerialize(Program& program, uint32_t max_live_registers) {
     }
   }
   program.instructions = std::move(output);
+  return true;
 }
 
 }  // namespace genvk::codegen

@@ -108,7 +108,7 @@ TEST(AllocateRegisters, SpillsAboutWhatDoesNotFit) {
 
 TEST(AllocateRegisters, RematerializesCheapValuesInsteadOfStoringThem) {
   Program program = many_live_values(100, "rndd");
-  reduce_pressure(program);
+  ASSERT_TRUE(rematerialize(program, Intervals(program), abi::kPressureBudget));
   allocate_registers(program, hw::kSkylake);
   EXPECT_EQ(program.spills, 0);
   check_allocation(program);
