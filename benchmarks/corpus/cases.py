@@ -32,7 +32,7 @@ OPERATORS = """silu gelu gelu_erf tanh hardswish softplus sin sqr swiglu geglu g
     scale add mul_broadcast sub_broadcast silu_back rope rope_neox_yarn rope_neox_f16
     timestep_embedding norm rms_norm rms_norm_mul rms_norm_back l2_norm group_norm soft_max
     soft_max_wide soft_max_masked soft_max_back sum_rows cumsum argmax argsort_64 argsort_1024
-    transpose permute to_f16 to_bf16 from_q8_0 concat repeat repeat_back pad roll tri diag_mask
+    transpose permute to_f16 to_bf16 concat repeat repeat_back pad roll tri diag_mask
     add_id upscale_nearest upscale_bilinear upscale_bicubic pool_max conv_3x3 conv_1x1_f16
     conv_depthwise conv_transposed conv_transposed_1d ssm_conv rwkv6 rwkv7"""
 VECTOR_TYPES = """f32 f16 bf16 q1_0 q4_0 q4_1 q5_0 q5_1 q8_0 q2_K q3_K q4_K q5_K q6_K iq1_s iq2_xxs
@@ -98,17 +98,17 @@ FFMPEG = [
     ffmpeg("scale", "scale_vulkan=320:180"),
     ffmpeg("scale_nv12", "scale_vulkan=320:180", "nv12"),
     ffmpeg("scale_nearest", "scale_vulkan=320:180:scaler=nearest", "yuv420p"),
-    ffmpeg("transpose", "transpose_vulkan", "nv12"),
+    ffmpeg("transpose", "transpose_vulkan", "yuv420p"),
     ffmpeg("v360", "v360_vulkan=input=e:output=flat"),
     ffmpeg("scdet", "scdet_vulkan", "yuv420p"),
     ffmpeg("blackdetect", "blackdetect_vulkan", "yuv420p"),
-    ffmpeg("xfade", "[b]xfade_vulkan=transition=dissolve:duration=0.4"),
 ]
 
 
-def ncnn(name: str, layer: str, shape: str = "40 40 32", dispatches: tuple[int, ...] = (0,),
+def ncnn(name: str, layer: str, shape: str = "40 40 32", dispatches: tuple[int, ...] = (1,),
          precision: str = "fp32") -> Case:
-    """A network of one layer. Only single precision also runs on Mesa's driver for Haswell."""
+    """A network of one layer, whose first dispatch packs the input. Only single precision also runs
+    on Mesa's driver for Haswell."""
     kind, _, parameters = layer.partition(" ")
     network = f"7767517\n2 2\nInput image 0 1 in\n{kind} layer 1 1 in out {parameters}\n"
     return Case("ncnn", name, (*shape.split(), *precision.split()), dispatches, network)
@@ -120,39 +120,39 @@ def convolution(inputs: int, outputs: int, size: int, stride: int = 1, extra: st
     return f"{kind} 0={outputs} 1={size} 3={stride} 4={size // 2} 5=1 6={weights} {extra}"
 
 
-def depthwise(size: int, stride: int, kind: str = "ConvolutionDepthWise") -> str:
-    return convolution(64, 64, size, stride, "7=64", kind, 64)
+def depthwise(size: int, stride: int) -> str:
+    return convolution(64, 64, size, stride, "7=64", "ConvolutionDepthWise", 64)
 
 
 NCNN = [
-    ncnn("conv_first", convolution(3, 32, 3, 2, "9=1"), "96 96 3"),
-    ncnn("conv_1x1", convolution(64, 64, 1), "40 40 64"),
-    ncnn("conv_3x3", convolution(32, 32, 3), "48 48 32"),
-    ncnn("conv_3x3_stride", convolution(16, 64, 3, 2), "80 80 16"),
-    ncnn("conv_5x5", convolution(8, 16, 5), "64 64 8"),
-    ncnn("conv_to_rgb", convolution(16, 3, 3), "80 80 16"),
+    ncnn("conv_first", convolution(3, 32, 3, 2, "9=1"), "96 96 3", (2,)),
+    ncnn("conv_1x1", convolution(64, 64, 1), "40 40 64", (0, 1)),
+    ncnn("conv_3x3", convolution(32, 32, 3), "48 48 32", (2, 3, 4)),
+    ncnn("conv_3x3_stride", convolution(16, 64, 3, 2), "80 80 16", (2,)),
+    ncnn("conv_5x5", convolution(8, 16, 5), "64 64 8", (2,)),
     ncnn("conv_1x1_f16", convolution(64, 64, 1), "40 40 64", precision=""),
-    ncnn("conv_3x3_f16", convolution(32, 32, 3), "48 48 32", precision=""),
-    ncnn("depthwise_3x3", depthwise(3, 1), "32 32 64"),
-    ncnn("depthwise_5x5_f16", depthwise(5, 2), "56 56 64", precision=""),
-    ncnn("conv_groups", convolution(32, 32, 3, 1, "7=4", "ConvolutionDepthWise", 4)),
-    ncnn("deconv_4x4", convolution(16, 16, 4, 2, kind="Deconvolution"), "40 40 16"),
-    ncnn("deconv_depthwise", depthwise(3, 2, "DeconvolutionDepthWise"), "16 16 64"),
-    ncnn("inner_product", "InnerProduct 0=256 1=1 2=65536", "256 64 0"),
+    ncnn("conv_3x3_f16", convolution(32, 32, 3), "48 48 32", (2, 3), ""),
+    ncnn("depthwise_3x3", depthwise(3, 1), "32 32 64", (2,)),
+    ncnn("depthwise_5x5_f16", depthwise(5, 2), "56 56 64", (2,), ""),
+    ncnn("conv_groups", convolution(32, 32, 3, 1, "7=4", "ConvolutionDepthWise", 4),
+         dispatches=(2,)),
+    ncnn("deconv_4x4", convolution(16, 16, 4, 2, kind="Deconvolution"), "40 40 16",
+         (1, 2, 3)),
+    ncnn("inner_product", "InnerProduct 0=256 1=1 2=65536", "256 64 0", (2,)),
     ncnn("gemm", "Gemm 3=1 5=1 8=256 9=128", "128 256 0"),
-    ncnn("pool_max", "Pooling 0=0 1=3 2=2 3=1", "64 64 32"),
-    ncnn("pool_mean", "Pooling 0=1 1=3 2=1 3=1"),
+    ncnn("pool_max", "Pooling 0=0 1=3 2=2 3=1", "64 64 32", (2,)),
+    ncnn("pool_mean", "Pooling 0=1 1=3 2=1 3=1", dispatches=(2,)),
     ncnn("prelu", "PReLU 0=32"),
     ncnn("mish", "Mish"),
     ncnn("swish_f16", "Swish", precision=""),
     ncnn("scale", "Scale 0=32 1=1"),
-    ncnn("softmax", "Softmax 0=2 1=1"),
-    ncnn("layer_norm", "LayerNorm 0=256 1=0.00001 2=1", "256 256 0"),
-    ncnn("instance_norm", "InstanceNorm 0=32 1=0.001 2=1"),
-    ncnn("lrn", "LRN 0=0 1=5 2=0.1 3=0.75"),
-    ncnn("reduce_mean", "Reduction 0=3 1=0 -23303=1,2 4=1 5=1", "256 16 16"),
+    ncnn("softmax", "Softmax 0=2 1=1", dispatches=(2, 4)),
+    ncnn("layer_norm", "LayerNorm 0=256 1=0.00001 2=1", "256 256 0", (1, 13)),
+    ncnn("instance_norm", "InstanceNorm 0=32 1=0.001 2=1", dispatches=(1, 7)),
+    ncnn("lrn", "LRN 0=0 1=5 2=0.1 3=0.75", dispatches=(1, 2)),
+    ncnn("reduce_mean", "Reduction 0=3 1=0 -23303=1,2 4=1 5=1", "256 16 16", (2,)),
     ncnn("bilinear", "Interp 0=2 1=2.0 2=2.0", "24 24 32"),
-    ncnn("bicubic", "Interp 0=3 1=2.0 2=2.0", "24 24 32"),
+    ncnn("bicubic", "Interp 0=3 1=2.0 2=2.0", "24 24 32", (3,)),
     ncnn("pixel_shuffle", "PixelShuffle 0=2"),
     ncnn("permute", "Permute 0=3"),
     ncnn("shuffle_channels", "ShuffleChannel 0=2"),

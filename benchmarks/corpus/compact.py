@@ -14,12 +14,17 @@ from statistics import median
 from captures import made_once
 from suites import Replay
 
+# A new number makes every cache convert its captures again.
+VERSION = 1
+
 CODES = {"uint8": "B", "uint16": "H", "uint32": "I", "float16": "e", "float": "f", "double": "d"}
 # A float may be off by this share of itself, or of the kernel's typical result.
 SINGLE_TOLERANCE = 0.002
 HALF_TOLERANCE = 0.05
 # The root mean square error of an image, in steps of its format.
 IMAGE_TOLERANCE = 0.5
+
+IMAGE_FORMATS = {"R8G8B8A8_UNORM": "Rgba8", "R8_UNORM": "R8", "R8_UINT": "R8ui"}
 
 BUFFER = re.compile(r"^BUFFER (\S+) DATA_TYPE (\S+) DATA\n([^E]*)END\n", re.MULTILINE)
 IMAGE = re.compile(r"^IMAGE (\S+) (FORMAT .*) DATA\n", re.MULTILINE)
@@ -45,6 +50,16 @@ def typical_change(before: list[float], after: list[float]) -> float:
     return median(sizes) if sizes else math.inf
 
 
+def with_image_format(script: str) -> str:
+    """Declares the format of storage images, without which Mesa cannot read them on these GPUs."""
+    formats = set(re.findall(r"^IMAGE \S+ FORMAT (\S+)", script, re.MULTILINE))
+    if "OpImageRead" not in script or len(formats) != 1:
+        return script
+    script = re.sub(r"(OpTypeImage .* 2) Unknown", rf"\1 {IMAGE_FORMATS[formats.pop()]}", script)
+    return script.replace("OpCapability Shader\n",
+                          "OpCapability Shader\nOpCapability StorageImageExtendedFormats\n")
+
+
 def write_compact(capture: Path, folder: Path) -> None:
     head, _, tail = capture.read_text().partition("\nEXPECT ")
     expected: dict[str, list[str]] = {}
@@ -63,7 +78,7 @@ def write_compact(capture: Path, folder: Path) -> None:
                 scales.append(typical_change(before, after))
         return binary_buffer(folder, name, kind, before)
 
-    head = BUFFER.sub(convert, head)
+    head = with_image_format(BUFFER.sub(convert, head))
     formats = dict(IMAGE.findall(head))
     for name, lines in expected.items():
         checks += [f"IMAGE right_{name} {formats[name]} DATA\n", *(f"{each}\n" for each in lines),
@@ -75,6 +90,7 @@ def write_compact(capture: Path, folder: Path) -> None:
 
 
 def compact(capture: Path) -> Replay:
-    folder = made_once(capture.with_suffix(""), lambda draft: write_compact(capture, draft))
+    folder = made_once(capture.with_suffix(f".v{VERSION}"),
+                       lambda draft: write_compact(capture, draft))
     return Replay(folder / "kernel.amber", (True,),
                   run_options=tuple((folder / "options").read_text().split()))

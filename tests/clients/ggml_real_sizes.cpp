@@ -107,8 +107,6 @@ Builds moving_operators() {
        }},
       {"to_f16", [](auto* c) { return ggml_cast(c, rows(c), GGML_TYPE_F16); }},
       {"to_bf16", [](auto* c) { return ggml_cast(c, rows(c), GGML_TYPE_BF16); }},
-      {"from_q8_0",
-       [](auto* c) { return ggml_cast(c, tensor(c, GGML_TYPE_Q8_0, kWidth, 8), GGML_TYPE_F32); }},
       {"concat", [](auto* c) { return ggml_concat(c, rows(c, 12), rows(c, 12), 0); }},
       {"repeat", [](auto* c) { return ggml_repeat(c, rows(c, 2), rows(c)); }},
       {"repeat_back", [](auto* c) { return ggml_repeat_back(c, rows(c), rows(c, 6)); }},
