@@ -2,6 +2,10 @@
 // oldest position up to some later one, and so takes constant time.
 #include "codegen/schedule/pressure_tracker.h"
 
+#include <algorithm>
+
+#include "abi/registers.h"
+
 namespace genvk::codegen {
 
 void PressureTracker::enter_block(uint32_t begin, uint32_t end) {
@@ -24,6 +28,28 @@ void PressureTracker::enter_block(uint32_t begin, uint32_t end) {
     });
     nodes_[i - begin + 1].first_mortal = mortals_.size();
   }
+  live_at_oldest_ -= bytes_spilled_anyway(begin, end);
+}
+
+/// Where a block needs more than the budget, values that it never accesses will be spilled across
+/// all of it. Their registers are then free at each of its instructions, not just at the peak.
+int32_t PressureTracker::bytes_spilled_anyway(uint32_t begin, uint32_t end) const {
+  const auto first = intervals_.pressure.begin();
+  const int32_t peak = *std::max_element(first + begin, first + end);
+  if (peak <= int32_t{abi::kThreadRegisters * kRegisterBytes}) return 0;
+  std::vector<uint32_t> live_in;
+  int32_t idle = intervals_.pressure[begin];
+  for (uint32_t i = begin; i < end; ++i) {
+    const Instruction& inst = program_.instructions[i];
+    for_each_value_operand(inst, [&](const Operand& operand) {
+      for (const uint32_t vreg : intervals_.vregs.of(operand, inst.lanes)) {
+        if (intervals_.begin[vreg] <= write_point(begin)) live_in.push_back(vreg);
+      }
+    });
+  }
+  std::ranges::sort(live_in);
+  idle -= (std::unique(live_in.begin(), live_in.end()) - live_in.begin()) * kRegisterBytes;
+  return std::clamp<int32_t>(idle, 0, peak - abi::kPressureBudget * kRegisterBytes);
 }
 
 int32_t PressureTracker::bytes_freed_by(uint32_t node) const {

@@ -67,6 +67,7 @@ class PressureTracker {
     uint32_t first_mortal = 0;
   };
 
+  int32_t bytes_spilled_anyway(uint32_t begin, uint32_t end) const;
   /// Adds `bytes` at each position from the oldest to before `end`.
   void add_before(uint32_t end, int32_t bytes) {
     if (end <= oldest_) return;

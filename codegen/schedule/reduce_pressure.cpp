@@ -11,9 +11,10 @@
 //   %4 = mad %4, %2, x   %4 = mad %4, %2, x
 //
 // Reading one component of a reply counts as opening all of it, since they all come from one load.
-// A greedy order can be worse than the original, so two rules for ties are tried, and a new order
+// A greedy order can be worse than the original, so several strategies are tried, and a new order
 // is kept only if it exceeds the budget by less.
 #include <algorithm>
+#include <array>
 #include <queue>
 #include <tuple>
 #include <utility>
@@ -27,9 +28,28 @@ namespace genvk::codegen {
 
 namespace {
 
-/// Among equally good instructions: the latest in the original order, or the one that most recently
-/// became ready or better, which finishes one expression before the next.
-enum class Ties : uint8_t { OriginalOrder, DepthFirst };
+/// How the next instruction is picked among those that are ready.
+enum class Rule : uint8_t {
+  /// The latest in the original order.
+  Original,
+  /// The one that adds the fewest live bytes, and of those the latest.
+  Greedy,
+  /// Likewise, but a tie goes to the newest, which finishes one expression before the next.
+  DepthFirst,
+};
+
+struct Strategy {
+  Rule rule;
+  /// Whether the upper half of SIMD32 code comes after the lower, as far as dependences allow.
+  bool separates_halves = false;
+};
+
+constexpr auto kStrategies = std::to_array<Strategy>(
+    {{Rule::Original, true}, {Rule::Greedy, true}, {Rule::Greedy}, {Rule::DepthFirst}});
+
+/// How much worse it is to spill inside a block than to keep a value out of the registers for the
+/// part of the block that does not use it.
+constexpr uint64_t kWorkingSetWeight = 8;
 
 class PressureOrderer {
  public:
@@ -43,9 +63,9 @@ class PressureOrderer {
     std::vector<uint32_t> best;
     for (uint32_t node = begin; node < end; ++node) best.push_back(node);
     uint64_t least = excess_of(best);
-    for (const Ties ties : {Ties::OriginalOrder, Ties::DepthFirst}) {
-      if (least == 0) break;
-      std::vector<uint32_t> order = find_order(ties);
+    for (const Strategy& strategy : kStrategies) {
+      if (least == 0 || (strategy.separates_halves && program_.simd_width != 32)) continue;
+      std::vector<uint32_t> order = find_order(strategy);
       const uint64_t excess = excess_of(order);
       if (excess >= least) continue;
       least = excess;
@@ -115,14 +135,25 @@ class PressureOrderer {
     return bytes;
   }
 
+  /// The highest goes first. Its last member is the node.
+  using Priority = std::tuple<bool, int32_t, int32_t, uint32_t>;
+
+  Priority priority(uint32_t node, Strategy strategy, int32_t step) const {
+    const Lanes lanes = program_.instructions[node].lanes;
+    const bool is_lower_half = !lanes.no_mask && lanes.first + lanes.count <= 16;
+    const bool is_late = strategy.separates_halves && !is_lower_half;
+    return {is_late, strategy.rule == Rule::Original ? 0 : -growth(node),
+            strategy.rule == Rule::DepthFirst ? step : 0, node};
+  }
+
   /// A node is queued again whenever its growth falls, and its older entries are skipped.
-  std::vector<uint32_t> find_order(Ties ties) {
+  std::vector<uint32_t> find_order(Strategy strategy) {
     ++search_;
     std::vector<uint32_t> order;
-    std::priority_queue<std::tuple<int32_t, uint32_t, uint32_t>> ready;
+    std::priority_queue<Priority> ready;
     const auto offer = [&](uint32_t node) {
       if (nodes_[node].unplaced_successors != 0 || nodes_[node].is_placed) return;
-      ready.emplace(-growth(node), ties == Ties::DepthFirst ? order.size() : 0, node);
+      ready.push(priority(node, strategy, order.size()));
     };
     for (uint32_t node = begin_; node < end_; ++node) {
       nodes_[node].unplaced_successors = nodes_[node].successor_count;
@@ -130,7 +161,7 @@ class PressureOrderer {
       offer(node);
     }
     while (order.size() < end_ - begin_) {
-      const uint32_t node = std::get<2>(ready.top());
+      const uint32_t node = std::get<3>(ready.top());
       ready.pop();
       if (std::exchange(nodes_[node].is_placed, true)) continue;
       order.push_back(node);
@@ -150,37 +181,48 @@ class PressureOrderer {
     return order;
   }
 
-  /// Rates an order by the squares of the registers by which its instructions are above high
-  /// pressure. So a high peak, which decides how much is spilled, counts for most.
-  uint64_t excess_of(const std::vector<uint32_t>& order) {
-    std::vector<int32_t> change(order.size() + 1);
-    const auto for_each_first_mention = [&](bool backwards, auto visit) {
-      ++walk_;
-      for (size_t step = 0; step < order.size(); ++step) {
-        const size_t at = backwards ? order.size() - 1 - step : step;
-        const Instruction& inst = program_.instructions[order[at]];
-        for_each_value_operand(inst, [&](const Operand& operand) {
-          for (const uint32_t vreg : intervals_.vregs.of(operand, inst.lanes)) {
-            if (std::exchange(seen_in_[vreg], walk_) != walk_)
-              visit(at, vreg, vreg_bytes(program_.value_of(operand)));
-          }
-        });
-      }
-    };
-    for_each_first_mention(false, [&](size_t at, uint32_t vreg, int32_t bytes) {
-      if (begins_in_block(vreg)) change[at] += bytes;
-    });
-    for_each_first_mention(true, [&](size_t at, uint32_t vreg, int32_t bytes) {
-      if (ends_in_block(vreg)) change[at] -= bytes;
-    });
-    int64_t live = intervals_.pressure[begin_ == 0 ? 0 : begin_ - 1];
-    uint64_t excess = 0;
-    for (const int32_t bytes : change) {
-      live += bytes;
-      const int64_t over = std::max<int64_t>(0, live / kRegisterBytes - kHighPressureRegisters);
-      excess += over * over;
+  /// Calls `visit(index, vreg, bytes)` for the first mention of each vreg in the order, or the
+  /// last.
+  template <typename Visit>
+  void for_each_extreme_mention(const std::vector<uint32_t>& order, bool is_last, Visit visit) {
+    ++walk_;
+    for (size_t step = 0; step < order.size(); ++step) {
+      const size_t at = is_last ? order.size() - 1 - step : step;
+      const Instruction& inst = program_.instructions[order[at]];
+      for_each_value_operand(inst, [&](const Operand& operand) {
+        for (const uint32_t vreg : intervals_.vregs.of(operand, inst.lanes)) {
+          if (std::exchange(seen_in_[vreg], walk_) != walk_)
+            visit(at, vreg, vreg_bytes(program_.value_of(operand)));
+        }
+      });
     }
-    return excess;
+  }
+
+  /// Rates an order by the squares of the registers by which its instructions are above high
+  /// pressure, so that a high peak counts for most. The same is added for the working set: the
+  /// vregs that the block has accessed already, and will access again.
+  uint64_t excess_of(const std::vector<uint32_t>& order) {
+    std::vector<int32_t> live_change(order.size());
+    std::vector<int32_t> working_change(order.size());
+    for_each_extreme_mention(order, false, [&](size_t at, uint32_t vreg, int32_t bytes) {
+      working_change[at] += bytes;
+      if (begins_in_block(vreg)) live_change[at] += bytes;
+    });
+    for_each_extreme_mention(order, true, [&](size_t at, uint32_t vreg, int32_t bytes) {
+      working_change[at] -= bytes;
+      if (ends_in_block(vreg)) live_change[at] -= bytes;
+    });
+    const auto sum_of_squares = [](int64_t bytes, const std::vector<int32_t>& changes) {
+      uint64_t sum = 0;
+      for (const int32_t change : changes) {
+        bytes += change;
+        const int64_t over = std::max<int64_t>(0, bytes / kRegisterBytes - kHighPressureRegisters);
+        sum += over * over;
+      }
+      return sum;
+    };
+    return sum_of_squares(intervals_.pressure[begin_ == 0 ? 0 : begin_ - 1], live_change) +
+           kWorkingSetWeight * sum_of_squares(0, working_change);
   }
 
   Program& program_;
