@@ -80,8 +80,9 @@ class ThreadEstimator {
   }
 
   void pass_marker(const Instruction& marker) {
-    // What was started before a loop is not waited for in each iteration.
-    wait_until(marker.kind == Kind::Loop ? all_ready_ : ready_[marker.flag]);
+    // An iteration is taken to need all that was started before it.
+    const bool begins_iteration = marker.kind == Kind::Loop || marker.kind == Kind::EndLoop;
+    wait_until(begins_iteration ? all_ready_ : ready_[marker.flag]);
     const bool jumps = marker.kind == Kind::EndLoop || marker.kind == Kind::If;
     if (jumps) wait_until(clock_ + kArithmeticLatency);
     float factor = marker.divergent ? 1 : 0.5F;

@@ -1,7 +1,10 @@
 #include "codegen/schedule/schedule.h"
 
+#include <fmt/format.h>
+
 #include <string>
 
+#include "codegen/schedule/estimate.h"
 #include "tests/unit/codegen/fixture.h"
 
 namespace genvk::codegen {
@@ -25,6 +28,64 @@ TEST(Schedule, ALoadOvertakesArithmeticButNotAStoreToItsMemory) {
   expect_rewrite(schedule, sum + load + use, load + sum + use);
   const std::string store = "send(8) _:ud, %3[32]:ud reads=1 writes=1\n";
   expect_unchanged(schedule, sum + store + load + use);
+}
+
+uint32_t peak_registers(const Program& program) { return registers_for(Intervals(program).peak); }
+
+/// Twenty loads of eight registers, and then a sum of all that they return.
+Program loads_then_sums() {
+  std::string text = "value %1 size=32 align=32 arrives\nvalue %2 size=64 align=64 phi masked\n";
+  text += "mov(16) %2:f, 0:f\n";
+  for (int i = 3; i < 23; ++i) text += fmt::format("send(16) %{}[256]:ud, %1[32]:ud reads=1\n", i);
+  for (int i = 3 * 4; i < 23 * 4; ++i)
+    text += fmt::format("add(16) %2:f, %2:f, %{}+{}:f\n", i / 4, i % 4 * 64);
+  return parse_program(text + "keep(16) _:ud, %2:ud");
+}
+
+TEST(Schedule, ACrowdedBlockIsReorderedToFitAndStillOverlapsItsLoads) {
+  Program program = loads_then_sums();
+  EXPECT_GT(peak_registers(program), 160);
+  order_for_pressure(program, Intervals(program));
+  EXPECT_LE(peak_registers(program), 12);
+
+  program = loads_then_sums();
+  schedule(program);
+  EXPECT_LE(peak_registers(program), abi::kPressureBudget);
+  EXPECT_GT(peak_registers(program), 64);
+}
+
+TEST(ScheduleAfterAllocation, ALoadMovesUpOnlyWhileItsRegisterIsFree) {
+  const auto program = [](int address, bool load_first) {
+    const std::string sum = "add(8) %3:d, %2:d, 1:d\n";
+    const std::string load = "send(8) %4[32]:ud, %1[32]:ud reads=1\n";
+    return fmt::format(
+        "value %2 size=32 align=32 once masked at=64\nvalue %3 size=32 align=32 once masked at=96\n"
+        "value %4 size=32 align=32 once masked at={}\n{}keep(8) _:ud, %3:ud, %4:ud",
+        address, load_first ? load + sum : sum + load);
+  };
+  expect_rewrite(schedule_after_allocation, program(32, false), program(32, true));
+  expect_unchanged(schedule_after_allocation, program(64, false));
+}
+
+/// The estimated time at SIMD32 over that at SIMD16, for a loop with this body.
+float share_at_simd32(const std::string& body, Workgroup workgroup) {
+  const Program program = parse_program("value %1 size=64 align=64 phi masked\nloop(16)\n" + body +
+                                        "break(16)\nendloop(16)");
+  const hw::Gpu& gpu = *hw::find_gpu("skl");
+  return estimate_dispatch(estimate_thread(program, 32), workgroup, gpu) /
+         estimate_dispatch(estimate_thread(program, 16), workgroup, gpu);
+}
+
+TEST(Estimate, MoreLanesPayWhereThreadsWaitButNotWhereTheyComputeOrLoseOccupancy) {
+  std::string arithmetic;
+  for (int i = 2; i < 100; ++i) arithmetic += fmt::format("add(16) %{}:f, %1:f, %1:f\n", i);
+  const std::string chase = "send(16) %1[64]:ud, %1[64]:ud reads=2\n";
+  EXPECT_GT(share_at_simd32(arithmetic, {64}), 1);
+  EXPECT_LT(share_at_simd32(chase, {256}), 0.8);
+  // Shared memory lets one workgroup run at a time, so fewer threads hide no more.
+  EXPECT_GT(share_at_simd32(chase, {256, 64 * 1024}), 0.97);
+  // Half of each thread's lanes would be idle.
+  EXPECT_GT(share_at_simd32(chase, {16}), 1);
 }
 
 }  // namespace
