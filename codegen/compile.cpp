@@ -283,7 +283,7 @@ bool is_faster_at(uint32_t lanes, Compilation& other, const Compilation& first) 
                       estimate_cycles(first.program, first.shader, first.gpu);
   other.width.reason = fmt::format("it is estimated to take {:.0f}% of the time of SIMD{}",
                                    100 * share, first.width.lanes);
-  return share < 1;
+  return share < winning_share(lanes, first.width.lanes);
 }
 
 /// Runs the remaining passes at the first width, and at a second only if the choice is close.

@@ -110,6 +110,10 @@ float estimate_cycles(const Program& program, const ir::Shader& shader, const hw
   return cycles_at(program.simd_width, program, shader, gpu);
 }
 
+/// The estimate takes the addresses of neighbouring lanes to be neighbours. Often they are equal,
+/// and then more lanes cost the data port nothing. So fewer lanes must win by a margin.
+float winning_share(uint32_t lanes, uint32_t first_lanes) { return lanes < first_lanes ? 0.9F : 1; }
+
 bool is_worth_trying(uint32_t lanes, const Program& program, const ir::Shader& shader,
                      const hw::Gpu& gpu) {
   return cycles_at(lanes, program, shader, gpu) <

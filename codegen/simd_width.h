@@ -46,6 +46,9 @@ WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, cons
 /// The estimated cycles of a shader's scheduled program, for comparison with another width's.
 float estimate_cycles(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu);
 
+/// The share of the first width's estimate below which another width wins.
+float winning_share(uint32_t lanes, uint32_t first_lanes);
+
 /// Whether twice or half the lanes promise a gain that is worth a second run of the back end.
 bool is_worth_trying(uint32_t lanes, const Program& program, const ir::Shader& shader,
                      const hw::Gpu& gpu);

@@ -126,9 +126,14 @@ class Allocator {
            intervals_.start[id] != Intervals::kUnused;
   }
 
-  /// The difficulty is the area: the length times the width. Ranges within a factor of two come in
-  /// the order of the code, which is the best order for those of one width.
+  /// Ranges that cross a loop's back edge come first, since only memory can stand in for them there.
+  /// Then the difficulty is the area: the length times the width. Ranges within a factor of two
+  /// come in the order of the code, which is the best order for those of one width.
   std::vector<Range> ranges_by_difficulty() {
+    std::vector<uint32_t> back_edges;
+    for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
+      if (program_.instructions[i].kind == Kind::EndLoop) back_edges.push_back(write_point(i));
+    }
     // Each key has the class of difficulty above the first point.
     std::vector<std::pair<uint64_t, Range>> keyed;
     keyed.reserve(program_.values.size());
@@ -136,7 +141,10 @@ class Allocator {
       assignment_.find_shape(range, shape_);
       if (shape_.hull.empty()) return;
       const uint64_t width = shape_.spans.size();
-      const uint64_t difficulty = (shape_.hull.last - shape_.hull.first + 1) * width;
+      const auto back_edge = std::ranges::lower_bound(back_edges, shape_.hull.first);
+      const bool is_carried = back_edge != back_edges.end() && *back_edge <= shape_.hull.last;
+      const uint64_t area = (shape_.hull.last - shape_.hull.first + 1) * width;
+      const uint64_t difficulty = area << (is_carried ? 24 : 0);
       keyed.emplace_back(uint64_t{1U * std::countl_zero(difficulty)} << 32 | shape_.hull.first,
                          range);
     };
