@@ -41,6 +41,22 @@ bool needs_word_factor(const Instruction& inst, const Operand& source, const hw:
   return inst.is(Opcode::Mul) && source.size() == 1 && traits.multiply_reads_low_word;
 }
 
+/// Whether `inst` needs its sources in the order `wide`, `narrow`. The multiplier takes a factor
+/// that is narrower than a dword only as its second source. Other drivers add a dword to a qword
+/// only in that order too.
+bool needs_wide_source_first(const Instruction& inst, const Operand& wide, const Operand& narrow) {
+  return narrow.size() < wide.size() &&
+         ((inst.is(Opcode::Mul) && wide.size() == 4) || (inst.is(Opcode::Add) && wide.size() == 8));
+}
+
+/// Whether `inst` copies bits unchanged, with or without a predicate.
+bool copies_bits(const Instruction& inst) {
+  if (!inst.predicated) return inst.is_raw_copy();
+  Instruction unconditional = inst;
+  unconditional.flag = 0;
+  return unconditional.is_raw_copy();
+}
+
 /// Only the last source can be an immediate.
 bool accepts_immediate(const Instruction& inst, unsigned index, const hw::Traits& traits) {
   if (inst.is_three_source() || inst.opcode == Opcode::Math) return false;
@@ -106,9 +122,7 @@ hw::Condition mirrored(hw::Condition condition) {
 bool runs_as_dwords(const Instruction& inst, const hw::Traits& traits) {
   if (inst.dst.size() != 8) return false;
   if (inst.is(Opcode::Sel)) return inst.dst.type == Type::UQ && !traits.native_int64;
-  Instruction unconditional = inst;
-  if (inst.predicated) unconditional.flag = 0;
-  return unconditional.is_raw_copy() &&
+  return copies_bits(inst) &&
          (!traits.native_int64 ||
           (inst.src[0].is_value() && !accepts_region(inst, inst.src[0], traits)));
 }
@@ -126,10 +140,7 @@ bool accepts_source(const Instruction& inst, unsigned index, const hw::Traits& t
   }
   if (runs_as_dwords(inst, traits))
     return source.is_value() || index + 1 == hw::info(inst.opcode).sources;
-  // If one factor is narrower than a dword, the multiplier needs it as the second source.
-  if (inst.opcode == Opcode::Mul && index == 0 && source.size() < 4 && inst.src[1].size() == 4) {
-    return false;
-  }
+  if (index == 0 && needs_wide_source_first(inst, inst.src[1], source)) return false;
   if (!source.is_value()) return accepts_immediate(inst, index, traits);
   if (needs_word_factor(inst, source, traits)) return false;
   if (source.has_modifiers() &&
@@ -165,7 +176,7 @@ unsigned required_destination_stride(const Program& program, const Instruction& 
   // A result that is narrower than the execution type must have that type's stride and alignment.
   // A plain copy of bytes is exempt.
   const unsigned bytes = execution_bytes(inst);
-  const bool byte_copy = inst.is_raw_copy() && dst.size() == 1;
+  const bool byte_copy = dst.size() == 1 && copies_bits(inst);
   if (bytes > dst.size() && !byte_copy) {
     const bool aligned = dst.offset % bytes == 0 && program.value_of(dst).alignment >= bytes;
     if (!aligned || (!scalar && dst.stride != bytes)) return bytes;
@@ -184,6 +195,13 @@ bool needs_word_products(const Instruction& inst, const hw::Traits& traits) {
          inst.dst.size() == 4 && inst.src[0].size() == 4 && inst.src[1].size() == 4;
 }
 
+/// A `cmp` to null must force a thread switch there, which empties the thread's instruction queue
+/// (IVB volume 4 part 3, "ThreadCtrl"). A destination pays unless it splits the instruction.
+bool prefers_unread_result(const Instruction& inst, const hw::Traits& traits) {
+  return inst.is(Opcode::Cmp) && !inst.dst && inst.dst.size() == 4 &&
+         traits.workarounds.restricted_compare && traits.simd16_compare_result;
+}
+
 bool payloads_may_overlap(const Instruction& inst) {
   return inst.kind == Kind::Send && inst.src[1] && inst.src[0].value == inst.src[1].value;
 }
@@ -193,7 +211,8 @@ bool commute(Instruction& inst) {
     inst.condition = mirrored(inst.condition);
   } else if (inst.is(Opcode::Sel)) {
     inst.invert_predicate = inst.predicated && !inst.invert_predicate;
-  } else if (!inst.has(hw::kCommutative) || inst.is_three_source()) {
+  } else if (!inst.has(hw::kCommutative) || inst.is_three_source() ||
+             needs_wide_source_first(inst, inst.src[0], inst.src[1])) {
     return false;
   }
   std::swap(inst.src[0], inst.src[1]);

@@ -4,6 +4,7 @@
 // no constant, and shifts where it could multiply by a power of two.
 
 #include <bit>
+#include <utility>
 
 #include "gen_ir/optimize/values/algebra.h"
 
@@ -109,12 +110,13 @@ Value rewrite_multiply(const Site& s) {
 
 Value rewrite_min_max(const Site& s) {
   if (s.x == s.y) return s.x;
-  const bool is_signed = s.op == Op::SMin || s.op == Op::SMax;
-  if (is_signed && !(s.ranges.is_non_negative(s.x) && s.ranges.is_non_negative(s.y))) return {};
   const bool is_min = s.op == Op::SMin || s.op == Op::UMin;
-  if (s.ranges[s.x].max <= s.ranges[s.y].min) return is_min ? s.x : s.y;
-  if (s.ranges[s.y].max <= s.ranges[s.x].min) return is_min ? s.y : s.x;
-  return {};
+  const auto by_order = [&](const auto& left, const auto& right) {
+    if (left.max <= right.min) return is_min ? s.x : s.y;
+    return right.max <= left.min ? (is_min ? s.y : s.x) : Value{};
+  };
+  if (s.op == Op::UMin || s.op == Op::UMax) return by_order(s.ranges[s.x], s.ranges[s.y]);
+  return by_order(s.ranges.as_signed(s.x), s.ranges.as_signed(s.y));
 }
 
 /// If `value` is an IAdd, an Or or an Xor, and only one operand affects the bits in the mask
@@ -131,10 +133,33 @@ Value sole_source_of_bits(const Site& s, Value value, uint64_t wanted) {
   return (first & wanted) == 0 ? s.second(value) : Value{};
 }
 
+/// Shortens the Or or the Xor of two Ands, as the rounds of hash functions have them.
+Value factor_masks(const Site& s) {
+  Builder& b = s.b;
+  const auto is_own_and = [&](Value value) {
+    return s.is(value, Op::And) && s.is_only_user_of(value);
+  };
+  if (!is_own_and(s.x) || !is_own_and(s.y)) return {};
+  for (const auto& [left, right] : {std::pair(s.x, s.y), std::pair(s.y, s.x)}) {
+    for (uint32_t i = 0; i < 4; ++i) {
+      const Value mask = s.function.operand(left, i / 2);
+      const Value p = s.function.operand(left, 1 - i / 2);
+      const Value other = s.function.operand(right, i % 2);
+      const Value q = s.function.operand(right, 1 - i % 2);
+      // (m & p) op (m & q) = m & (p op q)
+      if (other == mask) return b(Op::And, mask, b(s.op, p, q));
+      // (m & p) op (~m & q) = q ^ (m & (p ^ q)), which needs no Not.
+      if (match(s.function, other, Op::Not) == mask && s.is_only_user_of(other))
+        return b(Op::Xor, q, b(Op::And, mask, b(Op::Xor, p, q)));
+    }
+  }
+  return {};
+}
+
 Value rewrite_bitwise(const Site& s) {
   Builder& b = s.b;
   if (s.x == s.y) return s.op == Op::Xor ? s.constant(0) : s.x;
-  if (!s.y_bits) return {};
+  if (!s.y_bits) return s.op == Op::And ? Value{} : factor_masks(s);
   if (s.op == Op::Xor && *s.y_bits == all_ones(s.type)) return b(Op::Not, s.x);
   if (s.op != Op::And) return {};
   const Value source = sole_source_of_bits(s, s.x, *s.y_bits);
@@ -145,6 +170,11 @@ Value rewrite_left_shift(const Site& s, uint32_t count) {
   Builder& b = s.b;
   if (const WithConstant scaled = match_scaled(s, s.x)) {
     return b(Op::IMul, scaled.x, s.constant(scaled.constant << count));
+  }
+  // ((a >> n) + c) << n = ((a >> n) << n) + (c << n), where the two shifts then combine.
+  if (const WithConstant sum = s.with_constant(s.x, Op::IAdd);
+      sum && s.is_only_user_of(s.x) && s.with_constant(sum.x, Op::UShr).constant == count) {
+    return b(Op::IAdd, b(Op::Shl, sum.x, s.y), s.constant(sum.constant << count));
   }
   // (a >> n) << n clears the low bits.
   const WithConstant right = s.with_constant(s.x, Op::UShr);
