@@ -1,5 +1,7 @@
 #include "simulator/command_streamer/time_slices.h"
 
+#include <cmath>
+
 #include "hardware/commands/decode.h"
 #include "hardware/commands/mi.h"
 #include "hardware/commands/pipeline.h"
@@ -24,7 +26,7 @@ bool allows_preemption(uint32_t opcode, bool is_gpgpu) {
 
 TimeSlices::TimeSlices(timing::Timeline* timeline, double divisor) : timeline_(timeline) {
   if (timeline == nullptr) return;
-  length_ = kSliceMicroseconds * timeline->parameters().megahertz / divisor;
+  length_ = std::ceil(kSliceMicroseconds * timeline->parameters().megahertz / divisor);
   start_ = timeline->now();
 }
 
@@ -32,7 +34,9 @@ bool TimeSlices::yield_after(uint32_t header, bool is_gpgpu) {
   if (!has_run_ || !allows_preemption(cmd::opcode_of(header), is_gpgpu)) return false;
   if (timeline_ != nullptr) {
     if (timeline_->now() - start_ < length_) return false;
-    timeline_->yield_for(length_);
+    // The other program fills its slice with empty batches, each of which takes time.
+    const timing::Cycle end = timeline_->drained() + length_;
+    while (timeline_->now() < end) timeline_->finish_batch();
     start_ = timeline_->now();
   }
   has_run_ = false;

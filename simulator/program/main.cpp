@@ -135,11 +135,12 @@ void add_run_options(CLI::App& app, Settings& settings) {
   CLI::Option* const dump = app.add_option("--dump-kernels", settings.kernel_directory,
                                            "Save each distinct kernel that is dispatched")
                                 ->type_name("DIR");
-  app.add_flag("--count-executions", settings.count_executions,
-               "Save beside each kernel how often each of its instructions runs")
-      ->needs(dump);
   CLI::Option* const timing =
       app.add_flag("--timing", settings.timing, "Model cycles, for --stats and for timestamps");
+  app.add_flag("--count-executions", settings.count_executions,
+               "Save beside each kernel how often each of its instructions runs")
+      ->needs(dump)
+      ->excludes(timing);
   app.add_option("--latency-scale", settings.latency_scale, "Multiply the model's latencies")
       ->type_name("X")
       ->check(CLI::Range(0.1, 10.0))

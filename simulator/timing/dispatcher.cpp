@@ -182,8 +182,7 @@ class Dispatcher {
 TimedResult run_timed(const hw::Gpu& gpu, const Parameters& parameters, MemorySystem& memory_system,
                       const AddressSpace& memory, const Dispatch& dispatch, Cycle start) {
   TimedResult timed{.result = {.statistics = {.simd = dispatch.walker.simd,
-                                              .scratch_bytes = dispatch.scratch.per_thread_bytes,
-                                              .executions = dispatch.executions}}};
+                                              .scratch_bytes = dispatch.scratch.per_thread_bytes}}};
   const eu::GroupRange groups = eu::groups_of(dispatch.walker);
   if (groups.first >= groups.end) return timed;
   memory_system.start_dispatch(memory);

@@ -26,11 +26,6 @@ class Timeline {
   /// Between batches, the kernel stalls, flushes and invalidates the GPU's caches, and takes time
   /// to submit the next batch.
   void finish_batch();
-  /// Gives the GPU and its caches to another program for some cycles, once all work is done.
-  void yield_for(Cycle cycles) {
-    finish_batch();
-    now_ += cycles;
-  }
 
   /// `now` is the command streamer's current cycle. `drained` is the cycle when all the work that
   /// it has started is done.
