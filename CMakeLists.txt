@@ -10,8 +10,8 @@ include(GNUInstallDirs)
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
-foreach(folder support hardware abi gen_ir spirv_frontend codegen device icd simulator amber layers
-               tools examples)
+foreach(folder support hardware abi gen_ir spirv_frontend codegen toolchain device icd simulator
+               amber layers tools examples)
   add_subdirectory(${folder})
 endforeach()
 

@@ -34,7 +34,7 @@ int write_in_place(const std::string& path, std::string_view contents) {
 
 /// Writes a temporary file beside `path` and renames it over `path`. Returns 0 or an errno.
 int write_and_rename(const std::string& path, std::string_view contents) {
-  const std::string partial = fmt::format("{}.{}.partial", path, getpid());
+  const std::string partial = fmt::format("{}.{}.partial", path, gettid());
   int error = write_in_place(partial, contents);
   if (struct stat old{}; error == 0 && stat(path.c_str(), &old) == 0)
     chmod(partial.c_str(), old.st_mode & ACCESSPERMS);

@@ -8,11 +8,11 @@
 
 #include "device/kernel/program.h"
 #include "hardware/commands/memory_setup.h"
-#include "icd/api/hash.h"
 #include "icd/api/limits.h"
 #include "icd/api/structures.h"
 #include "icd/device/capabilities.h"
 #include "icd/device/device_uuid.h"
+#include "support/hash.h"
 
 /// This library's own ELF header, as loaded. The linker defines the symbol.
 extern "C" const ElfW(Ehdr) __ehdr_start;

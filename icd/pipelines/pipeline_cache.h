@@ -8,8 +8,8 @@
 #include <span>
 
 #include "abi/kernel.h"
-#include "icd/api/hash.h"
 #include "icd/api/object.h"
+#include "support/hash.h"
 
 namespace genvk::icd {
 

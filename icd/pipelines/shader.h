@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "codegen/compile.h"
-#include "icd/api/hash.h"
 #include "icd/api/object.h"
 #include "spirv_frontend/translate.h"
+#include "support/hash.h"
 
 namespace genvk::icd {
 

@@ -1,4 +1,4 @@
-// 128-bit hashes (XXH3), for the pipeline cache's keys and checksums and for UUIDs.
+// 128-bit hashes (XXH3), for the keys and checksums of caches and for UUIDs.
 #pragma once
 
 #define XXH_STATIC_LINKING_ONLY
@@ -9,7 +9,7 @@
 #include <span>
 #include <type_traits>
 
-namespace genvk::icd {
+namespace genvk {
 
 using Hash = std::array<uint64_t, 2>;
 
@@ -43,4 +43,4 @@ class Hasher {
   XXH3_state_t state_{};
 };
 
-}  // namespace genvk::icd
+}  // namespace genvk

@@ -1,0 +1,1 @@
+genvk_test(toolchain_test genvk_toolchain Threads::Threads)
