@@ -20,8 +20,14 @@ inline constexpr uint32_t kBaseWorkgroup = 272;
 inline constexpr uint32_t kSurfaceSizes = 288;
 /// A qword for each entry of the binding table: its GPU address. Only 64-bit atomics read it.
 inline constexpr uint32_t kSurfaceAddresses = kSurfaceSizes + 4 * kMaxSurfaces;
+/// For an OpenCL kernel: the global offset in x, y and z as three qwords, and then work_dim.
+inline constexpr uint32_t kGlobalOffset = kSurfaceAddresses + 8 * kMaxSurfaces;
+inline constexpr uint32_t kWorkDimensions = kGlobalOffset + 24;
+/// Its own arguments (opencl_kernel.h). There is room for OpenCL's 1,024 bytes with their padding.
+inline constexpr uint32_t kKernelArguments = kGlobalOffset + 32;
+inline constexpr uint32_t kKernelArgumentBytes = 2048;
 /// A dword for each descriptor set that lies in the descriptor heap: its first slot.
-inline constexpr uint32_t kSetSlots = kSurfaceAddresses + 8 * kMaxSurfaces;
+inline constexpr uint32_t kSetSlots = kKernelArguments + kKernelArgumentBytes;
 /// A dword for each such set: the last element of its binding of variable count.
 inline constexpr uint32_t kSetLastElements = kSetSlots + 4 * kMaxSets;
 inline constexpr uint32_t kEnd = kSetLastElements + 4 * kMaxSets;

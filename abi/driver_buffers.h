@@ -21,9 +21,9 @@ enum class DriverBuffer : uint8_t {
   PrivateMemory,
   /// The SamplerFilters of sampled_images.h, and then a TexelPlacement (storage_images.h) for each
   /// entry of the binding table.
-  /// the binding table: see codegen/images/texel_window.h.
   TexelPlacements,
-  /// The shader's constant data, whose entry it takes, and then the surfaces' sizes and addresses.
+  /// The shader's constant data, whose entry it takes, and then the surfaces' sizes and addresses,
+  /// and an OpenCL kernel's arguments.
   SurfaceArguments,
 };
 /// The most entries that they take beside the constant data's.

@@ -1,7 +1,7 @@
 // What the compiler hands to a driver, and how the driver must start it.
 //
-// This folder is the whole contract between the two. A driver includes it, translate.h and
-// compile.h, and nothing else of the compiler.
+// This folder is the whole contract between the two. A driver includes it, translate.h or
+// kernels.h, compile.h, and nothing else of the compiler.
 //
 //   kernel.h           the code, and the registers that a thread starts with
 //   arguments.h        the values that a dispatch passes in those registers
@@ -9,6 +9,7 @@
 //   descriptor_heap.h  how it names those that take no entry in a table
 //   driver_buffers.h   the buffers that a driver adds to make up for what a GPU lacks
 //   storage_images.h   and sampled_images.h: what it must tell a kernel about an image
+//   opencl_kernel.h    and printf.h: the arguments and the output of an OpenCL kernel
 //   work_formula.h     how long a dispatch will run
 #pragma once
 

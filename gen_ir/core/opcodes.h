@@ -113,6 +113,14 @@ enum class Op : uint8_t {
   Pushed,         // [byte offset in the pushed registers]. One B32.
   PushedIndirect, // (byte offset in the pushed registers). One B32.
 
+  // OpenCL's pointers are B32 or B64 integers that may point into any memory. An access has
+  // [PointerAccess], and is otherwise like one of a buffer. All are lowered, by the first pass.
+  Address,        // [index in Shader::regions] points to the region's first byte.
+  PointerAdd,     // (pointer, bytes) is a sum that points into the same region as `pointer`.
+  LoadPointer,    // (pointer)
+  StorePointer,   // (pointer, values...)
+  AtomicPointer,  // (pointer, operands...)
+
   // Images. All operands are B32, and so are the four components that a read gives. See image.h.
   RawDescriptor,      // As Descriptor, but for the image's view as raw bits. Lowered.
   SamplerDescriptor,  // As Descriptor. Lowered to an index in the sampler table.
@@ -174,6 +182,7 @@ constexpr bool converts(Op op) { return is_in_range(op, Op::ZeroExtend, Op::FToF
 constexpr bool resizes_integer(Op op) { return is_in_range(op, Op::ZeroExtend, Op::Truncate); }
 constexpr bool is_buffer_access(Op op) { return is_in_range(op, Op::LoadBuffer, Op::AtomicBuffer); }
 constexpr bool is_global_access(Op op) { return is_in_range(op, Op::LoadGlobal, Op::AtomicGlobal); }
+constexpr bool is_pointer_access(Op op) { return is_in_range(op, Op::LoadPointer, Op::AtomicPointer); }
 constexpr bool is_typed_access(Op op) { return is_in_range(op, Op::LoadImage, Op::AtomicImage); }
 constexpr bool is_variable_access(Op op) { return op == Op::LoadVariable || op == Op::StoreVariable; }
 constexpr bool is_built_in(Op op) { return is_in_range(op, Op::WorkgroupId, Op::NumSubgroups); }

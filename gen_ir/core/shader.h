@@ -25,6 +25,27 @@ struct Variable {
   uint32_t size = 0;
 };
 
+/// A piece of memory that an OpenCL kernel's pointers can point into. Local memory and the constant
+/// data are not listed, since their addresses are constants (abi/opencl_kernel.h).
+struct Region {
+  enum class Kind : uint8_t {
+    /// `size` bytes that each invocation has to itself.
+    Private,
+    /// A struct that is passed by value and only read: `size` bytes of the arguments, at `offset`.
+    Argument,
+    /// The buffer of argument number `binding`, whose address lies at `offset` in the arguments.
+    GlobalBuffer,
+    ConstantBuffer,
+  };
+
+  Kind kind = Kind::Private;
+  uint32_t size = 0;
+  uint32_t offset = 0;
+  uint32_t binding = 0;
+  /// Whether only pointers that derive from this region's address reach its memory.
+  bool is_restrict = false;
+};
+
 /// A descriptor binding that the shader uses.
 struct Resource {
   abi::ResourceKind kind = abi::ResourceKind::StorageBuffer;
@@ -41,6 +62,7 @@ struct Shader {
   Function function;
   abi::Interface interface;
   std::vector<Variable> variables;
+  std::vector<Region> regions;
   std::vector<Resource> resources;
   /// The bytes that LoadScratch and StoreScratch can address, for each invocation.
   uint32_t scratch_bytes = 0;

@@ -36,6 +36,7 @@ enum class Space : uint8_t {
   Unknown,
   Buffer,         // (descriptor, offset)
   Global,         // (64-bit address), for a physical storage buffer
+  Physical,       // (address), for any memory of a Kernel module: see memory/physical.h
   Shared,         // (0, offset)
   PushConstants,  // (0, offset)
   Table,          // (0, offset in the shader's constant data)
@@ -66,8 +67,12 @@ struct Origin {
   /// address.
   uint16_t push_start = 0;
   uint16_t push_size = 0;
+  /// For Space::Physical: the ir::PointerSpace bits, and a power of two that divides the address.
+  uint8_t pointer_spaces = 0;
+  uint8_t alignment = 1;
 };
 
+struct KernelState;
 struct MemoryValue;
 
 /// The value of a SPIR-V id.
@@ -147,6 +152,9 @@ class Context {
   ir::Shader& shader;
   ir::Builder builder;
   Structurizer flow;
+
+  /// Null unless the module is OpenCL's. It is defined in kernel_state.h.
+  KernelState* kernel = nullptr;
 
   /// The instruction being translated, which an error message names.
   const Instruction* instruction = nullptr;

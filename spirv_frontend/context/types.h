@@ -25,11 +25,13 @@ enum class Kind : uint8_t {
   Sampler,
   SampledImage,
   Function,
+  /// An event of an asynchronous copy, or a struct with no known members.
+  Opaque,
 };
 
 /// kExplicit follows the Offset, ArrayStride and MatrixStride decorations, as memory that the
-/// application can see must. kPacked is our own layout for other memory: each scalar at the next
-/// multiple of its size.
+/// application can see must. In a Kernel module it follows OpenCL C's rules. kPacked is our own
+/// layout for other memory: each scalar at the next multiple of its size.
 enum Layout : uint8_t { kPacked, kExplicit };
 
 /// A size, offset or stride in bytes, indexed by Layout. It saturates instead of wrapping, so a
@@ -55,9 +57,10 @@ struct ImageType {
   bool is_multisampled = false;
   bool is_storage = false;
   spv::ImageFormat format{};
+  spv::AccessQualifier access = spv::AccessQualifier::ReadOnly;
 };
 
-/// A value of any type is a flat list of IR scalars. A physical pointer is one 64-bit address. Any
+/// A value of any type is a flat list of IR scalars. A physical pointer is one address. Any
 /// other pointer is two dwords (see Space). An image or a sampler is its index in its descriptor
 /// array, and a sampled image is both indices.
 ///
@@ -73,6 +76,8 @@ struct Type {
   uint8_t depth = 0;
   /// In bytes: the size of the largest scalar.
   uint8_t alignment = 1;
+  /// In bytes: the alignment that OpenCL C gives the type.
+  uint8_t c_alignment = 1;
   bool is_signed = false;
   /// Whether a struct is decorated Block or BufferBlock.
   bool is_block = false;

@@ -1,5 +1,6 @@
-// Extended instruction sets: what OpExtInst calls. Only GLSL.std.450 is supported; non-semantic
-// sets are dropped by the parser. A new set gets files in this folder and a case in extended.cpp.
+// Extended instruction sets: what OpExtInst calls. GLSL.std.450 and OpenCL.std are supported;
+// non-semantic sets are dropped by the parser. A new set gets files in this folder and a case in
+// extended.cpp.
 #pragma once
 
 #include <optional>

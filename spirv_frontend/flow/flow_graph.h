@@ -1,6 +1,7 @@
 // The control-flow graph of one SPIR-V function, with its blocks in the order of translation.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,13 @@ struct Block {
   uint32_t loop_depth = 0;
   /// For a loop's header, the position just past the loop's last block. Otherwise 0.
   uint32_t loop_end = 0;
+  /// For a loop's header, the OpLoopMerge that has the loop's hints, or null.
+  const Instruction* loop_hints = nullptr;
+  /// A loop with several entries gets a header of its own, a dispatcher, which has no label and no
+  /// instructions. These are the positions of the entries, to one of which it branches.
+  std::vector<uint32_t> entries;
+  /// For each such entry, the position of the dispatcher, where every branch to it goes first.
+  std::optional<uint32_t> dispatcher;
 };
 
 /// A function's blocks in structured order: every branch but a back edge goes forward, and the
@@ -41,6 +49,7 @@ class FlowGraph {
  private:
   std::vector<Block> split_into_blocks(std::span<const Instruction> rest);
   void order_blocks(std::vector<Block> unsorted);
+  void order_unstructured_blocks(std::vector<Block> unsorted);
   void push_successors(const Block& block, std::vector<uint32_t>& stack) const;
   void assign_loop_depths();
 

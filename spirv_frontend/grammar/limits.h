@@ -27,6 +27,7 @@ inline constexpr uint32_t kSharedBytes = 64 << 10;
 inline constexpr uint32_t kPushConstantBytes = 256;
 /// Invocations in a workgroup.
 inline constexpr uint32_t kInvocations = 1024;
+inline constexpr uint32_t kKernels = 4096;
 inline constexpr uint32_t kBindings = 4096;
 inline constexpr uint32_t kDescriptorsInBinding = 1 << 20;
 

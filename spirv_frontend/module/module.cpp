@@ -29,6 +29,8 @@ constexpr std::pair<spv::Decoration, uint32_t Decorations::*> kValuedDecorations
     {spv::Decoration::ArrayStride, &Decorations::array_stride},
     {spv::Decoration::MatrixStride, &Decorations::matrix_stride},
     {spv::Decoration::FPRoundingMode, &Decorations::rounding_mode},
+    {spv::Decoration::FPFastMathMode, &Decorations::fast_math_mode},
+    {spv::Decoration::Alignment, &Decorations::alignment},
 };
 
 /// Decodes the first instruction of `words`, and advances `words` past it.
@@ -65,6 +67,9 @@ void Decorations::add(std::span<const uint32_t> decoration_and_value) {
   const Instruction words{.operands = decoration_and_value};
   if (words[0] >= 64) return;
   present |= uint64_t{1} << words[0];
+  if (words[0] == static_cast<uint32_t>(spv::Decoration::FuncParamAttr) && words[1] < 32) {
+    parameter_attributes |= 1U << words[1];
+  }
   for (const auto& [decoration, field] : kValuedDecorations) {
     if (words[0] == static_cast<uint32_t>(decoration)) this->*field = words[1];
   }
@@ -72,6 +77,7 @@ void Decorations::add(std::span<const uint32_t> decoration_and_value) {
 
 void Decorations::add(const Decorations& other) {
   present |= other.present;
+  parameter_attributes |= other.parameter_attributes;
   for (const auto& [decoration, field] : kValuedDecorations) {
     if (other.has(decoration)) this->*field = other.*field;
   }
@@ -117,14 +123,16 @@ void Module::add(const Instruction& instruction) {
     case OpNop:
     case OpSourceContinued:
     case OpSourceExtension:
-    case OpName:
     case OpMemberName:
-    case OpString:
     case OpDecorationGroup:
     case OpDecorateId:
     case OpDecorateString:
     case OpMemberDecorateString:
     case OpModuleProcessed: return;
+    case OpName:
+    case OpString:
+      if (opencl_memory_model_) names_.push_back(instruction);
+      return;
     // An extension takes effect only through the capabilities and instructions that it adds. Its
     // name is kept for error messages.
     case OpExtension: extensions_.push_back(instruction.string(0)); return;
@@ -137,6 +145,8 @@ void Module::add(const Instruction& instruction) {
     case OpMemoryModel:
       has_memory_model_ = true;
       vulkan_memory_model_ = instruction[1] == static_cast<uint32_t>(spv::MemoryModel::Vulkan);
+      opencl_memory_model_ = instruction[1] == static_cast<uint32_t>(spv::MemoryModel::OpenCL);
+      addressing_model_ = static_cast<spv::AddressingModel>(instruction[0]);
       return;
     case OpEntryPoint: {
       const std::string_view name = instruction.string(2);
@@ -146,7 +156,12 @@ void Module::add(const Instruction& instruction) {
     }
     case OpExecutionMode:
     case OpExecutionModeId: execution_modes_.push_back(instruction); return;
-    case OpDecorate: decorations_to_edit(instruction[0]).add(instruction.from(1)); return;
+    case OpDecorate:
+      decorations_to_edit(instruction[0]).add(instruction.from(1));
+      if (instruction[1] == static_cast<uint32_t>(spv::Decoration::LinkageAttributes)) {
+        names_.push_back(instruction);
+      }
+      return;
     case OpMemberDecorate:
       member_to_edit(instruction[0], instruction[1]).add(instruction.from(2));
       return;

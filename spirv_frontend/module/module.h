@@ -22,9 +22,16 @@ struct Decorations {
   uint32_t array_stride = 0;
   uint32_t matrix_stride = 0;
   uint32_t rounding_mode = 0;
+  uint32_t fast_math_mode = 0;
+  uint32_t alignment = 0;
+  /// Bit n is set if the id has the FuncParamAttr number n.
+  uint32_t parameter_attributes = 0;
 
   bool has(spv::Decoration decoration) const {
     return ((present >> static_cast<uint32_t>(decoration)) & 1) != 0;
+  }
+  bool has(spv::FunctionParameterAttribute attribute) const {
+    return ((parameter_attributes >> static_cast<uint32_t>(attribute)) & 1) != 0;
   }
   /// Takes the last operands of an OpDecorate or OpMemberDecorate.
   void add(std::span<const uint32_t> decoration_and_value);
@@ -54,6 +61,11 @@ class Module {
   /// The header's version word, such as 0x00010300 for SPIR-V 1.3.
   uint32_t version() const { return version_; }
   bool uses_vulkan_memory_model() const { return vulkan_memory_model_; }
+  /// Whether the module has OpenCL's memory model, and so may have Kernel entry points.
+  bool is_kernel_module() const { return opencl_memory_model_; }
+  spv::AddressingModel addressing_model() const { return addressing_model_; }
+  /// The OpDecorate of each LinkageAttributes, and in a Kernel module each OpName and OpString.
+  std::span<const Instruction> names() const { return names_; }
   /// Whether OpSource names one of OpenCL's languages.
   bool comes_from_opencl() const { return from_opencl_; }
   std::span<const spv::Capability> capabilities() const { return capabilities_; }
@@ -98,6 +110,8 @@ class Module {
   uint32_t version_ = 0;
   bool has_memory_model_ = false;
   bool vulkan_memory_model_ = false;
+  bool opencl_memory_model_ = false;
+  spv::AddressingModel addressing_model_{};
   bool in_function_ = false;
   bool from_opencl_ = false;
   /// The line of the OpLine that is in effect while parsing.
@@ -108,6 +122,7 @@ class Module {
   std::vector<std::string_view> extensions_;
   std::vector<EntryPoint> entry_points_;
   std::vector<Instruction> execution_modes_;
+  std::vector<Instruction> names_;
   std::vector<Instruction> instructions_;
   std::vector<IdInfo> ids_;
   /// Entry 0 is empty, and is shared by all undecorated ids.
