@@ -147,7 +147,7 @@ void print_record(std::span<const Value> values, std::span<const uint8_t> string
     if (start[0] == '%') {
       const Conversion conversion = take_conversion(rest);
       if (conversion.letter == '%') {
-        text = "%";
+        text.emplace(1, '%');
       } else if (conversion.letter != 0 && next < values.size()) {
         text = print_value(conversion, values[next++], strings);
       }

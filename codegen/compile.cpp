@@ -156,6 +156,7 @@ struct Pass {
 
 // clang-format off
 constexpr auto kPasses = std::to_array<Pass>({
+    {"lower_pointers",            on_ir<ir::lower_pointers>},
     {"lower_image_reads",         lower_images},
     {"promote_variables",         on_ir<ir::promote_variables>},
     {"find_unwritten_buffers",    on_ir<ir::find_unwritten_buffers>, Pass::kOptional},

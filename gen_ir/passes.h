@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gen_ir/lowering/passes.h"
+#include "gen_ir/lowering/pointers/pointers.h"
 #include "gen_ir/lowering/variables/variables.h"
 #include "gen_ir/optimize/passes.h"
 #include "gen_ir/text/text.h"

@@ -118,16 +118,18 @@ bool access_is_well_typed(const Function& function, Value value) {
   const Instruction& access = function[value];
   const auto operands = function.operands(value);
   const uint32_t address_size = address_operand(access.op) + 1;
-  const Type address_type = is_global_access(access.op) ? Type::B64 : Type::B32;
   if (operands.size() < address_size) return false;
+  const bool is_wide = is_global_access(access.op) ||
+                       (is_pointer_access(access.op) && function.type(operands[0]) == Type::B64);
+  const Type address_type = is_wide ? Type::B64 : Type::B32;
   if (!all_are(function, operands.first(address_size), address_type)) return false;
   const auto values = operands.subspan(address_size);
-  if (has(access.op, kAtomic)) {
+  if (has(access.op, kAtomic) || access.op == Op::AtomicPointer) {
     // An atomic whose result is unused may have the type Void.
     return values.size() == atomic_operand_count(static_cast<AtomicOp>(access.immediate)) &&
            (access.type == Type::Void || all_are(function, values, access.type));
   }
-  if (!has(access.op, kStore)) {
+  if (!has(access.op, kStore) && access.op != Op::StorePointer) {
     return access.type != Type::Void && access.components >= 1 && access.components <= 4 &&
            (access.components == 1 || access.type == Type::B32);
   }

@@ -16,6 +16,9 @@
 //   %c:  %p = OpPhi %x %a %y %b        c: %p = v
 //
 // The result of a function with several OpReturnValue is a variable in the same way.
+//
+// A branch to one of several entries of a loop stores its target's position in a variable, and goes
+// to the loop's dispatcher, which switches on that variable.
 
 #include "spirv_frontend/inliner.h"
 
@@ -25,6 +28,7 @@
 #include <utility>
 #include <vector>
 
+#include "spirv_frontend/kernel/kernel.h"
 #include "spirv_frontend/memory/aggregates.h"
 #include "spirv_frontend/ops/handlers.h"
 
@@ -40,15 +44,18 @@ constexpr uint64_t kWorkPerBlock = 32;
 /// Up to this many literals, a switch's default is the negation of its cases' comparisons.
 constexpr size_t kMaxSharedComparisons = 16;
 
-ir::UnrollHint unroll_hint(const Instruction& loop_merge) {
+ir::UnrollHint unroll_hint(const Block& header) {
+  if (header.loop_hints == nullptr) return ir::UnrollHint::None;
+  const Instruction& loop_merge = *header.loop_hints;
   if (has_any(loop_merge[2], spv::LoopControlMask::DontUnroll)) return ir::UnrollHint::DontUnroll;
   if (has_any(loop_merge[2], spv::LoopControlMask::Unroll)) return ir::UnrollHint::Unroll;
   return ir::UnrollHint::None;
 }
 
 void translate_call(Context& context, const Instruction& instruction) {
-  const Object result = inline_function(context, instruction[0], instruction.from(1));
+  Object result = inline_function(context, instruction[0], instruction.from(1));
   require(result.type->matches(context.type(instruction.type)), "its result has the wrong type");
+  if (context.kernel != nullptr) result.type = &context.type(instruction.type);
   context.define(instruction.result, result);
 }
 
@@ -103,13 +110,16 @@ class Inliner {
   struct Phi {
     const Instruction* instruction = nullptr;
     uint32_t variable = 0;
+    /// The position of its block.
+    uint32_t position = 0;
   };
 
-  /// A loop that is being translated: its positions from `header` up to `end`, and the header's
-  /// phis.
+  /// A loop that is being translated: its positions from `header` up to `end`, the region around
+  /// it, and the phis of its header or of its dispatcher's entries.
   struct OpenLoop {
     uint32_t header = 0;
     uint32_t end = 0;
+    Structurizer::Region outside = Tree::kRoot;
     std::vector<Phi> phis;
   };
 
@@ -122,7 +132,7 @@ class Inliner {
   void translate_block(uint32_t position) {
     const Block& block = graph_.blocks()[position];
     BlockState& state = states_[position];
-    context_.instruction = &context_.module.definition(block.label);
+    if (block.entries.empty()) context_.instruction = &context_.module.definition(block.label);
     // If a switch deferred its test for this block, the test goes here.
     if (const auto deferred = deferred_cases_.extract(position)) {
       flow_.resume(deferred.mapped().region);
@@ -130,14 +140,16 @@ class Inliner {
       flow_.stop();
     }
     if (!flow_.begin_block(state.label, block.is_merge)) return;
-    const Structurizer::Region outside_loop = flow_.region();
+    const Structurizer::Region outside_loop =
+        block.dispatcher ? loops_.back().outside : flow_.region();
     if (block.merge != nullptr) flow_.set_continuation(label_of((*block.merge)[0]));
     context_.block = context_.dominators.add(*state.dominator);
     if (block.loop_end != 0) {
       // From here on, a branch to the header is a back edge.
-      state.label = flow_.open_loop(unroll_hint(*block.merge));
-      loops_.push_back({position, block.loop_end});
+      state.label = flow_.open_loop(unroll_hint(block));
+      loops_.push_back({position, block.loop_end, outside_loop});
     }
+    if (!block.entries.empty()) return dispatch(block);
 
     std::span<const Instruction> rest = block.body;
     for (; !rest.empty() && rest[0].op == OpPhi; rest = rest.subspan(1)) {
@@ -147,12 +159,46 @@ class Inliner {
       context_.begin_instruction(instruction);
       if (instruction.op == OpFunctionCall) {
         translate_call(context_, instruction);
-      } else {
+      } else if (context_.kernel == nullptr ||
+                 !translate_kernel_instruction(context_, instruction)) {
         translate_instruction(context_, instruction);
       }
     }
     state.end = context_.here();
     translate_terminator(*block.terminator, position);
+  }
+
+  uint32_t entry_variable() {
+    std::vector<ir::Variable>& variables = context_.shader.variables;
+    if (!entry_variable_) {
+      entry_variable_ = variables.size();
+      variables.push_back({.size = 4});
+    }
+    return *entry_variable_;
+  }
+
+  void dispatch(const Block& dispatcher) {
+    ir::Builder& b = context_.builder;
+    const Value target = b.emit(Op::LoadVariable, ir::Type::B32, {b.u32(0)}, entry_variable());
+    for (const uint32_t entry : dispatcher.entries) {
+      flow_.jump_if(b(Op::IEq, target, b.u32(entry)), add_edge_directly(entry));
+    }
+    flow_.stop();
+  }
+
+  /// If the target has a dispatcher, tells it that the lanes where `condition()` holds want that
+  /// target. The other lanes must keep what another edge of the same terminator has stored.
+  void announce_target(uint32_t target, const auto& condition) {
+    if (!graph_.blocks()[target].dispatcher) return;
+    ir::Builder& b = context_.builder;
+    const Value other = b.emit(Op::LoadVariable, ir::Type::B32, {b.u32(0)}, entry_variable());
+    const Value chosen = b(Op::Select, condition(), b.u32(target), other);
+    b.emit(Op::StoreVariable, ir::Type::Void, {b.u32(0), chosen}, entry_variable());
+  }
+
+  void jump_to(uint32_t target) {
+    announce_target(target, [&] { return context_.builder.boolean(true); });
+    flow_.jump(add_edge(target));
   }
 
   /// Creates the phi's variable, stores to it in the forward predecessors, and loads it. `region`
@@ -161,10 +207,11 @@ class Inliner {
                      Structurizer::Region region) {
     context_.instruction = &instruction;
     const Type& type = context_.type(instruction.type);
-    const Phi phi{&instruction, context_.add_local_variable(type, region)};
-    require(write_phi(phi, 0, position) >= states_[position].predecessors,
+    const Block& block = graph_.blocks()[position];
+    const Phi phi{&instruction, context_.add_local_variable(type, region), position};
+    require(write_phi(phi, 0, position) >= states_[position].predecessors || block.dispatcher,
             "it lacks a value for one of its block's predecessors");
-    const bool is_in_header = graph_.blocks()[position].loop_end != 0;
+    const bool is_in_header = block.loop_end != 0 || block.dispatcher;
     if (is_in_header) loops_.back().phis.push_back(phi);
     context_.define(instruction.result, load_variable(context_, phi.variable, type, is_in_header));
   }
@@ -194,7 +241,7 @@ class Inliner {
 
   void close_loop() {
     const OpenLoop& loop = loops_.back();
-    for (const Phi& phi : loop.phis) write_phi(phi, loop.header, loop.end);
+    for (const Phi& phi : loop.phis) write_phi(phi, phi.position, loop.end);
     context_.instruction = graph_.blocks()[loop.header].merge;
     flow_.close_loop();
     loops_.pop_back();
@@ -202,6 +249,10 @@ class Inliner {
 
   /// Records an edge from the current block, and returns the label to jump to.
   Label add_edge(uint32_t position) {
+    return add_edge_directly(graph_.blocks()[position].dispatcher.value_or(position));
+  }
+
+  Label add_edge_directly(uint32_t position) {
     BlockState& target = states_[position];
     const Tree::Node from = context_.block;
     target.dominator = context_.dominators.common_ancestor(target.dominator.value_or(from), from);
@@ -210,12 +261,11 @@ class Inliner {
   }
 
   Label label_of(Id label) const { return states_[graph_.position_of(label)].label; }
-  Label edge_to(Id label) { return add_edge(graph_.position_of(label)); }
 
   void translate_terminator(const Instruction& instruction, uint32_t position) {
     context_.begin_instruction(instruction);
     switch (instruction.op) {
-      case OpBranch: return flow_.jump(edge_to(instruction[0]));
+      case OpBranch: return jump_to(graph_.position_of(instruction[0]));
       case OpBranchConditional: return translate_branch(instruction, position);
       case OpSwitch: return translate_switch(instruction, position);
       case OpReturn:
@@ -234,19 +284,24 @@ class Inliner {
     const Value condition = context_.scalar(instruction[0], Kind::Bool);
     const std::optional<uint64_t> known = context_.as_constant(condition);
     if (known || instruction[1] == instruction[2]) {
-      return flow_.jump(edge_to(instruction[known == 0 ? 2 : 1]));
+      return jump_to(graph_.position_of(instruction[known == 0 ? 2 : 1]));
     }
+    const uint32_t first = graph_.position_of(instruction[1]);
+    const uint32_t second = graph_.position_of(instruction[2]);
+    announce_target(first, [&] { return context_.builder.boolean(true); });
+    announce_target(second, [&] { return context_.builder(Op::Not, condition); });
     // A conditional break or continue needs no merge instruction. The target that is not a merge
     // block or a continue target is then the code that follows it in the source.
-    const auto is_merge = [&](Id label) {
-      return graph_.blocks()[graph_.position_of(label)].is_merge;
-    };
-    if (graph_.blocks()[position].merge == nullptr &&
-        is_merge(instruction[1]) != is_merge(instruction[2])) {
-      flow_.set_continuation(label_of(instruction[is_merge(instruction[1]) ? 2 : 1]));
+    const std::span<const Block> blocks = graph_.blocks();
+    if (context_.kernel != nullptr) {
+      // With no merge instructions at all, the later target is taken for that code.
+      flow_.set_continuation(states_[std::max(first, second)].label);
+    } else if (blocks[position].merge == nullptr &&
+               blocks[first].is_merge != blocks[second].is_merge) {
+      flow_.set_continuation(states_[blocks[first].is_merge ? second : first].label);
     }
-    const Label if_true = edge_to(instruction[1]);
-    flow_.branch(condition, if_true, edge_to(instruction[2]));
+    const Label if_true = add_edge(first);
+    flow_.branch(condition, if_true, add_edge(second));
   }
 
   Value condition_of(const Case& choice) {
@@ -310,10 +365,12 @@ class Inliner {
         choice.region = flow_.suspend();
         deferred_cases_.emplace(target, std::move(choice));
       } else {
-        flow_.jump_if(condition_of(choice), add_edge(target));
+        const Value condition = condition_of(choice);
+        announce_target(target, [&] { return condition; });
+        flow_.jump_if(condition, add_edge(target));
       }
     }
-    return taken ? flow_.jump(add_edge(*taken)) : flow_.stop();
+    return taken ? jump_to(*taken) : flow_.stop();
   }
 
   /// The function's result, as the code after the call sees it.
@@ -339,6 +396,8 @@ class Inliner {
   std::vector<Return> returns_;
   /// The switch cases whose tests are not yet emitted, by the position of their target.
   std::map<uint32_t, Case> deferred_cases_;
+  /// The variable that dispatchers switch on, once there is one.
+  std::optional<uint32_t> entry_variable_;
 };
 
 }  // namespace
@@ -352,7 +411,10 @@ Object inline_function(Context& context, Id function, std::span<const Id> argume
   require(arguments.size() == graph.parameters().size(), "the number of arguments is wrong");
   for (uint32_t i = 0; i < arguments.size(); ++i) {
     const Instruction& parameter = graph.parameters()[i];
-    context.define(parameter.result, context.value(arguments[i], context.type(parameter.type)));
+    const Object argument = context.value(arguments[i], context.type(parameter.type));
+    context.define(parameter.result, context.kernel != nullptr
+                                         ? pass_argument(context, parameter, argument)
+                                         : argument);
   }
 
   const Instruction* call = context.instruction;

@@ -123,6 +123,7 @@ void settle_workgroup_size(Context& context) {
 ir::Shader translate(std::span<const uint32_t> words, const Options& options) {
   const Module module(words);
   const EntryPoint entry = find_entry_point(module, options.entry_point);
+  require(!module.is_kernel_module(), "Vulkan does not take OpenCL's memory model");
   check_capabilities(module);
   const StaticUses uses(module, entry);
 

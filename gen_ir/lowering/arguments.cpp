@@ -1,7 +1,7 @@
 // Argument lowering. A dispatch's arguments (abi/arguments.h) are one block of bytes: the push
-// constants, the grid's size and base, the surfaces' sizes and addresses, and the sets' heap slots.
-// The hardware can "push" dwords into each thread's registers before it starts, so that reading
-// them needs no message.
+// constants, the grid's size and base, the surfaces' sizes and addresses, an OpenCL kernel's
+// arguments, and the sets' heap slots. The hardware can "push" dwords into each thread's registers
+// before it starts, so that reading them needs no message.
 //
 // The pass first finds every dword that some LoadArgument may read, and packs those dwords in order
 // into Interface::pushed_words. Then it rewrites the reads. A read at a constant offset becomes a
@@ -16,8 +16,8 @@
 // One read's offset may be another read, so each rewrite takes its operands from the function, and
 // never from a copy that could be stale.
 //
-// If more than Target::max_pushed_words are read, the surfaces' sizes and addresses are loaded from
-// a buffer instead. Everything else is always pushed.
+// If more than Target::max_pushed_words are read, the surfaces' sizes and addresses and an OpenCL
+// kernel's arguments are loaded from a buffer instead. Everything else is always pushed.
 
 #include <algorithm>
 #include <array>
@@ -43,7 +43,8 @@ struct WordRange {
   uint32_t end;
 };
 
-constexpr WordRange kSurfaceWords{abi::argument::kSurfaceSizes / 4, abi::argument::kSetSlots / 4};
+/// The dwords that the SurfaceArguments buffer holds.
+constexpr WordRange kBufferedWords{abi::argument::kSurfaceSizes / 4, abi::argument::kSetSlots / 4};
 
 /// The dwords that a LoadArgument may read: its own for a constant offset, and otherwise those of
 /// the range in its immediate.
@@ -75,7 +76,8 @@ class ArgumentLowering {
       std::fill(is_read.begin() + range.first, is_read.begin() + range.end, true);
     }
     if (std::ranges::count(is_read, true) > target.max_pushed_words) {
-      std::fill(is_read.begin() + kSurfaceWords.first, is_read.begin() + kSurfaceWords.end, false);
+      std::fill(is_read.begin() + kBufferedWords.first, is_read.begin() + kBufferedWords.end,
+                false);
       buffer_ = b_.u32(add_surface_arguments(shader_));
     }
     for (uint32_t word = 0; word < kArgumentWords; ++word) {
@@ -106,7 +108,7 @@ class ArgumentLowering {
     const auto fixed = function_.as_constant(offset);
     if (fixed && (*fixed / 4 < range.first || *fixed / 4 >= range.end)) return b_.u32(0);
     if (range.first == range.end) return b_.u32(0);
-    if (buffer_ && range.first >= kSurfaceWords.first && range.first < kSurfaceWords.end) {
+    if (buffer_ && range.first >= kBufferedWords.first && range.first < kBufferedWords.end) {
       const uint32_t shift =
           abi::surface_arguments_offset(shader_.interface) - abi::argument::kSurfaceSizes;
       return b_.emit({.op = Op::LoadBuffer, .type = Type::B32, .flags = kReadOnly},

@@ -35,18 +35,17 @@ class ResourceLowering {
         deferred.push_back(value);
       }
     }
-    bool reads_constant_data = false;
     for (Value value : deferred) {
       if (is_descriptor(function_.op(value))) lower_fixed_descriptor(value);
-      if (function_.op(value) != Op::LoadConstant) continue;
-      lower_constant_load(value);
-      reads_constant_data = true;
+      if (function_.op(value) == Op::LoadConstant) lower_constant_load(value);
     }
     // Sizes come last, because the range that they may read depends on the table's final length.
     for (Value value : deferred) {
       if (function_.op(value) == Op::BufferSize) lower_size(value);
     }
-    if (!reads_constant_data) shader_.interface.constant_data.clear();
+    if (std::ranges::count(table_, abi::ResourceKind::ConstantData, &abi::Surface::kind) == 0) {
+      shader_.interface.constant_data.clear();
+    }
   }
 
  private:

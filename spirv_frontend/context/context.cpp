@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "gen_ir/core/discard.h"
+#include "spirv_frontend/context/kernel_state.h"
 
 namespace genvk::spirv {
 namespace {
@@ -19,6 +20,12 @@ constexpr size_t kFirstArenaBytes = 16 << 10;
 const char* plural_of(Kind number) {
   if (number == Kind::Bool) return "Booleans";
   return number == Kind::Int ? "integers" : "floats";
+}
+
+/// Whether the operation could become part of a multiply-add.
+bool is_product_or_sum(spv::Op op) {
+  using enum spv::Op;
+  return op == OpFMul || op == OpFAdd || op == OpFSub || op == OpVectorTimesScalar;
 }
 
 /// Writes the leaves of `type`, which starts at byte `offset`, to `next` and advances `next`.
@@ -62,7 +69,11 @@ Context::Context(const Module& module, const StaticUses& uses, const Options& op
       entries_(module.instructions().size()) {}
 
 void Context::begin_instruction(const Instruction& next) {
-  const bool is_exact = module.decorations(next.result).has(spv::Decoration::NoContraction);
+  const Decorations& decorations = module.decorations(next.result);
+  const bool is_exact =
+      decorations.has(spv::Decoration::NoContraction) ||
+      (kernel != nullptr && kernel->forbids_contraction && is_product_or_sum(next.op) &&
+       !has_any(decorations.fast_math_mode, spv::FPFastMathModeMask::Fast));
   instruction = &next;
   spend(next.size() + 1);
   builder.set_line(next.line);
@@ -122,7 +133,7 @@ Object Context::object_at(Id id, const Location& location, ir::Builder& at_use) 
   if (entry.object.type == nullptr) {
     const Instruction& definition = module.instructions()[index];
     if (definition.op != spv::Op::OpVariable || index >= module.declarations().size() ||
-        call_stack.empty()) {
+        call_stack.empty() || kernel != nullptr) {
       fail("%{} is not a value defined before it", id);
     }
     entry.object = make_global_(*this, definition);

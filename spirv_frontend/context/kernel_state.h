@@ -25,8 +25,6 @@ struct KernelState {
   std::unordered_set<Id> written_pointers;
   /// Maps each private variable whose only write is one copy to the source of that copy.
   std::unordered_map<Id, Id> copied_variables;
-  /// The offset in the constant data of each table that add_constant_words() has added.
-  std::unordered_map<const uint32_t*, uint32_t> word_tables;
 };
 
 }  // namespace genvk::spirv

@@ -12,10 +12,14 @@
 //
 // A loop is therefore its header and whatever finishes between its merge block and its header. The
 // search has its own stack, since a function may have hundreds of thousands of blocks.
+//
+// A Kernel module need not have merge instructions: see natural_loops.cpp.
 
 #include "spirv_frontend/flow/flow_graph.h"
 
 #include <algorithm>
+
+#include "spirv_frontend/module/linkage.h"
 
 namespace genvk::spirv {
 namespace {
@@ -56,8 +60,12 @@ FlowGraph::FlowGraph(const Module& module, Id function)
   parameters_ = {body.begin(), std::ranges::find_if(body, [](const Instruction& instruction) {
                    return instruction.op != OpFunctionParameter;
                  })};
-  if (parameters_.size() == body.size()) fail("function %{} has no body", function);
-  order_blocks(split_into_blocks(body.subspan(parameters_.size())));
+  if (parameters_.size() == body.size()) {
+    fail("function {} has no body", name_for_message(module, function));
+  }
+  std::vector<Block> unsorted = split_into_blocks(body.subspan(parameters_.size()));
+  module.is_kernel_module() ? order_unstructured_blocks(std::move(unsorted))
+                            : order_blocks(std::move(unsorted));
   assign_loop_depths();
 }
 
@@ -85,6 +93,7 @@ std::vector<Block> FlowGraph::split_into_blocks(std::span<const Instruction> res
     if (const Instruction& last = terminator[-1];
         last.op == OpLoopMerge || last.op == OpSelectionMerge) {
       block.merge = &last;
+      if (last.op == OpLoopMerge) block.loop_hints = &last;
       block.body = block.body.first(block.body.size() - 1);
     }
     positions_[module_.index_of(block.label) - first_instruction_] = blocks.size();

@@ -8,11 +8,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "abi/arguments.h"
 #include "spirv_frontend/math/scalar_math.h"
+#include "spirv_frontend/memory/booleans.h"
 #include "spirv_frontend/memory/built_ins.h"
+#include "spirv_frontend/memory/kernel_built_ins.h"
+#include "spirv_frontend/memory/physical.h"
 #include "support/invariant.h"
 
 namespace genvk::spirv {
@@ -46,17 +50,6 @@ uint32_t vector_length(std::span<const Leaf> leaves) {
     ++count;
   }
   return std::max(count, 1U);
-}
-
-/// Everywhere but in an IR variable, a Bool is stored as a dword.
-ir::Type stored_type(ir::Type type) { return type == ir::Type::Bool ? ir::Type::B32 : type; }
-
-Value from_stored(ir::Builder& b, Value value, ir::Type type) {
-  return type == ir::Type::Bool ? b(Op::INe, value, b.u32(0)) : value;
-}
-
-Value to_stored(ir::Builder& b, Value value) {
-  return type_of(b, value) == ir::Type::Bool ? b(Op::Select, value, b.u32(1), b.u32(0)) : value;
 }
 
 uint8_t access_flags(const Origin& origin) {
@@ -106,11 +99,17 @@ Value load_table(Context& context, const Object& pointer, const Leaf& leaf) {
 Value load_built_in(Context& context, const Object& pointer, const Leaf& leaf) {
   ir::Builder& b = context.builder;
   const auto built_in = static_cast<spv::BuiltIn>(pointer.origin.id);
-  const auto component = [&](uint32_t i) { return built_in_component(context, built_in, i); };
-  const Value index = b(Op::UShr, b(Op::IAdd, pointer[1], b.u32(leaf.offset)), b.u32(2));
+  const bool is_kernel = context.kernel != nullptr;
+  const uint32_t size = is_kernel ? kernel_built_in_size(built_in) : built_in_size(built_in);
+  const auto component = [&](uint32_t i) {
+    return is_kernel ? b.resize(leaf.type, kernel_built_in(context, built_in, i))
+                     : built_in_component(context, built_in, i);
+  };
+  const Value index = b(Op::UShr, b(Op::IAdd, pointer[1], b.u32(leaf.offset)),
+                        b.u32(std::countr_zero(ir::size_in_bytes(leaf.type))));
   const std::optional<uint64_t> known = context.as_constant(index);
-  if (known && *known < built_in_size(built_in)) return component(*known);
-  return pick(b, context.generate(built_in_size(built_in), component), index);
+  if (known && *known < size) return component(*known);
+  return pick(b, context.generate(size, component), index);
 }
 
 Value load_scalar(Context& context, const Object& pointer, const Leaf& leaf) {
@@ -148,6 +147,7 @@ Value access(Context& context, const Object& pointer, uint32_t offset, ir::Instr
 Scalars load(Context& context, const Object& pointer) {
   ir::Builder& b = context.builder;
   const std::span<const Leaf> leaves = pointee_leaves(context, pointer);
+  if (pointer.origin.space == Space::Physical) return load_physical(context, pointer, leaves);
   const std::optional<AccessOps> ops = vector_ops(pointer.origin.space);
   if (!ops) {
     return context.generate(leaves.size(),
@@ -172,6 +172,9 @@ Scalars load(Context& context, const Object& pointer) {
 
 void store(Context& context, const Object& pointer, const Object& object) {
   const std::span<const Leaf> leaves = pointee_leaves(context, pointer);
+  if (pointer.origin.space == Space::Physical) {
+    return store_physical(context, pointer, leaves, object.scalars);
+  }
   context.writes.note(pointer.origin);
   if (pointer.origin.space == Space::Variable) {
     for (uint32_t i = 0; i < leaves.size(); ++i) {

@@ -11,6 +11,12 @@ namespace genvk::spirv {
 /// `pointer + bytes`. The offset is a signed integer of any width.
 Value offset_pointer(ir::Builder& b, Value pointer, Value bytes);
 
+/// The alignment of the address that lies `offset` bytes after one of the given alignment.
+inline uint8_t alignment_at(uint32_t alignment, uint64_t offset) {
+  const uint64_t bits = offset | alignment | 128;
+  return bits & -bits;
+}
+
 /// Loads `count` scalars, from element number `first` of the array that a pointer to scalars points
 /// into. `first` is an integer of any width. The first of them lies at a multiple of `alignment`
 /// bytes; 0 means the size of one. To load or store the pointee itself, use access.h.
@@ -20,14 +26,15 @@ Scalars load_elements(Context& context, Id pointer, Value first, uint32_t count,
 void store_elements(Context& context, Id pointer, Value first, Scalars values,
                     uint32_t alignment = 0);
 
-/// Puts a table of the compiler's own, which must have static storage, into the constant data once.
-/// Returns its byte offset, for Op::LoadConstant.
-uint32_t add_constant_words(Context& context, std::span<const uint32_t> words);
-
 /// These are load() and store() for Space::Physical.
 Scalars load_physical(Context& context, const Object& pointer, std::span<const Leaf> leaves);
 void store_physical(Context& context, const Object& pointer, std::span<const Leaf> leaves,
                     Scalars values);
+
+/// Copies `bytes`, an integer of any width, between two objects that do not overlap in part.
+/// `shape` is null, or the type whose scalars the kernel is likely to access there.
+void copy_bytes(Context& context, const Object& target, const Object& source, Value bytes,
+                const Type* shape);
 
 /// The ir::PointerSpace bits of the memories that a pointer of the storage class can point into.
 uint8_t pointer_spaces_of(spv::StorageClass storage);

@@ -15,6 +15,8 @@
 
 #include <algorithm>
 
+#include "spirv_frontend/memory/physical.h"
+
 namespace genvk::spirv {
 namespace {
 
@@ -37,11 +39,29 @@ Origin origin_from_type(const Context& context, const Type& pointer) {
   }
 }
 
+/// A Kernel module's pointer can be cast, so its type says what it points to. All that lasts of an
+/// earlier Origin is whether the memory never changes.
+Origin physical_origin(const Object& pointer) {
+  const Type* pointee = pointer.type->element;
+  require(pointee != nullptr, "a pointer's type was only declared forward");
+  return {.pointee = pointee,
+          .space = Space::Physical,
+          .is_non_writable = pointer.origin.is_non_writable,
+          .is_restrict = pointer.origin.is_restrict,
+          .pointer_spaces = pointer_spaces_of(pointer.type->storage),
+          .alignment = pointee->c_alignment};
+}
+
 }  // namespace
 
 Object pointer_operand(Context& context, Id id) {
   Object pointer = context.object(id);
   if (pointer.type->kind != Kind::Pointer) fail("%{} is not a pointer", id);
+  if (context.kernel != nullptr) {
+    if (pointer.size() == 1) pointer.origin = physical_origin(pointer);
+    require(pointer.origin.space != Space::Unknown, "a built-in cannot be chosen at run time");
+    return pointer;
+  }
   if (pointer.origin.space == Space::Unknown) {
     pointer.origin = origin_from_type(context, *pointer.type);
   }
@@ -54,7 +74,9 @@ Object pointer_operand(Context& context, Id id) {
 
 Layout layout_of(const Context& context, Space space) {
   if (space == Space::Shared) return context.shared_layout;
-  return is_in_buffer(space) || space == Space::PushConstants ? kExplicit : kPacked;
+  const bool is_visible =
+      is_in_buffer(space) || space == Space::PushConstants || space == Space::Physical;
+  return is_visible ? kExplicit : kPacked;
 }
 
 Object with_position(Context& context, Object pointer, Value position) {
@@ -66,9 +88,15 @@ Object with_position(Context& context, Object pointer, Value position) {
 Object pointer_to_subobject(Context& context, Object pointer, const Type& part, Value bytes) {
   ir::Builder& b = context.builder;
   const Value start = pointer.scalars.back();
-  const Value position = b(Op::IAdd, start, b.resize(context.type_of(start), bytes));
   pointer.origin.pointee = &part;
-  return with_position(context, pointer, position);
+  if (pointer.origin.space != Space::Physical) {
+    return with_position(context, pointer,
+                         b(Op::IAdd, start, b.resize(context.type_of(start), bytes)));
+  }
+  // An offset that is not constant is a multiple of the part's size.
+  const uint64_t multiple = context.as_constant(bytes).value_or(part.c_alignment);
+  pointer.origin.alignment = alignment_at(pointer.origin.alignment, multiple);
+  return with_position(context, pointer, offset_pointer(b, start, bytes));
 }
 
 uint32_t descriptors_in(const Type& type) {

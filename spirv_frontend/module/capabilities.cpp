@@ -52,6 +52,13 @@ constexpr spv::Capability kSupported[] = {
     DerivativeControl, InputAttachment, MultiView, DemoteToHelperInvocation,
 };
 
+/// The further capabilities of a module with OpenCL's memory model.
+constexpr spv::Capability kOfKernels[] = {
+    Kernel, Addresses, Linkage, GenericPointer, Vector16, Float16Buffer, BitInstructions,
+    ImageBasic, ImageReadWrite, LiteralSampler, Groups, SubgroupDispatch,
+    SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL,
+};
+
 /// The capabilities that only a graphics or ray-tracing stage can use. They are ignored in a module
 /// that has an entry point of another stage.
 constexpr spv::Capability kOfOtherStages[] = {
@@ -77,6 +84,7 @@ void check_capabilities(const Module& module) {
       return std::ranges::find(list, capability) != list.end();
     };
     if (is_among(kSupported) || (has_other_stages && is_among(kOfOtherStages))) continue;
+    if (module.is_kernel_module() && is_among(kOfKernels)) continue;
     // The module's extensions hint at what a capability is for, even if it is too new to have a
     // name.
     const std::span<const std::string_view> extensions = module.extensions();

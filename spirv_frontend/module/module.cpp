@@ -1,6 +1,5 @@
 // The parser of SPIR-V's binary form. It makes one pass over the words.
 
-#define SPV_ENABLE_UTILITY_CODE
 #include "spirv_frontend/module/module.h"
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 
 #include "gen_ir/core/shader.h"
 #include "spirv_frontend/grammar/limits.h"
-#include "spirv_frontend/grammar/newer_names.h"
+#include "spirv_frontend/module/operands.h"
 
 namespace genvk::spirv {
 namespace {
@@ -32,28 +31,6 @@ constexpr std::pair<spv::Decoration, uint32_t Decorations::*> kValuedDecorations
     {spv::Decoration::FPFastMathMode, &Decorations::fast_math_mode},
     {spv::Decoration::Alignment, &Decorations::alignment},
 };
-
-/// Decodes the first instruction of `words`, and advances `words` past it.
-Instruction take_instruction(std::span<const uint32_t>& words) {
-  const uint32_t length = words[0] >> spv::WordCountShift;
-  require(length != 0, "its length is 0");
-  require(length <= words.size(), "it runs past the end of the module");
-  const uint32_t opcode = words[0] & spv::OpCodeMask;
-  Instruction instruction{
-      .op = opcode == kExtInstWithForwardRefs.value ? OpExtInst : spv::Op{opcode},
-      .operands = words.subspan(1, length - 1)};
-  words = words.subspan(length);
-
-  bool has_result = false;
-  bool has_type = false;
-  spv::HasResultAndType(instruction.op, &has_result, &has_type);
-  uint32_t taken = 0;
-  if (has_type) instruction.type = instruction[taken++];
-  if (has_result) instruction.result = instruction[taken++];
-  require(!has_result || instruction.result != 0, "its result id is 0");
-  instruction.operands = instruction.from(taken);
-  return instruction;
-}
 
 bool is_opencl(uint32_t language) {
   using enum spv::SourceLanguage;

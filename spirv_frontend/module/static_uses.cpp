@@ -5,73 +5,19 @@
 // For example, `%x = OpLoad %float %v` in the entry point marks %float and %v, and %v then marks
 // its pointer type and its initializer.
 //
-// The search runs before any instruction is checked, so it ignores ids that are not defined. It
-// takes every operand for an id unless literals_of() says otherwise. A literal that is missing
-// there could only mark too much, never too little.
+// The search runs before any instruction is checked, so it ignores ids that are not defined. A
+// literal that operands.cpp does not list could only mark too much, never too little.
 
 #include "spirv_frontend/module/static_uses.h"
 
 #include <algorithm>
 
+#include "spirv_frontend/module/operands.h"
+
 namespace genvk::spirv {
 namespace {
 
 using enum spv::Op;
-
-/// A range of operands, from `first` up to `end`, that name no value, type or function.
-struct Literals {
-  uint32_t first = 0;
-  uint32_t end = ~0U;
-};
-
-/// The operands that the search skips. Some labels, and the scopes among memory operands, count as
-/// literals too, since nothing is reached through them.
-Literals literals_of(spv::Op op) {
-  switch (op) {
-    case OpExtInstImport:
-    case OpTypeInt:
-    case OpTypeFloat:
-    case OpConstant:
-    case OpSpecConstant:
-    case OpSelectionMerge:
-    case OpLoopMerge: return {0};
-    case OpTypeVector:
-    case OpTypeMatrix:
-    case OpTypeImage:
-    case OpLoad:
-    case OpArrayLength:
-    case OpCompositeExtract:
-    case OpBranchConditional:
-    case OpSwitch: return {1};
-    case OpStore:
-    case OpCopyMemory:
-    case OpCompositeInsert:
-    case OpVectorShuffle:
-    case OpSDot:
-    case OpUDot:
-    case OpSUDot: return {2};
-    case OpSDotAccSat:
-    case OpUDotAccSat:
-    case OpSUDotAccSat: return {3};
-    case OpTypePointer:
-    case OpVariable:
-    case OpFunction: return {0, 1};
-    case OpExtInst:
-    case OpGroupNonUniformBallotBitCount: return {1, 2};
-    case OpImageSampleExplicitLod:
-    case OpImageSampleProjExplicitLod:
-    case OpImageFetch:
-    case OpImageRead: return {2, 3};
-    case OpImageSampleDrefExplicitLod:
-    case OpImageSampleProjDrefExplicitLod:
-    case OpImageGather:
-    case OpImageDrefGather:
-    case OpImageWrite: return {3, 4};
-    default: break;
-  }
-  const bool has_group_operation = op >= OpGroupNonUniformIAdd && op <= OpGroupNonUniformLogicalXor;
-  return has_group_operation ? Literals{1, 2} : Literals{0, 0};
-}
 
 /// Whether the vector constant `size`, before specialization, equals the function's LocalSize.
 bool agrees_with_local_size(const Module& module, const Instruction& size, Id function) {
@@ -122,13 +68,9 @@ void StaticUses::visit(uint32_t index) {
     }
   }
   add_use(instruction.type);
-  // OpSpecConstantOp holds another opcode, followed by the operands of that opcode.
-  const bool has_inner_opcode = instruction.op == OpSpecConstantOp && instruction.size() != 0;
-  const Literals literals =
-      literals_of(has_inner_opcode ? static_cast<spv::Op>(instruction[0]) : instruction.op);
-  const std::span<const uint32_t> operands = instruction.from(has_inner_opcode ? 1 : 0);
-  for (uint32_t i = 0; i < operands.size(); ++i) {
-    if (i < literals.first || i >= literals.end) add_use(operands[i]);
+  const IdOperands ids(module_, instruction);
+  for (uint32_t i = 0; i < instruction.size(); ++i) {
+    if (ids.contains(i)) add_use(instruction[i]);
   }
 }
 

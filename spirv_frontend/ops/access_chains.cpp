@@ -5,7 +5,7 @@
 // With 32-byte elements, `a[i].y` and `a[i].z` become `(base + 32 * i) + 4` and `(base + 32 * i) +
 // 8`.
 
-#include "spirv_frontend/memory/pointers.h"
+#include "spirv_frontend/memory/physical.h"
 #include "spirv_frontend/ops/handlers.h"
 
 namespace genvk::spirv {
@@ -22,6 +22,9 @@ class AccessChain {
   /// Applies OpPtrAccessChain's Element, which moves to a neighbour of the pointee.
   void step_over(Id element) {
     const Space space = origin().space;
+    if (context_.kernel != nullptr) {
+      return advance(index_operand(element), origin().pointee->size[layout_of(context_, space)]);
+    }
     require(is_in_buffer(space) || space == Space::Shared || space == Space::Variable,
             "its pointer does not point into memory that it can step through");
     const uint32_t stride = pointer_.type->stride[layout_of(context_, space)];
@@ -54,7 +57,7 @@ class AccessChain {
 
   /// Adds the constant steps, and returns the pointer.
   Object finish() {
-    position_ = b_(Op::IAdd, position_, b_.constant(context_.type_of(position_), constant_));
+    move_by(b_.constant(context_.type_of(position_), constant_));
     constant_ = 0;
     return with_position(context_, pointer_, position_);
   }
@@ -66,12 +69,16 @@ class AccessChain {
     return b_.resize(context_.type_of(position_), context_.scalar(id, Kind::Int), true);
   }
 
+  void move_by(Value bytes) {
+    position_ = origin().space == Space::Physical ? offset_pointer(b_, position_, bytes)
+                                                  : b_(Op::IAdd, position_, bytes);
+  }
+
   void advance(Value index, uint32_t stride) {
     if (const std::optional<uint64_t> known = context_.as_constant(index)) {
       constant_ += *known * stride;
     } else {
-      const Value bytes = b_(Op::IMul, index, b_.constant(context_.type_of(index), stride));
-      position_ = b_(Op::IAdd, position_, bytes);
+      move_by(b_(Op::IMul, index, b_.constant(context_.type_of(index), stride)));
     }
   }
 

@@ -2,6 +2,7 @@
 // semantics become MemoryBarrier instructions (fences): before an atomic for release, and after it
 // for acquire.
 
+#include "gen_ir/core/pointers.h"
 #include "spirv_frontend/memory/access.h"
 #include "spirv_frontend/ops/handlers.h"
 
@@ -60,7 +61,10 @@ std::optional<AtomicForm> atomic_form(spv::Op op) {
   switch (op) {
     case OpAtomicLoad: return AtomicForm{Or, Kind::Void};
     case OpAtomicStore:
+    case OpAtomicFlagClear:
+    case OpAtomicFlagTestAndSet:
     case OpAtomicExchange: return AtomicForm{Exchange, Kind::Void};
+    case OpAtomicCompareExchangeWeak:
     case OpAtomicCompareExchange: return AtomicForm{CompareExchange};
     case OpAtomicIIncrement: return AtomicForm{Increment};
     case OpAtomicIDecrement: return AtomicForm{Decrement};
@@ -85,8 +89,11 @@ Scalars atomic_operands(Context& context, const Instruction& instruction, const 
   switch (instruction.op) {
     case OpAtomicIIncrement:
     case OpAtomicIDecrement: return {};
+    case OpAtomicFlagClear:
     case OpAtomicLoad: return context.keep({context.builder.constant(type.scalar, 0)});
+    case OpAtomicFlagTestAndSet: return context.keep({context.builder.constant(type.scalar, 1)});
     // The IR takes the comparator first, and SPIR-V the new value.
+    case OpAtomicCompareExchangeWeak:
     case OpAtomicCompareExchange: return context.keep({value(5), value(4)});
     default: return context.keep({value(3)});
   }
@@ -97,8 +104,13 @@ struct AtomicMemory {
   uint32_t kind;
 };
 
-AtomicMemory atomic_memory(Space space) {
-  switch (space) {
+AtomicMemory atomic_memory(const Origin& origin) {
+  switch (origin.space) {
+    case Space::Physical: {
+      const uint32_t local = (origin.pointer_spaces & ir::kLocalSpace) != 0 ? ir::kSharedMemory : 0;
+      const uint32_t global = origin.pointer_spaces != ir::kLocalSpace ? ir::kBufferMemory : 0;
+      return {Op::AtomicPointer, local | global};
+    }
     case Space::Buffer: return {Op::AtomicBuffer, ir::kBufferMemory};
     case Space::Global: return {Op::AtomicGlobal, ir::kBufferMemory};
     case Space::Shared: return {Op::AtomicShared, ir::kSharedMemory};
@@ -121,10 +133,12 @@ Value perform_atomic(Context& context, const Instruction& instruction, ir::Atomi
       return {};
     }
   }
+  // Only a physical pointer has any spaces, so for the others the immediate is just the operation.
+  const ir::PointerAccess details{.atomic = op, .spaces = pointer.origin.pointer_spaces};
   return access(context, pointer, 0,
-                {.op = atomic_memory(pointer.origin.space).op,
+                {.op = atomic_memory(pointer.origin).op,
                  .type = type.scalar,
-                 .immediate = static_cast<uint64_t>(op)},
+                 .immediate = details.immediate()},
                 operands);
 }
 
@@ -141,13 +155,18 @@ void translate_atomic(Context& context, const Instruction& instruction, AtomicFo
 
   const spv::Scope scope = scope_operand(context, instruction[1]);
   uint32_t semantics = context.constant(instruction[2]);
-  if (instruction.op == OpAtomicCompareExchange) semantics |= context.constant(instruction[3]);
-  const uint32_t kinds = memory_kinds(semantics) | atomic_memory(pointer.origin.space).kind;
+  if (form.op == ir::AtomicOp::CompareExchange) semantics |= context.constant(instruction[3]);
+  const uint32_t kinds = memory_kinds(semantics) | atomic_memory(pointer.origin).kind;
 
   if (has_order(semantics, Semantics::Release)) fence(context, scope, kinds);
   const Value old_value = perform_atomic(context, instruction, form.op, pointer);
   if (has_order(semantics, Semantics::Acquire)) fence(context, scope, kinds);
-  if (instruction.op != OpAtomicStore) context.define(instruction, old_value);
+  if (instruction.op == OpAtomicFlagTestAndSet) {
+    ir::Builder& b = context.builder;
+    context.define(instruction, b(Op::INe, old_value, b.constant(type.scalar, 0)));
+  } else if (instruction.result != 0) {
+    context.define(instruction, old_value);
+  }
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "gen_ir/core/evaluate.h"
+#include "spirv_frontend/extended/opencl_std.h"
 #include "spirv_frontend/ops/handlers.h"
 
 namespace genvk::spirv {
@@ -56,9 +57,11 @@ void define_operation(Context& context, const Instruction& instruction) {
   Instruction operation = instruction;
   operation.op = static_cast<spv::Op>(instruction[0]);
   operation.operands = instruction.from(1);
-  const bool is_translated = translate_arithmetic(context, operation) ||
-                             translate_composite(context, operation) ||
-                             translate_conversion(context, operation);
+  const bool is_translated =
+      (context.kernel != nullptr &&
+       (translate_opencl_numeric(context, operation) || translate_pointer(context, operation))) ||
+      translate_arithmetic(context, operation) || translate_composite(context, operation) ||
+      translate_conversion(context, operation);
   if (!is_translated) fail("{} cannot be evaluated as a constant", name_of(operation.op));
   if (!context.shader.function.first()) return;
 

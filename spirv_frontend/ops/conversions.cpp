@@ -94,7 +94,7 @@ Value quantize_to_half(Real x) {
 }
 
 bool is_physical_pointer(const Type& type) {
-  return type.kind == Kind::Pointer && type.storage == spv::StorageClass::PhysicalStorageBuffer;
+  return type.kind == Kind::Pointer && type.scalars == 1;
 }
 
 bool has_plain_bits(const Type& type) {
@@ -110,6 +110,10 @@ void bitcast(Context& context, const Instruction& instruction) {
           "only numbers and physical pointers can be cast");
   require(type.size[kPacked] == source.type->size[kPacked],
           "its operand and result differ in size");
+  if (context.kernel != nullptr && type.kind == Kind::Pointer &&
+      source.type->kind == Kind::Pointer) {
+    return context.define(instruction.result, {&type, source.scalars, source.origin});
+  }
   context.define_each(instruction, [&](uint32_t i) {
     if (type.scalars > source.size()) {
       const uint32_t parts = type.scalars / source.size();
@@ -153,6 +157,9 @@ bool translate_conversion(Context& context, const Instruction& in) {
       convert(context, in, Float, Float,
               [&](Value x, ir::Type) { return quantize_to_half({b, x}); });
       return true;
+    // All of OpenCL's address spaces lie in one range of addresses.
+    case OpPtrCastToGeneric:
+    case OpGenericCastToPtr:
     case OpBitcast: bitcast(context, in); return true;
     case OpConvertUToPtr:
     case OpConvertPtrToU: convert_pointer(context, in); return true;

@@ -3,7 +3,7 @@
 // A handler that returns bool returns false, having done nothing, for an opcode of another family.
 // To add an instruction, add a case to its family's switch. To add a family, declare it here and
 // call it in dispatch.cpp. If the instruction has literal operands, also list them in
-// module/static_uses.cpp. OpExtInst belongs to extended/, and control flow to inliner.cpp.
+// module/operands.cpp. OpExtInst belongs to extended/, and control flow to inliner.cpp.
 #pragma once
 
 #include "spirv_frontend/context/context.h"

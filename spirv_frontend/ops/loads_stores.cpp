@@ -1,6 +1,8 @@
-// OpLoad, OpStore and OpCopyMemory. The accesses themselves are built in memory/.
+// OpLoad, OpStore and the copies of memory. The accesses themselves are built in memory/.
 
 #include "spirv_frontend/memory/aggregates.h"
+#include "spirv_frontend/memory/physical.h"
+#include "spirv_frontend/memory/written_pointers.h"
 #include "spirv_frontend/ops/handlers.h"
 
 namespace genvk::spirv {
@@ -13,6 +15,7 @@ uint32_t apply_memory_operands(const Instruction& instruction, uint32_t first, O
   if (first >= instruction.size()) return first;
   const uint32_t mask = instruction[first];
   pointer.origin.is_volatile |= has_any(mask, Volatile, MakePointerAvailable, MakePointerVisible);
+  if (has_any(mask, Aligned)) pointer.origin.alignment = alignment_at(0, instruction[first + 1]);
   return first + 1 + has_any(mask, Aligned) + has_any(mask, MakePointerAvailable) +
          has_any(mask, MakePointerVisible);
 }
@@ -27,6 +30,7 @@ void translate_load(Context& context, const Instruction& instruction) {
   }
   Object loaded = load_object(context, pointer);
   loaded.type = &context.type(instruction.type);
+  if (pointer.origin.space == Space::BuiltIn) loaded.origin = pointer.origin;
   context.define(instruction.result, loaded);
 }
 
@@ -40,14 +44,35 @@ void translate_store(Context& context, const Instruction& instruction) {
   store_object(context, pointer, object, context.flow.region());
 }
 
+/// The type that a pointer had before it was cast, if that has the size of the copy.
+const Type* shape_before_casts(Context& context, Id pointer, std::optional<uint64_t> bytes) {
+  const Id uncast = without_casts(context.module, pointer);
+  const Type* pointee = context.type(context.module.definition(uncast).type).element;
+  return pointee != nullptr && pointee->size[kExplicit] == bytes ? pointee : nullptr;
+}
+
 void translate_copy(Context& context, const Instruction& instruction) {
+  const bool is_sized = instruction.op == spv::Op::OpCopyMemorySized;
   Object target = pointer_operand(context, instruction[0]);
   Object source = pointer_operand(context, instruction[1]);
-  require(target.origin.pointee->matches(*source.origin.pointee), "its pointees differ in type");
+  const Type& pointee = *target.origin.pointee;
+  require(is_sized || pointee.matches(*source.origin.pointee), "its pointees differ in type");
   // With two sets of memory operands, the second is the source's. A single set applies to both.
-  const uint32_t second = apply_memory_operands(instruction, 2, target);
-  apply_memory_operands(instruction, second < instruction.size() ? second : 2, source);
-  store_object(context, target, load_object(context, source), context.flow.region());
+  const uint32_t first = is_sized ? 3 : 2;
+  const uint32_t second = apply_memory_operands(instruction, first, target);
+  apply_memory_operands(instruction, second < instruction.size() ? second : first, source);
+  if (target.origin.space != Space::Physical || source.origin.space != Space::Physical) {
+    require(!is_sized, "its pointers must be physical");
+    return store_object(context, target, load_object(context, source), context.flow.region());
+  }
+  // A variable that is only a copy has the address of its source: see memory/written_pointers.cpp.
+  if (target[0] == source[0]) return;
+  const Value bytes = is_sized ? context.scalar(instruction[2], Kind::Int)
+                               : context.builder.u32(pointee.size[kExplicit]);
+  const Type* shape = shape_before_casts(context, instruction[0], context.as_constant(bytes));
+  if (shape == nullptr)
+    shape = shape_before_casts(context, instruction[1], context.as_constant(bytes));
+  copy_bytes(context, target, source, bytes, shape);
 }
 
 }  // namespace
@@ -56,6 +81,7 @@ bool translate_memory_access(Context& context, const Instruction& instruction) {
   switch (instruction.op) {
     case spv::Op::OpLoad: translate_load(context, instruction); return true;
     case spv::Op::OpStore: translate_store(context, instruction); return true;
+    case spv::Op::OpCopyMemorySized:
     case spv::Op::OpCopyMemory: translate_copy(context, instruction); return true;
     default: return false;
   }

@@ -49,17 +49,37 @@ bool has_scope_operand(spv::Op op) {
          op == OpGroupNonUniformRotateKHR;
 }
 
-/// The instructions of SPV_KHR_shader_ballot and SPV_KHR_subgroup_vote are core ones without the
-/// scope operand.
+/// The instructions of SPV_KHR_shader_ballot and SPV_KHR_subgroup_vote, and two of
+/// SPV_INTEL_subgroups, are core ones without the scope operand.
 std::optional<spv::Op> core_equivalent(spv::Op op) {
   switch (op) {
     case OpSubgroupBallotKHR: return OpGroupNonUniformBallot;
     case OpSubgroupFirstInvocationKHR: return OpGroupNonUniformBroadcastFirst;
     case OpSubgroupReadInvocationKHR: return OpGroupNonUniformBroadcast;
+    case OpSubgroupShuffleINTEL: return OpGroupNonUniformShuffle;
+    case OpSubgroupShuffleXorINTEL: return OpGroupNonUniformShuffleXor;
     case OpSubgroupAllKHR: return OpGroupNonUniformAll;
     case OpSubgroupAnyKHR: return OpGroupNonUniformAny;
     case OpSubgroupAllEqualKHR: return OpGroupNonUniformAllEqual;
     default: return std::nullopt;
+  }
+}
+
+/// OpenCL's group instructions need every lane to take part, and are otherwise the same.
+spv::Op non_uniform_equivalent(spv::Op op) {
+  switch (op) {
+    case OpGroupAll: return OpGroupNonUniformAll;
+    case OpGroupAny: return OpGroupNonUniformAny;
+    case OpGroupBroadcast: return OpGroupNonUniformBroadcast;
+    case OpGroupIAdd: return OpGroupNonUniformIAdd;
+    case OpGroupFAdd: return OpGroupNonUniformFAdd;
+    case OpGroupFMin: return OpGroupNonUniformFMin;
+    case OpGroupUMin: return OpGroupNonUniformUMin;
+    case OpGroupSMin: return OpGroupNonUniformSMin;
+    case OpGroupFMax: return OpGroupNonUniformFMax;
+    case OpGroupUMax: return OpGroupNonUniformUMax;
+    case OpGroupSMax: return OpGroupNonUniformSMax;
+    default: return op;
   }
 }
 
@@ -222,7 +242,8 @@ class SubgroupOperation {
 
 bool translate_subgroup(Context& context, const Instruction& instruction) {
   Instruction operation = instruction;
-  if (has_scope_operand(instruction.op)) {
+  operation.op = non_uniform_equivalent(instruction.op);
+  if (has_scope_operand(operation.op)) {
     require(context.constant(instruction[0]) == static_cast<uint32_t>(spv::Scope::Subgroup),
             "its scope must be Subgroup");
     operation.operands = instruction.from(1);

@@ -2,7 +2,9 @@
 // under both layouts, and a structural hash, all derived from the types that it contains.
 
 #include <algorithm>
+#include <bit>
 
+#include "spirv_frontend/context/kernel_state.h"
 #include "spirv_frontend/ops/handlers.h"
 
 namespace genvk::spirv {
@@ -27,6 +29,7 @@ Type leaf_type(Kind kind, ir::Type scalar, uint32_t count = 1) {
           .scalar_kind = is_number ? kind : Kind::Void,
           .scalar = scalar,
           .alignment = static_cast<uint8_t>(std::max(bytes, 1U)),
+          .c_alignment = static_cast<uint8_t>(std::max(bytes, 1U)),
           .is_plain_data = is_number,
           .scalars = count,
           .size = {bytes * count, bytes * count},
@@ -47,6 +50,7 @@ void add_child(Type& parent, const Type& child) {
   require_within(child.depth + 1, limit::kTypeDepth, "levels in a type");
   parent.depth = std::max<uint8_t>(parent.depth, child.depth + 1);
   parent.alignment = std::max(parent.alignment, child.alignment);
+  parent.c_alignment = std::max(parent.c_alignment, child.c_alignment);
   parent.has_explicit_layout &= child.has_explicit_layout;
   parent.is_plain_data &= child.is_plain_data;
   parent.has_volatile_member |= child.has_volatile_member;
@@ -77,10 +81,30 @@ Type sequence_type(Kind kind, const Type& element, uint32_t length, uint32_t exp
   return type;
 }
 
-Type vector_type(const Type& component, uint32_t length) {
-  require(component.scalar_kind == component.kind, "the component is not a scalar");
-  require(length >= 2 && length <= 4, "a vector has 2 to 4 components");
-  return sequence_type(Kind::Vector, component, length, component.size[kExplicit]);
+Type vector_type(const Context& context, const Type& component, uint32_t length) {
+  require(component.scalar_kind == component.kind && component.kind != Kind::Void,
+          "the component is not a scalar");
+  if (context.kernel == nullptr) {
+    require(length >= 2 && length <= 4, "a vector has 2 to 4 components");
+  }
+  require(length >= 2 && length <= 16, "a vector has 2 to 16 components");
+  Type type = sequence_type(Kind::Vector, component, length, component.size[kExplicit]);
+  // OpenCL aligns a vector to its size, and pads one of three components to four.
+  if (context.kernel != nullptr) {
+    type.c_alignment = type.size[kExplicit] = std::bit_ceil(type.size[kExplicit]);
+  }
+  return type;
+}
+
+/// Gives a struct of a Kernel module the explicit layout of C.
+void lay_out_as_in_c(Type& type, std::span<Member> members, bool is_packed) {
+  uint32_t end = 0;
+  for (Member& member : members) {
+    member.offset[kExplicit] = is_packed ? end : align_up(end, member.type->c_alignment);
+    end = saturate(uint64_t{member.offset[kExplicit]} + member.type->size[kExplicit]);
+  }
+  if (is_packed) type.c_alignment = 1;
+  type.size[kExplicit] = align_up(end, type.c_alignment);
 }
 
 Type matrix_type(const Type& column, uint32_t length) {
@@ -150,14 +174,20 @@ Type struct_type(Context& context, const Instruction& instruction) {
     }
   }
   type.size[kPacked] = align_up(type.size[kPacked], type.alignment);
+  if (context.kernel != nullptr) lay_out_as_in_c(type, members, own.has(CPacked));
   return type;
 }
 
 /// `pointee` is null for OpTypeForwardPointer.
-Type pointer_type(spv::StorageClass storage, const Type* pointee, uint32_t array_stride) {
-  const bool is_physical = storage == spv::StorageClass::PhysicalStorageBuffer;
+Type pointer_type(const Context& context, spv::StorageClass storage, const Type* pointee,
+                  uint32_t array_stride) {
+  const KernelState* kernel = context.kernel;
+  const bool is_physical = kernel != nullptr ? storage != spv::StorageClass::Input
+                                             : storage == spv::StorageClass::PhysicalStorageBuffer;
+  if (kernel != nullptr && pointee != nullptr) array_stride = pointee->size[kExplicit];
   require(is_physical || pointee != nullptr, "only a physical pointer can be declared forward");
-  Type type = is_physical ? leaf_type(Kind::Pointer, ir::Type::B64)
+  Type type = is_physical ? leaf_type(Kind::Pointer,
+                                      kernel != nullptr ? kernel->pointer_type : ir::Type::B64)
                           : leaf_type(Kind::Pointer, ir::Type::B32, 2);
   type.storage = storage;
   type.element = pointee;
@@ -175,6 +205,11 @@ Type image_type(const Context& context, const Instruction& instruction) {
                 .is_multisampled = instruction[4] != 0,
                 .is_storage = instruction[5] == 2,
                 .format = static_cast<spv::ImageFormat>(instruction[6])};
+  if (context.kernel != nullptr) {
+    if (instruction.size() > 7)
+      type.image.access = static_cast<spv::AccessQualifier>(instruction[7]);
+    type.image.is_storage = type.image.access != spv::AccessQualifier::ReadOnly;
+  }
   require(!type.image.is_arrayed ||
               (type.image.dim != spv::Dim::Dim3D && type.image.dim != spv::Dim::Buffer),
           "3D images and texel buffers have no layers");
@@ -204,21 +239,27 @@ std::optional<Type> read_type(Context& context, const Instruction& in) {
     case OpTypeFloat:
       require(in.size() == 1, "only IEEE 754 floats are supported");
       return number_type(Kind::Float, in[0]);
-    case OpTypeVector: return vector_type(context.type(in[0]), in[1]);
+    case OpTypeVector: return vector_type(context, context.type(in[0]), in[1]);
     case OpTypeMatrix: return matrix_type(context.type(in[0]), in[1]);
     // A length of 0 passes: specialization often gives it to an array that is left unused.
     case OpTypeArray: {
       const Type& element = context.type(in[0]);
-      return sequence_type(Kind::Array, element, saturate(context.constant(in[1])), stride);
+      return sequence_type(Kind::Array, element, saturate(context.constant(in[1])),
+                           context.kernel != nullptr ? element.size[kExplicit] : stride);
     }
     case OpTypeRuntimeArray:
       return sequence_type(Kind::RuntimeArray, context.type(in[0]), 0, stride);
     case OpTypeStruct: return struct_type(context, in);
     case OpTypePointer:
-      return pointer_type(static_cast<spv::StorageClass>(in[0]), &context.type(in[1]), stride);
+      return pointer_type(context, static_cast<spv::StorageClass>(in[0]), &context.type(in[1]),
+                          stride);
     case OpTypeImage: return image_type(context, in);
     case OpTypeSampler: return leaf_type(Kind::Sampler, ir::Type::B32);
     case OpTypeSampledImage: return sampled_image_type(context.type(in[0]));
+    case OpTypeEvent:
+    case OpTypeOpaque:
+      if (context.kernel == nullptr) return std::nullopt;
+      return leaf_type(Kind::Opaque, context.kernel->pointer_type);
     default: return std::nullopt;
   }
 }
@@ -229,8 +270,9 @@ bool translate_type(Context& context, const Instruction& instruction) {
   if (instruction.op == OpTypeForwardPointer) {
     require(context.module.definition(instruction[0]).op == OpTypePointer,
             "it does not name a pointer type");
-    context.define_type(instruction[0],
-                        pointer_type(static_cast<spv::StorageClass>(instruction[1]), nullptr, 0));
+    context.define_type(
+        instruction[0],
+        pointer_type(context, static_cast<spv::StorageClass>(instruction[1]), nullptr, 0));
     return true;
   }
   const std::optional<Type> type = read_type(context, instruction);
