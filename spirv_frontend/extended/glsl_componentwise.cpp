@@ -47,14 +47,6 @@ Value integer_sign(ir::Builder& b, Value x) {
   return b(Op::SMin, b(Op::SMax, x, integer_like(b, x, -1)), integer_like(b, x, 1));
 }
 
-/// t^2 (3 - 2t), with t = clamp((x - low) / (high - low), 0, 1).
-Real smooth_step(Real low, Real high, Real x) {
-  const Real distance = x - low;
-  const Real t = (distance / (high - low)).apply(Op::FSaturate);
-  const Real square = t * t;
-  return square * fma(t, t.like(-2), t.like(3));
-}
-
 /// 1 or 0 with the sign of `x`. Returning `x` itself for a zero would be wrong, since a denormal
 /// compares equal to 0 when denormals are flushed.
 Real sign(Real x) { return with_sign_of(select(abs(x) > 0, x.like(1), x.like(0)), x); }

@@ -22,24 +22,6 @@ using ir::Op;
 using ir::Value;
 using std::numbers::pi;
 
-/// The width of an IEEE 754 format's fraction field, and the bias of its exponent.
-struct FloatFormat {
-  int32_t fraction_bits = 0;
-  int32_t bias = 0;
-};
-
-FloatFormat format_of(ir::Type type) {
-  if (type == ir::Type::B16) return {10, 15};
-  return type == ir::Type::B64 ? FloatFormat{52, 1023} : FloatFormat{23, 127};
-}
-
-/// Evaluates by Horner's rule. The coefficient of the highest power comes first.
-Real polynomial(Real x, std::initializer_list<double> coefficients) {
-  Real sum = x.like(*coefficients.begin());
-  for (const double next : std::span(coefficients).subspan(1)) sum = fma(sum, x, x.like(next));
-  return sum;
-}
-
 /// sin(x - half_turns * pi), negated if the whole number `parity` is odd. The remainder r should
 /// lie in [-pi/2, pi/2], where sin(r) is approximated by r + r^3 p(r^2), of degree 9.
 ///
@@ -103,6 +85,14 @@ Value dot(ir::Builder& b, std::span<const Value> x, std::span<const Value> y) {
   return sum;
 }
 
+double smallest_normal(ir::Type type) { return std::ldexp(1.0, 1 - format_of(type).bias); }
+
+Real polynomial(Real x, std::initializer_list<double> coefficients) {
+  Real sum = x.like(*coefficients.begin());
+  for (const double next : std::span(coefficients).subspan(1)) sum = fma(sum, x, next);
+  return sum;
+}
+
 Value sign_bit_of(Real x) {
   return x.builder()(Op::And, x, x.builder().constant(x.type(), ir::sign_bit(x.type())));
 }
@@ -111,8 +101,7 @@ Real with_sign_of(Real magnitude, Real x) { return magnitude.apply(Op::Or, sign_
 
 Real flush_if_required(const ir::Shader& shader, Real x) {
   if ((shader.flush_denormals & ir::size_in_bytes(x.type())) == 0) return x;
-  const double smallest_normal = std::ldexp(1.0, 1 - format_of(x.type()).bias);
-  return select(abs(x) < smallest_normal, {x.builder(), sign_bit_of(x)}, x);
+  return select(abs(x) < smallest_normal(x.type()), Real(x.builder(), sign_bit_of(x)), x);
 }
 
 /// sin(x) = (-1)^n sin(x - n pi), with n = round(x / pi).
@@ -152,6 +141,13 @@ Real arc_tangent2(Real y, Real x) {
       select(height.apply(Op::FEq, width), select(larger > 0, x.like(1), x.like(0)), quotient);
   const Real angle = arc_tangent_in_first_quadrant(height, width, fraction);
   return with_sign_of(select(x < 0, pi - angle, angle), y);
+}
+
+Real smooth_step(Real low, Real high, Real x) {
+  const Real distance = x - low;
+  const Real t = (distance / (high - low)).apply(Op::FSaturate);
+  const Real square = t * t;
+  return square * fma(t, t.like(-2), t.like(3));
 }
 
 /// Multiplies by powers of two whose exponent fields are built with integer operations. Halves are

@@ -1,14 +1,13 @@
 // Formulas on single IR values that take several instructions, for any instruction set to use.
 #pragma once
 
+#include <limits>
 #include <span>
 
-#include "gen_ir/core/builder.h"
 #include "gen_ir/core/shader.h"
+#include "spirv_frontend/math/operators.h"
 
 namespace genvk::spirv {
-
-inline ir::Type type_of(const ir::Builder& b, ir::Value value) { return b.function()[value].type; }
 
 /// An integer constant with the width of `model`.
 inline ir::Value integer_like(ir::Builder& b, ir::Value model, int64_t value) {
@@ -27,51 +26,26 @@ ir::Value combine(ir::Builder& b, ir::Op op, std::span<const ir::Value> values);
 /// The dot product of floats, summed from the left. `y` may be longer than `x`.
 ir::Value dot(ir::Builder& b, std::span<const ir::Value> x, std::span<const ir::Value> y);
 
-/// A float value together with its builder, so that formulas can be written with operators. Each
-/// operator emits an instruction.
-class Real {
- public:
-  Real(ir::Builder& builder, ir::Value value) : builder_(&builder), value_(value) {}
-
-  operator ir::Value() const { return value_; }
-  ir::Builder& builder() const { return *builder_; }
-  ir::Type type() const { return type_of(*builder_, value_); }
-  /// A constant with this value's width.
-  Real like(double constant) const { return {*builder_, builder_->real(type(), constant)}; }
-  /// Emits `op` with this value as its first operand.
-  Real apply(ir::Op op, ir::Value second = {}, ir::Value third = {}) const {
-    return {*builder_, (*builder_)(op, value_, second, third)};
-  }
-  /// Converts to a float of another width.
-  Real resize(ir::Type to) const { return {*builder_, builder_->emit(ir::Op::FToF, to, {value_})}; }
-
-  Real operator-() const { return apply(ir::Op::FNeg); }
-  Real operator+(Real other) const { return apply(ir::Op::FAdd, other); }
-  Real operator-(Real other) const { return apply(ir::Op::FSub, other); }
-  Real operator*(Real other) const { return apply(ir::Op::FMul, other); }
-  Real operator/(Real other) const { return apply(ir::Op::FDiv, other); }
-  Real operator+(double constant) const { return *this + like(constant); }
-  Real operator-(double constant) const { return *this + like(-constant); }
-  Real operator*(double constant) const { return *this * like(constant); }
-  friend Real operator-(double constant, Real x) { return x.like(constant) - x; }
-  ir::Value operator<(Real other) const { return apply(ir::Op::FLt, other); }
-  ir::Value operator<(double constant) const { return *this < like(constant); }
-  ir::Value operator>(double constant) const { return like(constant) < *this; }
-
- private:
-  ir::Builder* builder_;
-  ir::Value value_;
+/// The width of an IEEE 754 format's fraction field, and the bias of its exponent.
+struct FloatFormat {
+  int32_t fraction_bits = 0;
+  int32_t bias = 0;
 };
 
-inline Real abs(Real x) { return x.apply(ir::Op::FAbs); }
-inline Real sqrt(Real x) { return x.apply(ir::Op::FSqrt); }
-inline Real min(Real x, Real y) { return x.apply(ir::Op::FMin, y); }
-inline Real max(Real x, Real y) { return x.apply(ir::Op::FMax, y); }
-inline Real clamp(Real x, Real low, Real high) { return min(max(x, low), high); }
-inline Real fma(Real x, Real y, Real z) { return x.apply(ir::Op::FFma, y, z); }
-inline Real select(ir::Value condition, Real if_true, Real if_false) {
-  return {if_true.builder(), if_true.builder()(ir::Op::Select, condition, if_true, if_false)};
+constexpr FloatFormat format_of(ir::Type type) {
+  if (type == ir::Type::B16) return {10, 15};
+  return type == ir::Type::B64 ? FloatFormat{52, 1023} : FloatFormat{23, 127};
 }
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+/// The smallest positive float of that width that is not a denormal.
+double smallest_normal(ir::Type type);
+inline Condition is_finite(Real x) { return abs(x) < kInfinity; }
+
+/// Evaluates by Horner's rule. The coefficient of the highest power comes first.
+Real polynomial(Real x, std::initializer_list<double> coefficients);
 
 /// `x` with all bits but the sign cleared, which is +0 or -0.
 ir::Value sign_bit_of(Real x);
@@ -88,6 +62,9 @@ Real exponential(Real x);
 Real logarithm(Real x);
 Real arc_tangent(Real x);
 Real arc_tangent2(Real y, Real x);
+
+/// t^2 (3 - 2t), with t = clamp((x - low) / (high - low), 0, 1).
+Real smooth_step(Real low, Real high, Real x);
 
 /// x * 2^exponent, like ldexp(). The exponent is a signed integer of any width.
 Real scale_by_power_of_two(Real x, ir::Value exponent);

@@ -2,8 +2,8 @@
 // An instruction that is one IR operation needs only a row in direct_form().
 
 #include <array>
-#include <limits>
 
+#include "spirv_frontend/math/saturation.h"
 #include "spirv_frontend/math/scalar_math.h"
 #include "spirv_frontend/ops/handlers.h"
 
@@ -125,7 +125,7 @@ Value float_formula(spv::Op op, Real x, Real y) {
   // The others test for NaNs and infinities, which the optimizer must not assume away.
   b.set_flags(ir::kExact);
   if (op == OpIsNan) return b(Op::FNe, x, x);
-  if (op == OpIsInf) return b(Op::FEq, abs(x), x.like(std::numeric_limits<double>::infinity()));
+  if (op == OpIsInf) return b(Op::FEq, abs(x), x.like(kInfinity));
   const Value is_less = x < y;
   const Value differs = b(Op::Or, is_less, y < x);
   return op == OpFOrdNotEqual ? differs : b(Op::Not, differs);
@@ -217,19 +217,6 @@ void translate_bit_count(Context& context, const Instruction& instruction) {
   });
 }
 
-/// Unsigned: x + min(y, ~x). Signed: the sum overflowed if its sign differs from those of both
-/// operands, and is then replaced by the limit that has the sign of x.
-Value add_saturated(ir::Builder& b, Value x, Value y, bool is_signed) {
-  if (!is_signed) return b(Op::IAdd, x, b(Op::UMin, y, b(Op::Not, x)));
-  const uint32_t sign_bit = ir::size_in_bits(type_of(b, x)) - 1;
-  const Value sum = b(Op::IAdd, x, y);
-  const Value wrong_sign = b(Op::Xor, sum, x);
-  const Value overflow = b(Op::And, wrong_sign, b(Op::Xor, sum, y));
-  const Value largest = integer_like(b, x, ir::all_ones(type_of(b, x)) >> 1);
-  const Value bound = b(Op::Xor, b(Op::SShr, x, b.u32(sign_bit)), largest);
-  return b(Op::Select, b(Op::SLt, overflow, integer_like(b, x, 0)), bound, sum);
-}
-
 /// The components of a vector, or the four bytes of a packed one, extended to `type`.
 Scalars dot_factors(Context& context, Id id, ir::Type type, bool is_signed) {
   ir::Builder& b = context.builder;
@@ -253,7 +240,7 @@ void translate_integer_dot(Context& context, const Instruction& instruction) {
   Value sum = combine(
       b, Op::IAdd, context.generate(x.size(), [&](uint32_t i) { return b(Op::IMul, x[i], y[i]); }));
   if (op == OpSDotAccSat || op == OpUDotAccSat || op == OpSUDotAccSat) {
-    sum = add_saturated(b, sum, context.object(instruction[2], type)[0], is_signed);
+    sum = add_saturated({b, sum, is_signed}, {b, context.object(instruction[2], type)[0]});
   }
   context.define(instruction, sum);
 }

@@ -1,18 +1,12 @@
 // Conversions between numbers, and bitcasts.
-//
-// The IR's conversion between floats cannot name a rounding mode, but an FPRoundingMode decoration
-// can. So the value is converted, converted back and compared with the original. If it was rounded
-// the wrong way, it moves to the neighbouring float, by adding 1 or -1 to its bits.
 
-#include "spirv_frontend/math/scalar_math.h"
+#include "spirv_frontend/math/conversions.h"
 #include "spirv_frontend/ops/handlers.h"
 
 namespace genvk::spirv {
 namespace {
 
 using enum spv::Op;
-
-bool is_narrower(ir::Type a, ir::Type b) { return ir::size_in_bits(a) < ir::size_in_bits(b); }
 
 /// Defines each component of the result as `formula(source component, result's scalar type)`.
 template <typename Formula>
@@ -40,28 +34,11 @@ spv::FPRoundingMode rounding_of(const Context& context, const Instruction& instr
   return toward_zero ? spv::FPRoundingMode::RTZ : spv::FPRoundingMode::RTE;
 }
 
-/// Converts with a directed rounding mode: rounds, and then corrects by one ulp where needed.
-Value narrow_float(Real x, ir::Type type, spv::FPRoundingMode rounding) {
-  using enum spv::FPRoundingMode;
-  ir::Builder& b = x.builder();
-  if (rounding == RTE || !is_narrower(type, x.type())) return x.resize(type);
-
-  b.set_flags(ir::kExact);
-  const Real nearest = x.resize(type);
-  const Real rounded = nearest.resize(x.type());
-  const Value is_too_large = abs(x) < abs(rounded);
-  const Value step = b(Op::Select, is_too_large, b.constant(type, ~0ULL), b.constant(type, 1));
-  const Value is_wrong = rounding == RTZ   ? is_too_large
-                         : rounding == RTP ? rounded < x
-                                           : x < rounded;
-  return b(Op::Select, is_wrong, b(Op::IAdd, nearest, step), nearest);
-}
-
 /// Rounds to nearest even in a shader whose hardware mode is toward zero. It truncates, and takes
 /// the next float if more than half an ulp was lost, or exactly half and the result is odd.
 Value narrow_to_nearest(Real x, ir::Type type) {
   ir::Builder& b = x.builder();
-  const Value truncated = narrow_float(x, type, spv::FPRoundingMode::RTZ);
+  const Value truncated = round_to_float(x, type, spv::FPRoundingMode::RTZ);
   const Value next = b(Op::IAdd, truncated, b.constant(type, 1));
   const auto magnitude = [&](Value narrow) { return abs(Real(b, narrow).resize(x.type())); };
   // Infinity counts as one ulp past the largest finite number.
@@ -76,11 +53,11 @@ Value narrow_to_nearest(Real x, ir::Type type) {
 Value convert_float(const Context& context, const Instruction& instruction, Real x, ir::Type type) {
   const ir::Shader& shader = context.shader;
   const spv::FPRoundingMode rounding = rounding_of(context, instruction, type);
-  const bool overrides_mode = rounding == spv::FPRoundingMode::RTE &&
-                              shader.round_toward_zero != 0 && is_narrower(type, x.type());
+  const bool overrides_mode =
+      rounding == spv::FPRoundingMode::RTE && shader.round_toward_zero != 0 && type < x.type();
   x = flush_if_required(shader, x);
   const Value converted =
-      overrides_mode ? narrow_to_nearest(x, type) : narrow_float(x, type, rounding);
+      overrides_mode ? narrow_to_nearest(x, type) : round_to_float(x, type, rounding);
   return flush_if_required(shader, {x.builder(), converted});
 }
 
