@@ -38,7 +38,7 @@ struct Unit {
 bool are_one_function(const Module& a, Id in_a, const Module& b, Id in_b) {
   const Instruction* x = &a.definition(in_a);
   const Instruction* y = &b.definition(in_b);
-  if (x->op != OpFunction || &a == &b) return false;
+  if (x->op != OpFunction) return false;
   while (x->op == y->op && x->op != OpFunctionEnd) ++x, ++y;
   return x->op == y->op;
 }

@@ -30,11 +30,22 @@ using enum spv::Op;
 /// Clang casts a pointer once or twice for a copy. The bound keeps the walks linear.
 constexpr uint32_t kMaxCasts = 4;
 
-bool is_cast(spv::Op op) { return op == OpBitcast || op == OpPtrCastToGeneric; }
-
 bool derives_pointer(spv::Op op) {
-  return is_cast(op) || op == OpGenericCastToPtr || op == OpAccessChain ||
-         op == OpInBoundsAccessChain || op == OpPtrAccessChain || op == OpInBoundsPtrAccessChain;
+  return op == OpBitcast || op == OpPtrCastToGeneric || op == OpGenericCastToPtr ||
+         op == OpAccessChain || op == OpInBoundsAccessChain || op == OpPtrAccessChain ||
+         op == OpInBoundsPtrAccessChain;
+}
+
+/// Whether the instruction gives the address of its first operand, under another type. For an array
+/// of bytes, clang takes the address of the first element rather than cast.
+bool keeps_address(const Module& module, const Instruction& in) {
+  const auto is_zero = [&](Id index) {
+    const Instruction& constant = module.definition(index);
+    return constant.op == OpConstantNull ||
+           (constant.op == OpConstant &&
+            std::ranges::count(constant.operands, 0U) == constant.size());
+  };
+  return derives_pointer(in.op) && in.size() <= 3 && std::ranges::all_of(in.from(1), is_zero);
 }
 
 bool only_reads(const Instruction& in) {
@@ -135,7 +146,7 @@ class WriteFinder {
 void find_written_pointers(Context& context) { WriteFinder(context).run(); }
 
 Id without_casts(const Module& module, Id pointer) {
-  for (uint32_t i = 0; i < kMaxCasts && is_cast(module.definition(pointer).op); ++i) {
+  for (uint32_t i = 0; i < kMaxCasts && keeps_address(module, module.definition(pointer)); ++i) {
     pointer = module.definition(pointer)[0];
   }
   return pointer;

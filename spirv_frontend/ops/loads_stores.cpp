@@ -48,7 +48,13 @@ void translate_store(Context& context, const Instruction& instruction) {
 const Type* shape_before_casts(Context& context, Id pointer, std::optional<uint64_t> bytes) {
   const Id uncast = without_casts(context.module, pointer);
   const Type* pointee = context.type(context.module.definition(uncast).type).element;
-  return pointee != nullptr && pointee->size[kExplicit] == bytes ? pointee : nullptr;
+  // A pointer to a first member or element has been taken for a cast too.
+  while (pointee != nullptr && pointee->size[kExplicit] != bytes) {
+    pointee = pointee->is_array()        ? pointee->element
+              : pointee->members.empty() ? nullptr
+                                         : pointee->members[0].type;
+  }
+  return pointee;
 }
 
 void translate_copy(Context& context, const Instruction& instruction) {

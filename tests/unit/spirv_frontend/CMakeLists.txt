@@ -1,9 +1,10 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(SPIRV-Tools REQUIRED)
 
-genvk_test(spirv_frontend_tests genvk_spirv_frontend SPIRV-Tools-static)
+genvk_test(spirv_frontend_tests genvk_spirv_frontend genvk_toolchain SPIRV-Tools-static)
 target_compile_definitions(spirv_frontend_tests PRIVATE
-                           CLSPV_CASES="${PROJECT_SOURCE_DIR}/tests/cases/clspv")
+                           CLSPV_CASES="${PROJECT_SOURCE_DIR}/tests/cases/clspv"
+                           KERNEL_CASES="${PROJECT_SOURCE_DIR}/tests/system/kernels")
 
 set(interpreter ${PROJECT_SOURCE_DIR}/tests/unit/gen_ir/interpreter.cpp)
 target_sources(spirv_frontend_tests PRIVATE ${interpreter})

@@ -1,0 +1,47 @@
+#include "tests/unit/spirv_frontend/kernel_fixture.h"
+
+#include <cstring>
+
+#include "hardware/gpu.h"
+#include "tests/unit/gen_ir/interpreter.h"
+#include "toolchain/toolchain.h"
+
+namespace genvk::spirv {
+namespace {
+
+toolchain::Result compile_source(const std::string& source, const char* gpu) {
+  return toolchain::compile({"test.cl", source}, {}, toolchain::target_of(*hw::find_gpu(gpu)));
+}
+
+}  // namespace
+
+ir::Shader lower_kernel(const Words& module, KernelOptions options) {
+  options.local_size = {8, 1, 1};
+  ir::Shader shader = translate_kernel(module, options).shader;
+  ir::verify(shader);
+  ir::lower_pointers(shader, {});
+  ir::verify(shader);
+  return shader;
+}
+
+Words run_kernel(ir::Shader shader, Words data) {
+  ir::lower_resources(shader, {});
+  ir::Memory memory{.buffers = {{0, ir::Bytes(4 * data.size())}}};
+  std::memcpy(memory.buffers[0].data(), data.data(), 4 * data.size());
+  ir::interpret(shader, memory);
+  std::memcpy(data.data(), memory.buffers[0].data(), 4 * data.size());
+  return data;
+}
+
+void KernelSource::SetUp() {
+  static const toolchain::Result probe = compile_source("kernel void k() {}", "skl");
+  if (probe.status == toolchain::Result::Status::NoTool) GTEST_SKIP() << probe.log;
+}
+
+Words KernelSource::build(const std::string& source, const char* gpu) {
+  const toolchain::Result result = compile_source(source, gpu);
+  if (!result) throw std::invalid_argument(result.log);
+  return result.spirv;
+}
+
+}  // namespace genvk::spirv
