@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(genvk VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "A compute-only Vulkan driver for Intel Gen graphics")
+        DESCRIPTION "Compute-only Vulkan and OpenCL drivers for Intel Gen graphics")
 
 option(GENVK_CCACHE "Compile through ccache if it is installed" OFF)
 option(GENVK_DEFAULT_DRIVER "Install a manifest where every Vulkan program finds the driver" OFF)
@@ -14,6 +14,9 @@ foreach(folder support hardware abi gen_ir spirv_frontend codegen toolchain devi
                amber layers tools examples)
   add_subdirectory(${folder})
 endforeach()
+if(OPENCL_HEADERS)
+  add_subdirectory(opencl)
+endif()
 
 if(BUILD_TESTING)
   add_subdirectory(benchmarks)

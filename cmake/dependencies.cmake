@@ -52,6 +52,11 @@ need(glslang_FOUND "glslang's libraries")
 find_program(GLSLANG_VALIDATOR NAMES glslangValidator glslang)
 need(GLSLANG_VALIDATOR "glslang's program, glslangValidator")
 
+find_path(OPENCL_HEADERS CL/cl_icd.h)
+if(NOT OPENCL_HEADERS)
+  message(STATUS "Khronos's OpenCL headers are missing, so the OpenCL driver will not be built")
+endif()
+
 if(missing)
   message(FATAL_ERROR "The build needs these, with their development files:${missing}\n"
                       "docs/installing.md lists the packages.")

@@ -1,4 +1,4 @@
-# `cmake --install`, in three components: driver, tools and simulator.
+# `cmake --install`, in four components: driver, opencl, tools and simulator.
 #
 # The parts find each other by relative paths, so an installed tree can be staged with DESTDIR or
 # moved. The libraries are loaded by path and never linked, so they have a folder of their own. The
@@ -44,6 +44,22 @@ install(TARGETS genvk_icd DESTINATION ${libraries} COMPONENT driver)
 install_manifest(${built_data}/genvk_icd.json ${data} driver)
 if(GENVK_DEFAULT_DRIVER)
   install_manifest(${built_data}/genvk_icd.json ${CMAKE_INSTALL_DATADIR}/vulkan/icd.d driver)
+endif()
+
+# An OpenCL program chooses among all platforms, so this driver is always registered. The loader
+# reads only /etc/OpenCL/vendors, and wants the library's absolute path.
+if(TARGET genvk_opencl)
+  add_dependencies(product genvk_opencl)
+  install(TARGETS genvk_opencl DESTINATION ${libraries} COMPONENT opencl)
+  install(CODE "
+    set(library [[${libraries}/libgenvk_opencl.so]])
+    cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
+    cmake_path(ABSOLUTE_PATH library BASE_DIRECTORY \${prefix} NORMALIZE)
+    file(WRITE [[${PROJECT_BINARY_DIR}/manifests/genvk.icd]] \"\${library}\\n\")" COMPONENT opencl)
+  set(GENVK_OPENCL_VENDORS ${CMAKE_INSTALL_SYSCONFDIR}/OpenCL/vendors CACHE STRING
+      "Where to install genvk.icd, which names the OpenCL driver")
+  install(FILES ${PROJECT_BINARY_DIR}/manifests/genvk.icd DESTINATION ${GENVK_OPENCL_VENDORS}
+          COMPONENT opencl)
 endif()
 
 install(TARGETS genvk COMPONENT tools)

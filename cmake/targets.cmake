@@ -31,6 +31,20 @@ function(genvk_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# genvk_driver(NAME SOURCE...): a library for a Khronos loader, which exports only the names in this
+# folder's loader/exports.map.
+function(genvk_driver name)
+  add_library(${name} MODULE ${ARGN})
+  # The build id tells one build's cached kernels from another's.
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/loader/exports.map)
+  target_link_options(${name} PRIVATE LINKER:--build-id "LINKER:--version-script=${exports}")
+  # Clang leaves a sanitizer's functions to the program that loads the library.
+  if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+    target_link_options(${name} PRIVATE LINKER:--no-undefined)
+  endif()
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+
 # genvk_test(NAME DEPENDENCY...): a GoogleTest program of every source in this folder.
 function(genvk_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

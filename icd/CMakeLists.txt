@@ -13,21 +13,13 @@ add_custom_command(
 add_custom_target(genvk_icd_registry DEPENDS ${registry})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(genvk_icd MODULE ${sources} ${registry})
+genvk_driver(genvk_icd ${sources} ${registry})
 embed_glsl(genvk_icd copy_queries sync/copy_queries.comp)
 add_dependencies(genvk_icd genvk_icd_registry)
 target_include_directories(genvk_icd SYSTEM PRIVATE ${generated})
 target_link_libraries(genvk_icd PRIVATE genvk_device Vulkan::Headers PkgConfig::xxhash)
 set_source_files_properties(device/properties.cpp PROPERTIES COMPILE_DEFINITIONS
   "GENVK_MAJOR=${PROJECT_VERSION_MAJOR};GENVK_MINOR=${PROJECT_VERSION_MINOR};GENVK_PATCH=${PROJECT_VERSION_PATCH}")
-# The build id tells one build's pipeline caches from another's.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/loader/exports.map)
-target_link_options(genvk_icd PRIVATE LINKER:--build-id "LINKER:--version-script=${exports}")
-# Clang leaves a sanitizer's functions to the program that loads the library.
-if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
-  target_link_options(genvk_icd PRIVATE LINKER:--no-undefined)
-endif()
-set_target_properties(genvk_icd PROPERTIES LINK_DEPENDS ${exports})
 
 # The driver implements Vulkan 1.3, whichever version the headers describe.
 string(REGEX MATCH "[0-9]+$" header_version ${Vulkan_VERSION})

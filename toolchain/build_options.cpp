@@ -19,7 +19,6 @@ namespace {
 constexpr std::string_view kMathFlags[] = {"-cl-no-signed-zeros", "-cl-unsafe-math-optimizations",
                                            "-cl-finite-math-only", "-cl-fast-relaxed-math"};
 constexpr std::string_view kOtherClangFlags[] = {"-cl-single-precision-constant",
-                                                 "-cl-fp32-correctly-rounded-divide-sqrt",
                                                  "-cl-mad-enable",
                                                  "-cl-uniform-work-group-size",
                                                  "-cl-std=CL1.0",
@@ -112,6 +111,8 @@ BuildOptions parse_compile_options(std::span<const std::string> words) {
       options.arguments.push_back(word);
     } else if (contains(kCompilerHints, word) || is_shared_hint(word)) {
       options.others.push_back(word);
+    } else if (word == "-cl-fp32-correctly-rounded-divide-sqrt") {
+      refuse(word, "needs CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, which this device lacks");
     } else {
       refuse(word, "is not a build option of OpenCL");
     }

@@ -24,7 +24,6 @@ using Words = std::vector<std::string>;
 /// the folder is deep enough for "../x.h" to stay in the workspace, away from other users' files.
 constexpr const char* kSourceFolder = "s/s/s/s/s/s/s/s/s/s/s/s/";
 constexpr size_t kHeaderWords = 5;
-constexpr size_t kVersionWord = 1;
 
 /// Our own passes do the optimizing. At -O2 the translator fails on many programs, or writes
 /// invalid SPIR-V.
@@ -181,12 +180,28 @@ std::optional<std::vector<Dependency>> Compilation::run(Result& result) const {
   return record_dependencies(files, folders_, start);
 }
 
-/// Runs `build`, and turns its exceptions into the last line of the log.
-template <typename Build>
-Result with_log(Build build) {
+void find_or_compile(const Compilation& compilation, Result& result) {
+  const DiskCache cache = DiskCache::from_environment();
+  const Hash key = compilation.key();
+  if (const auto entry = cache.find(key)) {
+    std::vector<Dependency> files;
+    if (Reader(*entry)(files, result.spirv, result.log) && are_unchanged(files)) return;
+    result = {};
+  }
+  if (const auto files = compilation.run(result)) {
+    Writer entry;
+    entry(*files, result.spirv, result.log);
+    cache.store(key, entry.bytes());
+  }
+}
+
+}  // namespace
+
+Result compile(const SourceFile& source, const BuildOptions& options, const Target& target,
+               std::span<const SourceFile> headers) {
   Result result;
   try {
-    build(result);
+    find_or_compile({source, options, target, headers}, result);
     result.status = Result::Status::Built;
   } catch (const Unsupported& error) {
     result = {.status = Result::Status::NoTool, .log = fmt::format("error: {}\n", error.what())};
@@ -194,50 +209,6 @@ Result with_log(Build build) {
     result.log += fmt::format("error: {}\n", error.what());
   }
   return result;
-}
-
-}  // namespace
-
-Result compile(const SourceFile& source, const BuildOptions& options, const Target& target,
-               std::span<const SourceFile> headers) {
-  return with_log([&](Result& result) {
-    const Compilation compilation(source, options, target, headers);
-    const DiskCache cache = DiskCache::from_environment();
-    const Hash key = compilation.key();
-    if (const auto entry = cache.find(key)) {
-      std::vector<Dependency> files;
-      if (Reader(*entry)(files, result.spirv, result.log) && are_unchanged(files)) return;
-      result = {};
-    }
-    if (const auto files = compilation.run(result)) {
-      Writer entry;
-      entry(*files, result.spirv, result.log);
-      cache.store(key, entry.bytes());
-    }
-  });
-}
-
-Result link(std::span<const Module> modules, bool as_library) {
-  return with_log([&](Result& result) {
-    if (modules.size() == 1) {
-      result.spirv = modules[0];
-      return;
-    }
-    const Tool linker = find_linker();
-    const Workspace workspace;
-    Words command;
-    if (as_library) command = {"--create-library", "--allow-partial-linkage"};
-    // The linker wants one version, and a module is valid in any later one.
-    uint32_t version = 0;
-    for (const Module& module : modules) version = std::max(version, module.at(kVersionWord));
-    for (Module module : modules) {
-      module[kVersionWord] = version;
-      command.push_back(workspace / std::to_string(command.size()));
-      write_file(command.back(),
-                 {reinterpret_cast<const char*>(module.data()), module.size() * sizeof(uint32_t)});
-    }
-    result.spirv = whole_module(run_tool(linker, command, "module", workspace, result.log), linker);
-  });
 }
 
 }  // namespace genvk::toolchain

@@ -1,6 +1,6 @@
-// OpenCL C in, Kernel SPIR-V out. The distribution's clang, llvm-spirv and spirv-link do the work
+// OpenCL C in, Kernel SPIR-V out. The distribution's clang and llvm-spirv do the work
 // as child processes, because two copies of LLVM in one process crash it and the translator can
-// abort. Many threads may call these functions at once.
+// abort. Many threads may compile at once.
 #pragma once
 
 #include <cstdint>
@@ -43,8 +43,5 @@ struct Result {
 /// then in the folders of the options, and then in the working folder.
 Result compile(const SourceFile& source, const BuildOptions& options, const Target& target,
                std::span<const SourceFile> headers = {});
-
-/// Joins modules into one. Only a library may keep unresolved imports.
-Result link(std::span<const Module> modules, bool as_library);
 
 }  // namespace genvk::toolchain

@@ -59,9 +59,4 @@ Compiler find_compiler() {
   throw Unsupported("OpenCL C needs clang and llvm-spirv of the same version, but " + advice);
 }
 
-Tool find_linker() {
-  if (std::optional<Tool> linker = find_tool("spirv-link", "spirv-tools")) return *linker;
-  throw Unsupported("spirv-link is not on PATH: install the package spirv-tools");
-}
-
 }  // namespace genvk::toolchain

@@ -22,8 +22,7 @@ struct Compiler {
   Tool translator;
 };
 
-/// These throw Unsupported, with the packages to install.
+/// Throws Unsupported, with the packages to install.
 Compiler find_compiler();
-Tool find_linker();
 
 }  // namespace genvk::toolchain

@@ -153,6 +153,24 @@ void fill_buffer(TransferEncoder out, Address destination, uint64_t size, uint32
   }
 }
 
+void fill_buffer(TransferEncoder out, Address destination, uint64_t size,
+                 std::span<const std::byte> pattern) {
+  std::vector<std::byte> wide(std::max<size_t>(pattern.size(), kOword));
+  for (size_t i = 0; i < wide.size(); ++i) wide[i] = pattern[i % pattern.size()];
+  const bool repeats_a_dword = std::equal(wide.begin() + kDword, wide.end(), wide.begin());
+  if (repeats_a_dword && (destination.offset | size) % kDword == 0) {
+    uint32_t value = 0;
+    std::memcpy(&value, wide.data(), sizeof value);
+    return fill_buffer(out, destination, size, value);
+  }
+  // Any other fill is a rectangle with rows of a page, and then a shorter row.
+  const auto rows = static_cast<uint32_t>(size / kPageBytes);
+  const auto rest = static_cast<uint32_t>(size % kPageBytes);
+  write_rectangle(out, {}, {destination, kPageBytes}, {kPageBytes, rows}, wide);
+  if (rest != 0)
+    write_rectangle(out, {}, {destination + (size - rest), kPageBytes}, {rest, 1}, wide);
+}
+
 void update_buffer(TransferEncoder out, Address destination, std::span<const std::byte> data) {
   TransferDispatch dispatch(out, copy_dwords);
   dispatch.bind_source(data);

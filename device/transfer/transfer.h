@@ -26,6 +26,9 @@ void copy_buffer(TransferEncoder out, Address source, Address destination, uint6
 void fill_buffer(TransferEncoder out, Address destination, uint64_t size, uint32_t value);
 /// This copies `data` into the recording's states, so it suits only small updates.
 void update_buffer(TransferEncoder out, Address destination, std::span<const std::byte> data);
+/// Repeats a pattern whose size is a power of two, of which `size` is a multiple.
+void fill_buffer(TransferEncoder out, Address destination, uint64_t size,
+                 std::span<const std::byte> pattern);
 
 void copy_rectangle(TransferEncoder out, const Plane<Address>& from, const Plane<Address>& to,
                     RectangleSize size);

@@ -13,12 +13,6 @@ inline constexpr uint32_t kMaxSetDescriptors = 1U << 16;
 /// descriptor heap's slots.
 inline constexpr uint32_t kMaxBindlessDescriptors = 500'000;
 inline constexpr uint32_t kMaxInlineUniformBytes = 4096;
-inline constexpr uint32_t kMaxImageExtent = 16384;
-inline constexpr uint32_t kMaxImageDepth = 2048;
-inline constexpr uint64_t kMaxImageBytes = uint64_t{1} << 31;
-inline constexpr uint32_t kMaxTexelBufferElements = 1U << 27;
 inline constexpr uint32_t kTexelBufferAlignment = 16;
-/// The width of the GPU's timestamp counter.
-inline constexpr uint32_t kTimestampBits = 36;
 
 }  // namespace genvk::icd

@@ -1,13 +1,11 @@
 #include "icd/device/physical_device.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 #include <limits>
 #include <optional>
 
-#include "icd/api/limits.h"
+#include "device/base/limits.h"
 #include "icd/api/structures.h"
 #include "icd/device/capabilities.h"
 
@@ -19,18 +17,12 @@ constexpr uint64_t kHeadroomBytes = device::AddressSpace::kHeadroomBytes;
 constexpr VkQueueFamilyProperties kQueueFamily{
     .queueFlags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT,
     .queueCount = 1,
-    .timestampValidBits = kTimestampBits,
+    .timestampValidBits = device::kTimestampBits,
     .minImageTransferGranularity = {1, 1, 1}};
 
-VkPhysicalDeviceMemoryProperties memory_of(const device::Node& node) {
-  // The GPU's memory is the system's, and we leave a quarter of it to the rest of the machine. Of
-  // the address space, we keep back the headroom that must stay free, and as much again for the
-  // driver's own objects.
-  const uint64_t addresses = node.address_space.usable_bytes - 2 * kHeadroomBytes;
-  const uint64_t system_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+VkPhysicalDeviceMemoryProperties memory_of(const device::Node& node, uint64_t heap_bytes) {
   VkPhysicalDeviceMemoryProperties memory{.memoryHeapCount = 1};
-  memory.memoryHeaps[0] = {std::min(system_bytes / 4 * 3, addresses),
-                           VK_MEMORY_HEAP_DEVICE_LOCAL_BIT};
+  memory.memoryHeaps[0] = {heap_bytes, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT};
 
   constexpr VkMemoryPropertyFlags kCoherent = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT |
                                               VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
@@ -62,7 +54,8 @@ VkBaseOutStructure* next_of(void* structure) {
 PhysicalDevice::PhysicalDevice(const Instance& instance, device::Node node)
     : instance_(instance),
       node_(std::move(node)),
-      memory_(memory_of(node_)),
+      heap_(node_.address_space),
+      memory_(memory_of(node_, heap_.bytes())),
       features_(features_of(node_.gpu)),
       extensions_(extensions_of(features_)),
       properties_(properties_of(
@@ -134,7 +127,7 @@ void api::GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice handle,
   PhysicalDevice& device = *from_handle(handle);
   properties->memoryProperties = device.memory();
   if (auto* budget = find_in_chain<VkPhysicalDeviceMemoryBudgetPropertiesEXT>(*properties)) {
-    const uint64_t used = device.heap_usage();
+    const uint64_t used = device.heap().used_bytes();
     // Scratch space and command buffers take addresses too.
     const device::AddressSpace& space = device.node().address_space;
     const uint64_t taken = std::min(*space.used_bytes + kHeadroomBytes, space.usable_bytes);

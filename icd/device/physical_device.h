@@ -1,9 +1,7 @@
 // VkPhysicalDevice: one supported GPU, and what the driver offers on it.
 #pragma once
 
-#include <atomic>
-
-#include "device/drm/node.h"
+#include "device/memory/heap.h"
 #include "icd/api/object.h"
 #include "icd/api/tables.h"
 
@@ -21,21 +19,20 @@ class PhysicalDevice : public Object {
   const Properties& properties() const { return properties_; }
 
   const VkPhysicalDeviceMemoryProperties& memory() const { return memory_; }
-  uint64_t heap_bytes() const { return memory_.memoryHeaps[0].size; }
+  uint64_t heap_bytes() const { return heap_.bytes(); }
   uint32_t all_memory_types() const { return (1U << memory_.memoryTypeCount) - 1; }
   /// The type whose mappings are cached. Imported host memory is of this type.
   uint32_t cached_memory_type() const { return memory_.memoryTypeCount - 1; }
-  /// The bytes of VkDeviceMemory that the devices of this physical device hold.
-  std::atomic<uint64_t>& heap_usage() { return heap_usage_; }
+  device::Heap& heap() { return heap_; }
 
  private:
   const Instance& instance_;
   device::Node node_;
+  device::Heap heap_;
   VkPhysicalDeviceMemoryProperties memory_;
   Features features_;
   ExtensionSet extensions_;
   Properties properties_;
-  std::atomic<uint64_t> heap_usage_ = 0;
 };
 
 /// Which external memory is supported: only pages of the host, and only for import.

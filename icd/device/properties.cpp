@@ -1,21 +1,18 @@
 // The properties and limits that the driver reports for each GPU.
 #include <fmt/format.h>
-#include <link.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
+#include "device/base/limits.h"
 #include "device/kernel/program.h"
 #include "hardware/commands/memory_setup.h"
 #include "icd/api/limits.h"
 #include "icd/api/structures.h"
 #include "icd/device/capabilities.h"
 #include "icd/device/device_uuid.h"
-#include "support/hash.h"
-
-/// This library's own ELF header, as loaded. The linker defines the symbol.
-extern "C" const ElfW(Ehdr) __ehdr_start;
+#include "support/build_id.h"
 
 namespace genvk::icd {
 namespace {
@@ -37,16 +34,6 @@ constexpr uint32_t kMaxLayoutDescriptors = 8 * kMaxResources;
 uint32_t driver_entries(const hw::Traits& traits) {
   const bool has_windows = abi::raw_view_of(hw::Format::R32G32B32A32Uint, traits)->is_window();
   return (has_windows || !traits.i915.softpin ? abi::kDriverBuffers : 1) + 1;
-}
-/// Identifies this build: it hashes the library's ELF notes, which hold the linker's build id.
-Hash build_hash() {
-  const auto* base = reinterpret_cast<const std::byte*>(&__ehdr_start);
-  const auto* segments = reinterpret_cast<const ElfW(Phdr)*>(base + __ehdr_start.e_phoff);
-  Hasher hasher;
-  for (const auto& segment : std::span(segments, __ehdr_start.e_phnum)) {
-    if (segment.p_type == PT_NOTE) hasher.add(std::span(base + segment.p_vaddr, segment.p_memsz));
-  }
-  return hasher.finish();
 }
 
 void set_uuid(uint8_t (&uuid)[VK_UUID_SIZE], const Hash& hash) {
@@ -133,7 +120,7 @@ void set_memory_limits(Properties& p, uint64_t largest_allocation) {
   p.defaultRobustnessStorageBuffers = p.defaultRobustnessUniformBuffers =
       p.defaultRobustnessVertexInputs = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
   p.defaultRobustnessImages = VK_PIPELINE_ROBUSTNESS_IMAGE_BEHAVIOR_ROBUST_IMAGE_ACCESS_2_EXT;
-  limits.maxTexelBufferElements = kMaxTexelBufferElements;
+  limits.maxTexelBufferElements = device::kMaxTexelBufferElements;
   limits.minTexelBufferOffsetAlignment = kTexelBufferAlignment;
   p.storageTexelBufferOffsetAlignmentBytes = kTexelBufferAlignment;
   p.uniformTexelBufferOffsetAlignmentBytes = kTexelBufferAlignment;
@@ -215,8 +202,8 @@ void set_bindless_limits(Properties& p) {
 }
 
 void set_image_limits(VkPhysicalDeviceLimits& l) {
-  l.maxImageDimension1D = l.maxImageDimension2D = l.maxImageDimensionCube = kMaxImageExtent;
-  l.maxImageDimension3D = l.maxImageArrayLayers = kMaxImageDepth;
+  l.maxImageDimension1D = l.maxImageDimension2D = l.maxImageDimensionCube = device::kMaxImageExtent;
+  l.maxImageDimension3D = l.maxImageArrayLayers = device::kMaxImageDepth;
   l.maxSamplerAllocationCount = 1U << 16;
   l.subTexelPrecisionBits = l.mipmapPrecisionBits = 8;
   l.maxSamplerLodBias = 15;

@@ -7,9 +7,9 @@
 #include <bit>
 
 #include "abi/storage_images.h"
+#include "device/base/limits.h"
 #include "hardware/commands/state.h"
 #include "icd/api/error.h"
-#include "icd/api/limits.h"
 #include "icd/api/structures.h"
 #include "icd/device/physical_device.h"
 
@@ -165,8 +165,9 @@ bool allows_usage(VkFormatFeatureFlags2 features, const VkPhysicalDeviceImageFor
 }
 
 VkExtent3D max_extent_of(VkImageType type) {
-  if (type == VK_IMAGE_TYPE_3D) return {kMaxImageDepth, kMaxImageDepth, kMaxImageDepth};
-  return {kMaxImageExtent, type == VK_IMAGE_TYPE_2D ? kMaxImageExtent : 1, 1};
+  if (type == VK_IMAGE_TYPE_3D)
+    return {device::kMaxImageDepth, device::kMaxImageDepth, device::kMaxImageDepth};
+  return {device::kMaxImageExtent, type == VK_IMAGE_TYPE_2D ? device::kMaxImageExtent : 1, 1};
 }
 
 }  // namespace
@@ -239,9 +240,9 @@ VkResult api::GetPhysicalDeviceImageFormatProperties2(VkPhysicalDevice device,
   properties->imageFormatProperties = {
       .maxExtent = extent,
       .maxMipLevels = one_level ? 1 : static_cast<uint32_t>(std::bit_width(extent.width)),
-      .maxArrayLayers = is_3d ? 1 : kMaxImageDepth,
+      .maxArrayLayers = is_3d ? 1 : device::kMaxImageDepth,
       .sampleCounts = VK_SAMPLE_COUNT_1_BIT,
-      .maxResourceSize = kMaxImageBytes};
+      .maxResourceSize = device::kMaxImageBytes};
   return VK_SUCCESS;
 }
 

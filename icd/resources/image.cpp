@@ -1,7 +1,7 @@
 #include "icd/resources/image.h"
 
+#include "device/base/limits.h"
 #include "device/transfer/plane.h"
-#include "icd/api/limits.h"
 #include "icd/device/device.h"
 #include "icd/resources/memory.h"
 
@@ -64,7 +64,8 @@ VkExtent3D Image::extent(uint32_t level) const {
 VkResult api::CreateImage(VkDevice device, const VkImageCreateInfo* info,
                           const VkAllocationCallbacks* callbacks, VkImage* image) {
   const hw::Traits& traits = from_handle(device)->context().traits();
-  if (Image(traits, *info).layout().bytes > kMaxImageBytes) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  if (Image(traits, *info).layout().bytes > device::kMaxImageBytes)
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
   return create_object(device, callbacks, image, traits, *info);
 }
 

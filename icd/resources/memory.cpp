@@ -29,19 +29,8 @@ VkMemoryRequirements buffer_requirements(VkDevice device, VkDeviceSize size) {
 
 }  // namespace
 
-DeviceMemory::Reservation::Reservation(PhysicalDevice& device, uint64_t bytes)
-    : usage_(device.heap_usage()), bytes_(bytes) {
-  // We enforce the heap's size, because the kernel accepts any size and finds the pages only when a
-  // submission needs them.
-  if (bytes > device.heap_bytes()) throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY);
-  if ((usage_ += bytes) > device.heap_bytes()) {
-    usage_ -= bytes;
-    throw Error(VK_ERROR_OUT_OF_DEVICE_MEMORY);
-  }
-}
-
 DeviceMemory::DeviceMemory(Device& device, const VkMemoryAllocateInfo& info)
-    : reservation_(device.physical(), info.allocationSize),
+    : reservation_(device.physical().heap(), info.allocationSize),
       bo_(device.context().connection(), info.allocationSize, options_of(device.physical(), info)) {
 }
 

@@ -1,9 +1,8 @@
 // VkDeviceMemory, which is one buffer object, and VkBuffer, which is a range of one.
 #pragma once
 
-#include <atomic>
-
 #include "device/drm/bo.h"
+#include "device/memory/heap.h"
 #include "icd/api/object.h"
 
 namespace genvk::icd {
@@ -16,20 +15,7 @@ class DeviceMemory : public Object {
   std::byte* map() const { return bo_.map(); }
 
  private:
-  /// Counts an allocation against the heap's size, for as long as the memory lives.
-  class Reservation {
-   public:
-    Reservation(PhysicalDevice& device, uint64_t bytes);
-    Reservation(const Reservation&) = delete;
-    Reservation& operator=(const Reservation&) = delete;
-    ~Reservation() { usage_ -= bytes_; }
-
-   private:
-    std::atomic<uint64_t>& usage_;
-    uint64_t bytes_;
-  };
-
-  Reservation reservation_;
+  device::Heap::Reservation reservation_;
   device::Bo bo_;
 };
 

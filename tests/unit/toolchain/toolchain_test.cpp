@@ -99,7 +99,6 @@ class Toolchain : public testing::Test {
       GTEST_SKIP() << error.what();
     }
     create_folder(folder / "bin");
-    fs::create_symlink(find_linker().path, folder / "bin/spirv-link");
     install("clang-15", "echo >> '" + folder / "runs" + "'; exec " + real.clang.path + " \"$@\"");
     install("llvm-spirv-15", "exec " + real.translator.path + " \"$@\"");
     setenv("PATH", (folder / "bin").c_str(), 1);
@@ -188,16 +187,6 @@ TEST_F(Toolchain, TheHostMayIgnoreItsChildren) {
   EXPECT_TRUE(holds(build(kStoresN, "", {{"n.h", "#define N 55555"}}), 55555));
   EXPECT_FALSE(build("error"));
   std::signal(SIGCHLD, previous);
-}
-
-TEST_F(Toolchain, LinksModulesAndNamesAMissingFunction) {
-  const Module caller =
-      build("int seven(void); kernel void k(global int* p) { *p = seven(); }").spirv;
-  const Module callee = build("int seven(void) { return 77777; }").spirv;
-  const Module other = build("void other(void) {}").spirv;
-  EXPECT_TRUE(holds(link(std::vector{caller, callee}, false), 77777));
-  EXPECT_TRUE(link(std::vector{caller, other}, true));
-  EXPECT_THAT(link(std::vector{caller, other}, false).log, HasSubstr("\"seven\""));
 }
 
 }  // namespace
