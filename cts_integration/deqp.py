@@ -128,7 +128,7 @@ class Deqp:
             except TimeoutError:
                 ending = ("Timeout", f"no result after {self.timeout:g} s")
             finally:
-                _end(process)
+                end_process(process)
         if transcript.case:
             yield transcript.end_case(*ending)
         elif not progressed and process.returncode != 0:
@@ -160,7 +160,7 @@ def _with_log(result: Result, path: Path) -> Result:
     return replace(result, output="\n".join(lines))
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def end_process(process: "subprocess.Popen[bytes]") -> None:
     """Sends SIGTERM before SIGKILL, so that gensim can pass it on and remove its files."""
     assert process.stdout is not None
     with closing(process.stdout):

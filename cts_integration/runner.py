@@ -2,10 +2,12 @@
 
 import math
 import sys
+import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import Protocol
 
-from .deqp import Deqp
 from .groups import rounds, shuffled
 from .results import Journal, Result
 
@@ -15,9 +17,20 @@ TERMINAL_PROGRESS_SECONDS = 0.5
 LOG_PROGRESS_SECONDS = 30
 
 
+class Suite(Protocol):
+    """A program of a CTS."""
+
+    @property
+    def stop(self) -> threading.Event:
+        """Set when the user has stopped the run."""
+
+    def run(self, cases: list[str]) -> Iterator[Result]:
+        """One result for each case."""
+
+
 class Runner:
-    def __init__(self, deqp: Deqp, journal: Journal, jobs: int, seed: int) -> None:
-        self._deqp = deqp
+    def __init__(self, suite: Suite, journal: Journal, jobs: int, seed: int) -> None:
+        self._suite = suite
         self._journal = journal
         self._jobs = jobs
         self._seed = seed
@@ -44,12 +57,12 @@ class Runner:
                         shard.result()
                     self._show_progress(name, chosen, time.monotonic() - start, not running)
             except BaseException:
-                self._deqp.stop.set()
+                self._suite.stop.set()
                 pool.shutdown(cancel_futures=True)
                 raise
 
     def _run_shard(self, cases: list[str]) -> None:
-        for result in self._deqp.run(cases):
+        for result in self._suite.run(cases):
             self._journal.add(result)
 
     def _show_progress(self, name: str, chosen: list[str], seconds: float, last: bool) -> None:

@@ -11,33 +11,30 @@ from .files import RunError
 from .results import Journal
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
     status = path.stat()
     return f"{path}, {status.st_size} bytes, modified {status.st_mtime_ns}"
 
 
-def _driver_stamp(manifest: Path) -> str:
+def driver_stamp(manifest: Path) -> str:
     try:
         name = json.loads(manifest.read_text(encoding="utf-8-sig"))["ICD"]["library_path"]
         library = manifest.parent / name
     except (ValueError, KeyError, TypeError) as error:
         raise RunError(f"{manifest} is not the manifest of a Vulkan driver") from error
     # A bare name is for the dynamic linker to find.
-    return _stamp(library if library.exists() else manifest)
+    return stamp(library if library.exists() else manifest)
 
 
 class Workspace:
-    def __init__(self, folder: Path, deqp: Deqp, gpu: str, fresh: bool, retry: bool) -> None:
+    def __init__(self, folder: Path, settings: dict[str, str], fresh: bool, retry: bool) -> None:
         self.folder = folder
-        self._deqp = deqp
         folder.mkdir(parents=True, exist_ok=True)
         try:
             # The descriptor stays open, so the lock lasts as long as the process.
             fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise RunError(f"another run is using {folder}") from error
-        settings = {"GPU": gpu, "driver": str(deqp.manifest), "deqp-vk": _stamp(deqp.program),
-                    "build of the driver": _driver_stamp(deqp.manifest)}
         path = folder / "settings.json"
         if fresh:
             (folder / "results.jsonl").unlink(missing_ok=True)
@@ -52,12 +49,12 @@ class Workspace:
                 raise RunError(f"{self.folder} holds results of another {key}: give another "
                                "--output, or --fresh to discard them")
 
-    def cases(self, root: str) -> list[str]:
+    def cases(self, deqp: Deqp, root: str) -> list[str]:
         """The cases of a top-level group, which deqp-vk takes seconds to list."""
-        version = hashlib.sha1(_stamp(self._deqp.program).encode()).hexdigest()[:8]
+        version = hashlib.sha1(stamp(deqp.program).encode()).hexdigest()[:8]
         path = self.folder / f"cases-{root}-{version}.txt"
         if not path.exists():
-            _write_whole(path, "\n".join(self._deqp.list_cases(root)))
+            _write_whole(path, "\n".join(deqp.list_cases(root)))
         return path.read_text().split()
 
 
