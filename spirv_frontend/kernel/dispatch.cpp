@@ -52,6 +52,32 @@ bool extract_from_built_in(Context& context, const Instruction& in) {
   return true;
 }
 
+/// LLVM's optimizer casts between a vector of Booleans and an integer of as many bits, and
+/// llvm-spirv passes that on, though SPIR-V has no such cast. Returns false for any other
+/// OpBitcast.
+bool cast_booleans(Context& context, const Instruction& in) {
+  ir::Builder& b = context.builder;
+  const Type& type = context.type(in.type);
+  const Object source = context.object(in[0]);
+  const auto is_mask_of = [](const Type& integer, const Type& vector) {
+    return integer.kind == Kind::Int && vector.holds(Kind::Bool) &&
+           ir::size_in_bits(integer.scalar) == vector.scalars;
+  };
+  if (is_mask_of(type, *source.type)) {
+    const Scalars bits = context.generate(source.size(), [&](uint32_t i) {
+      return b(Op::Select, source[i], b.constant(type.scalar, 1U << i), b.constant(type.scalar, 0));
+    });
+    context.define(in, combine(b, Op::Or, bits));
+    return true;
+  }
+  if (!is_mask_of(*source.type, type)) return false;
+  context.define_each(in, [&](uint32_t i) {
+    const Value bit = b(Op::And, source[0], integer_like(b, source[0], 1 << i));
+    return b(Op::INe, bit, integer_like(b, bit, 0));
+  });
+  return true;
+}
+
 /// Whether a generic pointer points into the storage class: each has its own range of addresses.
 Value points_into(ir::Builder& b, Value pointer, spv::StorageClass storage) {
   namespace address = abi::address;
@@ -95,6 +121,7 @@ bool translate_kernel_instruction(Context& context, const Instruction& in) {
     case OpVariable: translate_private_variable(context, in); return true;
     case OpExtInst: translate_extended_in_kernel(context, in); return true;
     case OpFDiv: return translate_division(context, in);
+    case OpBitcast: return cast_booleans(context, in);
     case OpVectorExtractDynamic: return extract_from_built_in(context, in);
     case OpGenericCastToPtrExplicit:
     case OpGenericPtrMemSemantics: translate_generic_query(context, in); return true;

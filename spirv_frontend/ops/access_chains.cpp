@@ -114,14 +114,19 @@ class AccessChain {
 };
 
 void translate_access_chain(Context& context, const Instruction& instruction, bool steps_over) {
-  const Object base = pointer_operand(context, instruction[0]);
+  Object base = pointer_operand(context, instruction[0]);
+  const Type& type = context.type(instruction.type);
+  // In a constant, llvm-spirv 19 steps through bytes without casting the base to a pointer to them.
+  if (base.origin.space == Space::Physical && steps_over && instruction.size() == 2 &&
+      type.kind == Kind::Pointer && type.element != nullptr) {
+    base.origin.pointee = type.element;
+  }
   require(base.origin.space != Space::Texel, "a texel pointer cannot be indexed");
   AccessChain chain(context, base);
   if (steps_over) chain.step_over(instruction[1]);
   for (const Id index : instruction.from(steps_over ? 2 : 1)) chain.step_into(index);
 
   Object result = chain.finish();
-  const Type& type = context.type(instruction.type);
   require(type.kind == Kind::Pointer && type.storage == base.type->storage &&
               type.element != nullptr && type.element->matches(*result.origin.pointee),
           "its result has the wrong type");
