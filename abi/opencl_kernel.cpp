@@ -29,7 +29,8 @@ SurfaceSource source_of(const KernelSignature& signature, const Surface& surface
   const bool fits = argument.kind == ArgumentKind::Image ? surface.set == image_set
                                                          : argument.kind == ArgumentKind::Sampler &&
                                                                surface.set == opencl_set::kSamplers;
-  return fits ? SurfaceSource{Argument, surface.element} : SurfaceSource{};
+  if (!fits) return {};
+  return {surface.binding == 0 ? Argument : ImageAsIntegers, surface.element};
 }
 
 }  // namespace genvk::abi

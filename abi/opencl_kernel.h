@@ -61,9 +61,10 @@ struct ImageArgument {
   uint16_t height = 0;
   /// The depth of a 3D image, the layers of an array, and otherwise 1.
   uint16_t depth = 0;
-  /// The cl_channel_order and the cl_channel_type.
-  uint16_t channel_order = 0;
-  uint16_t channel_type = 0;
+  /// The cl_channel_order less CL_R, and the cl_channel_type less CL_SNORM_INT8, as in SPIR-V.
+  uint8_t channel_order = 0;
+  uint8_t channel_type = 0;
+  uint16_t texel_bytes = 0;
 };
 
 /// A sampler's state. The values are those of the CLK_ constants in clang's OpenCL C.
@@ -124,10 +125,11 @@ uint64_t local_memory_bytes(const KernelSignature& signature,
 namespace opencl_set {
 /// Binding n is argument n.
 inline constexpr uint32_t kBuffers = 1;
-/// Element n of binding 0 is argument n.
+/// Element n is argument n. Binding 0 has the images, and binding 1 their views as integers.
 inline constexpr uint32_t kSampledImages = 2;
 inline constexpr uint32_t kStorageImages = 3;
-/// The same, but the element kLiteralSampler + b is a literal sampler with the sampler_bits b.
+/// Element n is argument n, and the element kLiteralSampler + b is a literal sampler with the
+/// sampler_bits b.
 inline constexpr uint32_t kSamplers = 4;
 inline constexpr uint32_t kLiteralSampler = 0x8000;
 inline constexpr uint32_t kPrintf = 5;
@@ -142,6 +144,9 @@ struct SurfaceSource {
     /// pointer. A ReadOnly image is a sampled image, and any other a storage image. An image of
     /// ImageShape::Buffer is a texel buffer.
     Argument,
+    /// The same 2D image, viewed as one channel of unsigned integers, for block reads and writes.
+    /// The view's texels have the size of the image's, but at most 4 bytes: it is then wider.
+    ImageAsIntegers,
     /// A sampler whose sampler_bits are `index`.
     LiteralSampler,
     /// The storage buffer of printf.h.

@@ -117,6 +117,8 @@ device::Descriptor Dispatch::descriptor_for(const abi::Surface& entry, Queue& qu
   }
   const Memory* memory = memories_[index].get();
   if (memory == nullptr) return gpu.null_descriptor();
+  if (kind == Kind::ImageAsIntegers)
+    return static_cast<const Image*>(memory)->integer_view(argument.image_access);
   if (!memory->is_buffer())
     return static_cast<const Image*>(memory)->descriptor(argument.image_access);
   const bool is_uniform = entry.kind == abi::ResourceKind::UniformBuffer;

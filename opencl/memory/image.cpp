@@ -131,6 +131,25 @@ Image::Image(std::shared_ptr<Memory> buffer, MemoryRequest request,
                                                description.extent[0])),
       storage_(sampled_) {}
 
+device::Descriptor Image::integer_view(abi::ImageAccess access) const {
+  using enum hw::Format;
+  const device::Context& gpu = context()->gpu();
+  if (type() != CL_MEM_OBJECT_IMAGE2D) return gpu.null_descriptor();
+  const uint32_t bytes = std::min<uint32_t>(description_.hardware.bytes, sizeof(uint32_t));
+  hw::ImageSurface view{.layout = layout_of(gpu.traits(), description_),
+                        .format = bytes == 1   ? R8Uint
+                                  : bytes == 2 ? R16Uint
+                                               : R32Uint};
+  // Tiles hold bytes, whatever the format, so only the width changes.
+  auto& shape = view.layout.shape;
+  shape.width =
+      std::min<uint32_t>(shape.width * shape.texel_bytes / bytes, device::kMaxImageExtent);
+  shape.texel_bytes = bytes;
+  return access == abi::ImageAccess::ReadOnly
+             ? device::sampled_image_descriptor(gpu, address(), view)
+             : device::storage_image_descriptor(gpu, address(), view);
+}
+
 Image::Region Image::region_of(const size_t* origin, const size_t* region) const {
   require(origin != nullptr && region != nullptr, CL_INVALID_VALUE);
   Region result{};

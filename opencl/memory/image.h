@@ -55,6 +55,8 @@ class Image : public Memory {
   const device::Descriptor& descriptor(abi::ImageAccess access) const {
     return access == abi::ImageAccess::ReadOnly ? sampled_ : storage_;
   }
+  /// See abi::SurfaceSource::Kind::ImageAsIntegers.
+  device::Descriptor integer_view(abi::ImageAccess access) const;
 
  private:
   BoxPlace moved(BoxPlace place, const Texels& origin) const;

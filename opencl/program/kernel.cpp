@@ -79,11 +79,13 @@ void Kernel::set_image(cl_uint index, cl_mem handle) {
       (argument.image_access != abi::ImageAccess::ReadOnly ? CL_MEM_READ_ONLY : 0);
   require((image->flags() & forbidden) == 0, CL_INVALID_ARG_VALUE);
   const ImageDescription& description = image->description();
-  const abi::ImageArgument value{description.extent[0],
-                                 static_cast<uint16_t>(description.extent[1]),
-                                 static_cast<uint16_t>(description.extent[2]),
-                                 static_cast<uint16_t>(description.format.image_channel_order),
-                                 static_cast<uint16_t>(description.format.image_channel_data_type)};
+  const abi::ImageArgument value{
+      description.extent[0],
+      static_cast<uint16_t>(description.extent[1]),
+      static_cast<uint16_t>(description.extent[2]),
+      static_cast<uint8_t>(description.format.image_channel_order - CL_R),
+      static_cast<uint8_t>(description.format.image_channel_data_type - CL_SNORM_INT8),
+      description.hardware.bytes};
   write(argument, &value, sizeof value);
   arguments_.memories[index] = image;
 }

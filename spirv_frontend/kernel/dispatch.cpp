@@ -135,21 +135,25 @@ bool translate_kernel_instruction(Context& context, const Instruction& in) {
   }
 }
 
-Value opencl_descriptor(Context& context, uint32_t set, Value element) {
+Value opencl_descriptor(Context& context, uint32_t set, Value element, uint32_t binding) {
   using enum abi::ResourceKind;
   namespace sets = abi::opencl_set;
   std::vector<ir::Resource>& resources = context.shader.resources;
-  if (std::ranges::count(resources, set, &ir::Resource::set) == 0) {
-    const uint32_t arguments = std::max(context.kernel->argument_count, 1U);
-    const uint32_t samplers = sets::kLiteralSampler + abi::sampler_bits::kAll + 1;
-    resources.push_back(
-        set == sets::kSamplers        ? ir::Resource{Sampler, set, 0, samplers}
-        : set == sets::kSampledImages ? ir::Resource{SampledImage, set, 0, arguments}
-        : set == sets::kStorageImages ? ir::Resource{StorageImage, set, 0, arguments}
-                                      : ir::Resource{StorageBuffer, set});
+  const auto is_declared = [&](const ir::Resource& each) {
+    return each.set == set && each.binding == binding;
+  };
+  if (std::ranges::none_of(resources, is_declared)) {
+    ir::Resource& resource = resources.emplace_back(ir::Resource{StorageBuffer, set, binding});
+    if (set == sets::kSamplers) {
+      resource.kind = Sampler;
+      resource.count = sets::kLiteralSampler + abi::sampler_bits::kAll + 1;
+    } else if (set != sets::kPrintf) {
+      resource.kind = set == sets::kSampledImages ? SampledImage : StorageImage;
+      resource.count = std::max(context.kernel->argument_count, 1U);
+    }
   }
   return context.builder.emit(set == sets::kSamplers ? Op::SamplerDescriptor : Op::Descriptor,
-                              ir::Type::B32, {element}, uint64_t{set} << 32);
+                              ir::Type::B32, {element}, uint64_t{set} << 32 | binding);
 }
 
 }  // namespace genvk::spirv

@@ -20,10 +20,6 @@ namespace {
 using enum spv::Op;
 namespace bits = abi::sampler_bits;
 
-/// SPIR-V numbers channel orders and types from 0, and OpenCL from CL_R and CL_SNORM_INT8.
-constexpr uint32_t kFirstChannelOrder = 0x10b0;
-constexpr uint32_t kFirstChannelType = 0x10d0;
-
 Value element_of(ir::Builder& b, Value handle) { return b(Op::And, handle, b.u32(0xffff)); }
 
 /// Reads a field of the argument that the handle stands for, as a dword.
@@ -45,12 +41,7 @@ class ImageInstruction {
     axes_ = type_.dim == spv::Dim::Dim3D ? 3 : type_.dim == spv::Dim::Dim2D ? 2 : 1;
   }
 
-  void read() {
-    if (!type_.is_storage) return define_result(fetch(integer_coordinates()));
-    std::vector<Value> operands = integer_coordinates();
-    operands.insert(operands.begin(), descriptor());
-    define_result(b_.emit({.op = Op::LoadImage, .type = ir::Type::B32, .components = 4}, operands));
-  }
+  void read() { define_result(load(integer_coordinates())); }
 
   void write() {
     require(type_.is_storage, "its image is read-only");
@@ -73,7 +64,7 @@ class ImageInstruction {
     const bool has_integers = context_.object(in_[1]).type->holds(Kind::Int);
     if (has_integers && context_.as_constant(state) == (bits::kAddressNone | bits::kNearest) &&
         !type_.is_arrayed) {
-      return define_result(fetch(integer_coordinates()));
+      return read();
     }
     std::vector<Value> operands = coordinates(has_integers ? Kind::Int : Kind::Float);
     for (uint32_t i = 0; i < operands.size(); ++i) {
@@ -100,19 +91,107 @@ class ImageInstruction {
 
   /// The queries that give one integer. No image has several levels or samples.
   void query() {
-    Value result = b_.u32(1);
-    if (in_.op == OpImageQueryOrder) {
-      result = b_(Op::ISub, field(offsetof(abi::ImageArgument, channel_order)),
-                  b_.u32(kFirstChannelOrder));
-    } else if (in_.op == OpImageQueryFormat) {
-      result = b_(Op::ISub, field(offsetof(abi::ImageArgument, channel_type)),
-                  b_.u32(kFirstChannelType));
-    }
+    const Value result = in_.op == OpImageQueryOrder
+                             ? field(offsetof(abi::ImageArgument, channel_order), ir::Type::B8)
+                         : in_.op == OpImageQueryFormat
+                             ? field(offsetof(abi::ImageArgument, channel_type), ir::Type::B8)
+                             : b_.u32(1);
     context_.define(in_, b_.resize(context_.type(in_.type, Kind::Int).scalar, result));
   }
 
+  /// A block has a dword for each lane side by side, and a row for each component. Its x counts
+  /// bytes, whatever the format. Texels outside the image read as the nearest inside it.
+  void read_block() {
+    const Block block = find_block(context_.type(in_.type, Kind::Int));
+    const Value row_bytes =
+        b_(Op::IMul, read_field(context_, object_[0], 0, ir::Type::B32), block.texel_bytes);
+    const Value width = b_(Op::UShr, row_bytes, block.shift);
+    const Value height = field(offsetof(abi::ImageArgument, height));
+    const auto unit_at = [&](Value byte, uint32_t row) {
+      const Value x = clamp_below(b_(Op::SShr, byte, block.shift), width);
+      const Value texel = load({x, clamp_below(b_(Op::IAdd, block.y, b_.u32(row)), height)});
+      return b_.emit(Op::Extract, ir::Type::B32, {texel}, 0);
+    };
+    const Value within_unit = b_(Op::Not, b_(Op::Shl, b_.u32(~0U), block.shift));
+    const auto by_bytes = [&](uint32_t row) {
+      return pack(b_,
+                  context_.generate(
+                      4,
+                      [&](uint32_t i) {
+                        const Value byte = b_(Op::IAdd, block.x, b_.u32(i));
+                        const Value bit = b_(Op::Shl, b_(Op::And, byte, within_unit), b_.u32(3));
+                        return b_.resize(ir::Type::B8, b_(Op::UShr, unit_at(byte, row), bit));
+                      }),
+                  ir::Type::B32);
+    };
+    const Value is_aligned = b_(Op::IEq, b_(Op::And, block.first_x, b_.u32(3)), b_.u32(0));
+    b_.begin_if(b_(Op::And, is_aligned, b_(Op::IEq, block.shift, b_.u32(2))));
+    const Scalars whole =
+        context_.generate(block.rows, [&](uint32_t row) { return unit_at(block.x, row); });
+    b_.emit(Op::Else, ir::Type::Void);
+    const Scalars joined = context_.generate(block.rows, by_bytes);
+    b_.emit(Op::EndIf, ir::Type::Void);
+    context_.define_each(
+        in_, [&](uint32_t i) { return b_.emit(Op::Phi, ir::Type::B32, {whole[i], joined[i]}); });
+  }
+
+  /// The block's x is a multiple of 4, so each dword is one, two or four whole texels of the view.
+  void write_block() {
+    require(type_.is_storage, "its image is read-only");
+    const Object data = context_.numbers(in_[2], Kind::Int);
+    const Block block = find_block(*data.type);
+    const Value bits = b_(Op::Shl, b_.u32(8), block.shift);
+    const Value mask = b_(Op::UShr, b_.u32(~0U), b_(Op::ISub, b_.u32(32), bits));
+    const Value first = b_(Op::SShr, block.x, block.shift);
+    const Value zero = b_.u32(0);
+    for (uint32_t part = 0; part < 4; ++part) {
+      const Value bit = b_(Op::IMul, bits, b_.u32(part));
+      b_.begin_if(b_(Op::ULt, bit, b_.u32(32)));
+      for (uint32_t row = 0; row < block.rows; ++row) {
+        b_.emit(
+            Op::StoreImage, ir::Type::Void,
+            {descriptor(), b_(Op::IAdd, first, b_.u32(part)), b_(Op::IAdd, block.y, b_.u32(row)),
+             b_(Op::And, b_(Op::UShr, data[row], bit), mask), zero, zero, zero},
+            2);
+      }
+      b_.end_if_without_else();
+    }
+    context_.writes.note_synchronization();
+  }
+
  private:
-  Value field(uint32_t offset) { return read_field(context_, object_[0], offset, ir::Type::B16); }
+  struct Block {
+    uint32_t rows = 0;
+    /// The block's first byte, the first of this lane's dword, and the first row.
+    Value first_x;
+    Value x;
+    Value y;
+    Value texel_bytes;
+    /// The base-2 logarithm of the bytes in a texel of the view.
+    Value shift;
+  };
+
+  /// From here on, the instruction accesses the image's view as integers.
+  Block find_block(const Type& data) {
+    require(type_.dim == spv::Dim::Dim2D && !type_.is_arrayed,
+            "its image must have two dimensions");
+    require(data.scalar == ir::Type::B32, "its data must be made of 32-bit integers");
+    binding_ = 1;
+    const std::vector<Value> at = coordinates(Kind::Int);
+    const Value lane = b_(Op::Shl, b_.emit(Op::LaneId, ir::Type::B32), b_.u32(2));
+    const Value bytes = field(offsetof(abi::ImageArgument, texel_bytes));
+    return {data.scalars, at[0], b_(Op::IAdd, at[0], lane),
+            at[1],        bytes, b_(Op::UMin, b_(Op::UShr, bytes, b_.u32(1)), b_.u32(2))};
+  }
+
+  Value clamp_below(Value x, Value end) {
+    const Value positive = b_(Op::SMax, x, b_.u32(0));
+    return b_(Op::SMin, positive, b_(Op::ISub, end, b_.u32(1)));
+  }
+
+  Value field(uint32_t offset, ir::Type type = ir::Type::B16) {
+    return read_field(context_, object_[0], offset, type);
+  }
 
   Value resize(Value value, ir::Type type, bool is_float) {
     return is_float ? b_.emit(Op::FToF, type, {value}) : b_.resize(type, value, true);
@@ -122,7 +201,7 @@ class ImageInstruction {
     namespace sets = abi::opencl_set;
     return opencl_descriptor(context_,
                              type_.is_storage ? sets::kStorageImages : sets::kSampledImages,
-                             element_of(b_, object_[0]));
+                             element_of(b_, object_[0]), binding_);
   }
 
   /// The sampler_bits: those in a literal sampler's handle, or else the argument's.
@@ -159,7 +238,11 @@ class ImageInstruction {
     return values;
   }
 
-  Value fetch(const std::vector<Value>& at) { return send(ir::SampleKind::Fetch, b_.u32(0), at); }
+  Value load(std::vector<Value> at) {
+    if (!type_.is_storage) return send(ir::SampleKind::Fetch, b_.u32(0), std::move(at));
+    at.insert(at.begin(), descriptor());
+    return b_.emit({.op = Op::LoadImage, .type = ir::Type::B32, .components = 4}, at);
+  }
 
   /// Emits a Sample at level 0, whose bits are the same as an integer and as a float.
   Value send(ir::SampleKind kind, Value sampler, std::vector<Value> operands) {
@@ -187,6 +270,7 @@ class ImageInstruction {
   ImageType type_;
   /// The number of coordinates without the layer.
   uint32_t axes_;
+  uint32_t binding_ = 0;
 };
 
 void join_image_and_sampler(Context& context, const Instruction& in) {
@@ -213,6 +297,12 @@ bool translate_kernel_image(Context& context, const Instruction& in) {
     case OpImageFetch:
     case OpImageRead: ImageInstruction(context, in, Kind::Image).read(); return true;
     case OpImageWrite: ImageInstruction(context, in, Kind::Image).write(); return true;
+    case OpSubgroupImageBlockReadINTEL:
+      ImageInstruction(context, in, Kind::Image).read_block();
+      return true;
+    case OpSubgroupImageBlockWriteINTEL:
+      ImageInstruction(context, in, Kind::Image).write_block();
+      return true;
     case OpImageSampleExplicitLod:
       ImageInstruction(context, in, Kind::SampledImage).sample();
       return true;

@@ -40,7 +40,8 @@ void translate_printf(Context& context, const Instruction& instruction);
 /// abi::opencl_set, and the high half is its argument's offset.
 constexpr uint32_t make_handle(uint32_t element, uint32_t offset) { return offset << 16 | element; }
 
-/// Builds the descriptor of an element of one of the sets in abi::opencl_set, and declares the set.
-Value opencl_descriptor(Context& context, uint32_t set, Value element);
+/// Builds the descriptor of an element of one of the sets in abi::opencl_set, and declares its
+/// binding.
+Value opencl_descriptor(Context& context, uint32_t set, Value element, uint32_t binding = 0);
 
 }  // namespace genvk::spirv

@@ -56,7 +56,7 @@ constexpr spv::Capability kSupported[] = {
 constexpr spv::Capability kOfKernels[] = {
     Kernel, Addresses, Linkage, GenericPointer, Vector16, Float16Buffer, BitInstructions,
     ImageBasic, ImageReadWrite, LiteralSampler, Groups, SubgroupDispatch,
-    SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL,
+    SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL,
 };
 
 /// The capabilities that only a graphics or ray-tracing stage can use. They are ignored in a module

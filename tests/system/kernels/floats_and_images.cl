@@ -39,3 +39,28 @@ kernel void images(global int* failed, read_only image2d_t image, sampler_t samp
   CHECK(get_image_channel_order(image) == CLK_RGBA);
   CHECK(get_image_channel_data_type(image) == CLK_FLOAT);
 }
+
+#ifdef cl_intel_subgroups
+__attribute__((intel_reqd_sub_group_size(8)))
+kernel void block_reads(global int* failed, read_only image2d_t floats, read_only image2d_t bytes) {
+  const uint lane = get_sub_group_local_id();
+  const uint2 dwords = intel_sub_group_block_read2(floats, (int2)(16, 3));
+  CHECK(as_float(dwords.y) == (lane % 4 == 0 ? 1 + lane / 4 : lane % 4 == 1 ? 4 : 4 - lane % 4));
+  const uint4 rows = intel_sub_group_block_read4(bytes, (int2)(9, 2));
+  CHECK(rows.x == (lane < 7 ? 0x5c5b5a59 + 0x04040404 * lane : 0x77777675) && rows.w == rows.z);
+}
+
+__attribute__((intel_reqd_sub_group_size(8)))
+kernel void block_writes(global int* failed, write_only image2d_t bytes) {
+  const uint2 rows = (uint2)(0, 0x00ff0000 + get_sub_group_local_id());
+  intel_sub_group_block_write2(bytes, (int2)(12, 1), rows);
+}
+
+kernel void after_block_writes(global int* failed, read_only image2d_t bytes) {
+  const int x = ITEM + 8;
+  const int written = x % 4 == 0 ? x / 4 - 3 : x % 4 == 2 ? 255 : 0;
+  CHECK(rint(255 * read_imagef(bytes, (int2)(x, 1)).x) == (x < 12 ? 40 + x : 0));
+  CHECK(rint(255 * read_imagef(bytes, (int2)(x, 2)).x) == (x < 12 ? 80 + x : written));
+  CHECK(rint(255 * read_imagef(bytes, (int2)(x, 3)).x) == 120 + x);
+}
+#endif

@@ -8,7 +8,9 @@
 //                  if it is named "same"
 //   local memory   256 bytes
 //   a value        as many bytes as it takes of the ints from 100 * n up
-//   an image       4 by 5 texels of (x, y, 2, 1)
+//   an image       4 by 5 float texels of (x, y, 2, 1); or, if it is named "bytes", 40 by 5 texels
+//                  of one UNORM byte, each 40 * y + x, which the file's kernels share in their
+//                  order
 //   a sampler      not normalized, nearest, clamped to the edge
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -67,6 +69,7 @@ class Runner {
     std::array<cl_kernel, 64> kernels{};
     cl_uint count = 0;
     check(clCreateKernelsInProgram(program, kernels.size(), kernels.data(), &count));
+    byte_image_ = make_byte_image();
     int failures = count == 0 ? 1 : 0;
     for (cl_uint i = 0; i < count; ++i) {
       const int line = run(kernels[i]);
@@ -88,6 +91,14 @@ class Runner {
   cl_mem make_buffer(cl_uint index) {
     std::vector<int> ints = ints_from(static_cast<int>(1000 * index));
     return create(clCreateBuffer, context_, CL_MEM_COPY_HOST_PTR, 4 * ints.size(), ints.data());
+  }
+
+  cl_mem make_byte_image() {
+    std::array<uint8_t, 200> texels{};
+    std::iota(texels.begin(), texels.end(), 0);
+    const cl_image_format format{CL_R, CL_UNORM_INT8};
+    const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, 40, 5};
+    return create(clCreateImage, context_, CL_MEM_COPY_HOST_PTR, &format, &shape, texels.data());
   }
 
   cl_mem make_image() {
@@ -123,8 +134,10 @@ class Runner {
     }
     if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) return clSetKernelArg(kernel, index, 256, nullptr);
     if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) return set_value(kernel, index);
-    if (name != "same") {
-      last_ = name == "null" ? nullptr : type == "image2d_t" ? make_image() : make_buffer(index);
+    if (type == "image2d_t") {
+      last_ = name == "bytes" ? byte_image_ : make_image();
+    } else if (name != "same") {
+      last_ = name == "null" ? nullptr : make_buffer(index);
     }
     return clSetKernelArg(kernel, index, sizeof(cl_mem), &last_);
   }
@@ -149,6 +162,7 @@ class Runner {
   cl_command_queue queue_;
   /// The last buffer or image that was passed.
   cl_mem last_ = nullptr;
+  cl_mem byte_image_ = nullptr;
 };
 
 }  // namespace
