@@ -23,14 +23,14 @@ from sections.simulator_speed import simulator_speed
 from session import Session
 from suites import BENCH_FOLDER, ROOT, Targets
 
-SUITES = ("skl", "hsw", "bench2-skl", "bench2-hsw", "large", "clspv", "prompt", "generation",
+SUITES = ("bench2-skl", "bench2-hsw", "skl", "hsw", "large", "clspv", "prompt", "generation",
           "vkfft", "ggml")
 SECTIONS: dict[str, Callable[[Session], None]] = {
-    **{name: partial(cycles.compare_suite, name=name) for name in SUITES},
     **{f"{half}-{gpu}": partial(compare_half, half=half, gpu=gpu)
-       for half in HALVES for gpu in ("skl", "hsw")},
+       for half in reversed(HALVES) for gpu in ("skl", "hsw")},
     "products": real_sizes.products, "attention": real_sizes.attention,
     "token": real_sizes.token, "upscaler": real_sizes.upscaler,
+    **{name: partial(cycles.compare_suite, name=name) for name in SUITES},
     "latency": lambda _: None,  # It adds rows to the suites that are chosen.
     "roofline": cycles.roofline, "compile": compile_time, "scaling": scaling,
     "driver": driver_time, "simulator": simulator_speed}
@@ -52,6 +52,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--sections", type=section_list, metavar="A,B",
         help=f"from {', '.join(SECTIONS)} (default: all but ggml)")
     add("--only", default="*", metavar="PATTERN,...", help="only the kernels so named")
+    add("--list-untuned", action="store_true", help="print each kernel of the untuned half")
     add("--rounds", type=int, default=5,
         help=f"turns of {REPEATS_PER_ROUND} compiles for each driver (default: 5)")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)),

@@ -103,4 +103,4 @@ def large(folder: Path, genvk: Path) -> Suite:
             draft.unlink()
         kernels.append(bench_kernel(script))
     return Suite("Bench kernels that fill the GPU", "skl", kernels,
-                 targets=Targets(worst=1.05, scaled=None))
+                 targets=Targets(worst=1.05))

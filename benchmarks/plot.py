@@ -4,7 +4,7 @@ import math
 from html import escape
 from statistics import geometric_mean
 
-WIDTH, LEFT, RIGHT, TOP, ROW, BOTTOM = 820, 230, 60, 46, 38, 44
+WIDTH, LEFT, RIGHT, TOP, ROW, BOTTOM = 820, 250, 60, 46, 38, 44
 TICKS = (0.125, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 4, 8)
 BETTER, WORSE, INK, GRID = "#1f77b4", "#d62728", "#222", "#ddd"
 

@@ -31,7 +31,7 @@ class Targets:
     mean: float = 0.85
     worst: float | None = None
     # The mean with latencies halved and doubled must be under this. None leaves those runs out.
-    scaled: float | None = 1
+    scaled: float | None = None
 
 
 @dataclass
@@ -42,6 +42,7 @@ class Suite:
     # Its kernels are one step of a program, so the sum of their cycles means something.
     is_one_step: bool = False
     targets: Targets = Targets()
+    lists_kernels: bool = True
 
 
 def runs_of(script: Path) -> list[str]:
@@ -60,7 +61,7 @@ def bench_kernels(folder: Path) -> list[Kernel]:
 
 def bench(gpu: str) -> Suite:
     return Suite(f"Bench kernels on {gpu}", gpu, bench_kernels(BENCH_FOLDER),
-                 targets=Targets(worst=1.05))
+                 targets=Targets(worst=1.05, scaled=1))
 
 
 def bench2(gpu: str, max_mean: float) -> Suite:

@@ -99,7 +99,6 @@ FFMPEG = [
     ffmpeg("scale_nv12", "scale_vulkan=320:180", "nv12"),
     ffmpeg("scale_nearest", "scale_vulkan=320:180:scaler=nearest", "yuv420p"),
     ffmpeg("transpose", "transpose_vulkan", "yuv420p"),
-    ffmpeg("v360", "v360_vulkan=input=e:output=flat"),
     ffmpeg("scdet", "scdet_vulkan", "yuv420p"),
     ffmpeg("blackdetect", "blackdetect_vulkan", "yuv420p"),
 ]

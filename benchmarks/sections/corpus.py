@@ -17,17 +17,27 @@ def source_of(comparison: Comparison) -> str:
     return comparison.name.partition("/")[0]
 
 
+def report_sources(session: Session, comparisons: list[Comparison]) -> None:
+    """ggml supplies most of the kernels, so the headline alone could hide the other programs."""
+    means = []
+    for source, group in groupby(comparisons, source_of):
+        ratios = [each.ratio(CYCLES) for each in group]
+        means.append(geometric_mean(ratios))
+        session.report.figure(f"- cycles of {source} alone ({len(ratios)} kernels)",
+                              f"{means[-1]:.2f}")
+    if len(means) > 1:
+        session.report.figure("- cycles with those weighted alike", f"{geometric_mean(means):.2f}")
+
+
 def compare_half(session: Session, half: str, gpu: str) -> None:
     kernels = kernels_of(half, session.programs, session.is_chosen, session.report)
-    targets = Targets(MAX_MEAN, MAX_RATIO, MAX_SCALED_MEAN if half == "untuned" else None)
+    is_untuned = half == "untuned"
     packaged = Suite(f"The {half} half on {gpu}", gpu,
                      [each for each in kernels if not each.name.startswith(UNPACKAGED)],
-                     targets=targets)
+                     targets=Targets(MAX_MEAN, MAX_RATIO, MAX_SCALED_MEAN if is_untuned else None),
+                     lists_kernels=not is_untuned or session.options.list_untuned)
     report_suite(session, packaged)
-    for source, group in groupby(session.compare(packaged), source_of):
-        ratios = [each.ratio(CYCLES) for each in group]
-        session.report.figure(f"- cycles of {source} alone ({len(ratios)} kernels)",
-                              f"{geometric_mean(ratios):.2f}")
-    report_suite(session, Suite(f"ncnn's {half} half on {gpu}", gpu,
-                                [each for each in kernels if each.name.startswith(UNPACKAGED)],
-                                targets=replace(targets, scaled=None)))
+    report_sources(session, session.compare(packaged))
+    report_suite(session, replace(
+        packaged, title=f"ncnn's {half} half on {gpu}", targets=Targets(MAX_MEAN, MAX_RATIO),
+        kernels=[each for each in kernels if each.name.startswith(UNPACKAGED)]))

@@ -68,7 +68,8 @@ def report_suite(session: Session, suite: Suite) -> None:
         return
     baseline, targets = session.options.baseline, suite.targets
     changes = changes_from(baseline, suite.title, comparisons) if baseline else []
-    print_kernels(session, suite, comparisons, changes)
+    if suite.lists_kernels:
+        print_kernels(session, suite, comparisons, changes)
     ratios = report.ratios[suite.title] = {each.name: each.ratio(CYCLES) for each in comparisons}
     cycles, instructions, sends = mean_ratios(comparisons)
     report.at_most(f"{suite.title} ({len(ratios)} kernels): modelled cycles", cycles, targets.mean)

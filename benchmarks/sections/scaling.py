@@ -68,7 +68,7 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
 
 
 def scaling(session: Session) -> None:
-    folder = session.work / "scaling"
+    folder = session.options.build / "benchmarks/scaling"
     folder.mkdir(parents=True, exist_ok=True)
     rows, times, memories = [], [], []
     for shape, (body, length) in SHAPES.items():
