@@ -26,6 +26,7 @@
 #include "codegen/registers/passes.h"
 #include "codegen/schedule/schedule.h"
 #include "codegen/select/select.h"
+#include "codegen/shared_budget.h"
 #include "codegen/simd_width.h"
 #include "gen_ir/lowering/barriers.h"
 #include "gen_ir/lowering/driver_buffers.h"
@@ -81,6 +82,15 @@ void lower_private_memory(Compilation& c) {
   if (bytes > kMaxThreadPrivateBytes || c.gpu.traits.max_scratch_bytes < kMaxThreadScratchBytes) {
     ir::lower_private_memory(c.shader, c.target.simd_width);
   }
+}
+
+template <void (*pass)(ir::Shader&, const ir::Target&, uint32_t)>
+void within_shared_budget(Compilation& c) {
+  pass(c.shader, c.target, affordable_shared_bytes(c.shader.interface, c.target.simd_width, c.gpu));
+}
+
+void sample_buffers(Compilation& c) {
+  if (c.options.may_sample_buffers) ir::sample_buffers(c.shader, c.target);
 }
 
 void balance_barriers(Compilation& c) {
@@ -200,12 +210,17 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"simplify",                  on_ir<ir::simplify>},
     {"simplify_control_flow",     on_ir<ir::simplify_control_flow>, Pass::kOptional},
     {"unroll_loops",              on_ir<ir::unroll_loops>, Pass::kOptional},
+    {"overlap_loads",             on_ir<ir::overlap_loads>, Pass::kOptional},
     {"remove_barriers",           on_ir<ir::remove_barriers>, Pass::kOptional},
     {"combine_accesses",          on_ir<ir::combine_accesses>, Pass::kOptional},
     {"share_addresses",           on_ir<ir::share_addresses>, Pass::kOptional},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
+    {"spread_over_banks",         within_shared_budget<ir::spread_over_banks>, Pass::kOptional},
+    {"place_arrays",              within_shared_budget<ir::place_arrays>, Pass::kOptional},
+    {"widen_loads",               on_ir<ir::widen_loads>, Pass::kOptional},
     {"reassociate",               on_ir<ir::reassociate>, Pass::kOptional},
     {"hoist_invariants",          on_ir<ir::hoist_invariants>, Pass::kOptional},
+    {"sample_buffers",            sample_buffers, Pass::kOptional},
     {"reduce_strength",           on_ir<ir::reduce_strength>, Pass::kOptional},
     {"extract_fields",            on_ir<ir::extract_fields>, Pass::kOptional},
     {"fuse_operations",           on_ir<ir::fuse_operations>, Pass::kOptional},

@@ -47,6 +47,9 @@ struct Options {
   bool dispatch_base = false;
   /// Whether accesses outside a buffer must stay harmless.
   bool robust_access = false;
+  /// Whether read-only buffers may be read through the sampler. The driver must then invalidate the
+  /// sampler's cache after writes to them, as it does for sampled images.
+  bool may_sample_buffers = false;
   /// Whether to fill Kernel::ir_text and Kernel::assembly.
   bool keep_text = false;
   DebugOptions debug;

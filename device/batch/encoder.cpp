@@ -109,8 +109,10 @@ uint32_t Encoder::write_surface(const Descriptor& descriptor) {
 uint32_t Encoder::write_inline_surface(const Descriptor& descriptor) {
   const uint32_t offset = states_.allocate(descriptor.buffer_bytes);
   std::memcpy(states_.at(offset), descriptor.inline_data, descriptor.buffer_bytes);
-  return write_surface(buffer_descriptor(context_, Address{&states_.block(), offset},
-                                         descriptor.buffer_bytes, kUniformBlockBytes));
+  const Descriptor copy = buffer_descriptor(context_, Address{&states_.block(), offset},
+                                            descriptor.buffer_bytes, kUniformBlockBytes);
+  return write_surface(is_texel_view(context_.gen(), descriptor) ? as_texels(context_, copy)
+                                                                 : copy);
 }
 
 uint32_t Encoder::write_samplers(std::span<const Descriptor* const> samplers) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "abi/buffer_texels.h"
+
 namespace genvk::device {
 namespace {
 
@@ -33,7 +35,8 @@ std::vector<uint32_t> find_sampled_entries(const abi::Interface& interface, hw::
   for (uint32_t i = 0; i < interface.binding_table.size(); ++i) {
     const abi::Surface& entry = interface.binding_table[i];
     const bool is_storage = entry.kind == abi::ResourceKind::StorageImage && !entry.as_raw_bits;
-    if (entry.kind == abi::ResourceKind::SampledImage || (is_storage && samples_storage)) {
+    if (entry.kind == abi::ResourceKind::SampledImage || (is_storage && samples_storage) ||
+        abi::is_buffer_as_texels(entry)) {
       indices.push_back(i);
     }
   }

@@ -52,6 +52,7 @@ const Descriptor& LaunchState::derive(const DerivedEntry& entry) {
   switch (entry.kind) {
     case RawView: return keep(as_raw_bits(context_.traits(), *surfaces_[entry.index]));
     case GatherView: return keep(as_gathered(context_.traits(), *surfaces_[entry.index]));
+    case TexelView: return keep(as_texels(context_, *surfaces_[entry.index]));
     case TexelPlacements: return keep(inline_descriptor(placements_.data(), placements_.size()));
     case SurfaceArguments:
       // write_surface_arguments() fills in the rest, once all the surfaces are known.

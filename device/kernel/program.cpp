@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "abi/buffer_texels.h"
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/pipeline.h"
 
@@ -97,6 +98,8 @@ void Program::find_derived_entries(Context& context) {
       const uint32_t bytes = interface.constant_data.size();
       derived_entries_.push_back(
           {i, Fixed, buffer_descriptor(context, data, bytes, kUniformBlockBytes)});
+    } else if (abi::is_buffer_as_texels(surface)) {
+      derived_entries_.push_back({i, TexelView});
     } else if (surface.as_raw_bits) {
       const bool is_storage = surface.kind == abi::ResourceKind::StorageImage;
       derived_entries_.push_back({i, is_storage ? RawView : GatherView});

@@ -41,6 +41,8 @@ struct DerivedEntry {
     /// These two are the bound descriptor, converted by as_raw_bits() and by as_gathered().
     RawView,
     GatherView,
+    /// The bound buffer, converted by as_texels().
+    TexelView,
     /// The abi::DriverBuffer of that name, which is made anew for each set of bindings. Only the
     /// size of `descriptor` is set.
     TexelPlacements,

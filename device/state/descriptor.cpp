@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "abi/buffer_texels.h"
 #include "device/state/context.h"
 #include "hardware/image/format.h"
 
@@ -18,6 +19,9 @@ constexpr float kLodUnit = 256;
 /// The kernel's argument for a storage image. A null descriptor's is 0, and that is all that a
 /// kernel needs to tell apart (Workarounds::typed_atomics_ignore_null_surfaces).
 constexpr uint32_t kIsBound = 1;
+
+constexpr hw::Format kBufferTexelFormat = hw::Format::R32G32B32A32Uint;
+static_assert(kStorageBufferAlignment % abi::kBufferTexelBytes == 0);
 
 using Channel = hw::ImageSurface::Channel;
 using Swizzle = std::array<Channel, 4>;
@@ -59,6 +63,18 @@ void select_channels(SurfaceState& surface, hw::Gen gen, hw::Format format, Swiz
   for (size_t i = 0; i < swizzle.size(); ++i) {
     cmd::set_field(surface, gen, *kSelects[i], static_cast<uint32_t>(swizzle[i]));
   }
+}
+
+SurfaceState texel_surface(const Context& context, uint64_t address, const hw::FormatInfo& format,
+                           uint32_t texels) {
+  const cmd::BufferSurface buffer{.address = address,
+                                  .elements = texels,
+                                  .stride = format.bytes,
+                                  .format = static_cast<uint32_t>(format.format),
+                                  .mocs = context.mocs()};
+  SurfaceState surface = to_surface_state(cmd::pack_buffer_surface(context.gen(), buffer));
+  select_channels(surface, context.gen(), format.format, kIdentity);
+  return surface;
 }
 
 }  // namespace
@@ -111,13 +127,7 @@ Descriptor buffer_descriptor(const Context& context, const WeakAddress& address,
 Descriptor texel_buffer_descriptor(const Context& context, Address address,
                                    const hw::FormatInfo& format, uint32_t texels) {
   if (texels == 0) return context.null_descriptor();
-  const cmd::BufferSurface buffer{.address = address.value(),
-                                  .elements = texels,
-                                  .stride = format.bytes,
-                                  .format = static_cast<uint32_t>(format.format),
-                                  .mocs = context.mocs()};
-  SurfaceState surface = to_surface_state(cmd::pack_buffer_surface(context.gen(), buffer));
-  select_channels(surface, context.gen(), format.format, kIdentity);
+  const SurfaceState surface = texel_surface(context, address.value(), format, texels);
   return {.surface = surface, .address = address, .kernel_argument = texels};
 }
 
@@ -191,6 +201,21 @@ Descriptor as_gathered(const hw::Traits& traits, const Descriptor& descriptor) {
   set(ss::kAlpha, ss::Channel::One);
   gathered.kernel_argument = abi::gather_word_of(descriptor.kernel_argument);
   return gathered;
+}
+
+/// The view of inline data has no address yet, and only shows the encoder which view to make.
+Descriptor as_texels(const Context& context, const Descriptor& buffer) {
+  if (buffer.buffer_bytes == 0) return context.null_descriptor();
+  Descriptor view = buffer;
+  view.surface = texel_surface(context, buffer.address.value, hw::info(kBufferTexelFormat),
+                               divide_up(buffer.buffer_bytes, abi::kBufferTexelBytes));
+  return view;
+}
+
+bool is_texel_view(hw::Gen gen, const Descriptor& descriptor) {
+  const auto format =
+      cmd::View(gen, descriptor.surface).get<hw::Format>(cmd::surface_state::kFormat);
+  return descriptor.buffer_bytes != 0 && format == kBufferTexelFormat;
 }
 
 Descriptor with_border_layout(const hw::Traits& traits, const SamplerState& sampler,

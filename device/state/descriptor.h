@@ -104,6 +104,11 @@ abi::TexelPlacement texel_placement_of(const hw::Traits& traits, const Descripto
 /// A sampled image's surface for gathers: see Workarounds::gather_misreads_rg32.
 Descriptor as_gathered(const hw::Traits& traits, const Descriptor& descriptor);
 
+/// A buffer of bytes as the texels of abi/buffer_texels.h, for the sampler.
+Descriptor as_texels(const Context& context, const Descriptor& buffer);
+/// Whether as_texels() has made this descriptor.
+bool is_texel_view(hw::Gen gen, const Descriptor& descriptor);
+
 /// A descriptor of `sampler` alone, for which border_state_of lays the colour out as `layout`.
 Descriptor with_border_layout(const hw::Traits& traits, const SamplerState& sampler,
                               abi::BorderLayout layout);

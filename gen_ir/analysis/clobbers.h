@@ -27,6 +27,11 @@ class Clobbers {
     const Effect effect = effects_.get(value);
     return effect.synchronizes && effect.position >= first_buffer_write_;
   }
+  /// Whether the instruction clobbers `load`, as far as that load's flags let it move.
+  bool changes_load(Value value, const Instruction& load) const {
+    if (load.is_input()) return changes_unwritten(value);
+    return !load.has_flag(kReadOnly) && changes(value, info(load.op).space);
+  }
 
  private:
   struct Effect {

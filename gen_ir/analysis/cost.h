@@ -1,11 +1,17 @@
 // The cost model by which passes decide what to speculate, unroll and hoist.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "gen_ir/core/function.h"
 
 namespace genvk::ir {
+
+/// The assumed execution frequency of code inside this many loops: 8 for each of the first few.
+inline float frequency_at(int loop_depth) {
+  return static_cast<float>(1 << 3 * std::min(loop_depth, 4));
+}
 
 /// The approximate run time of an instruction, where an addition costs 1. An operation is free if
 /// it becomes a source modifier, a register region, or a register that the thread starts with.

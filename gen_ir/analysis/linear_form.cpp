@@ -122,7 +122,7 @@ class Expansion {
       if (factor == 0) continue;
       form.base.terms[form.base.count++] = {terms_[i].value, terms_[i].modifier, factor};
       uint32_t zeros = ranges_[Value{terms_[i].value}].trailing_zeros();
-      if (const uint32_t shift = ~terms_[i].modifier; shift < 64) zeros -= std::min(zeros, shift);
+      zeros -= std::min(zeros, terms_[i].shift());
       zeros += std::countr_zero(factor);
       form.base_trailing_zeros = std::min(form.base_trailing_zeros, zeros);
     }

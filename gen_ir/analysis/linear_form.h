@@ -5,6 +5,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <span>
 
 #include "gen_ir/analysis/ranges.h"
 
@@ -20,6 +21,10 @@ struct Terms {
     /// `value * second * factor`. `~n` means `(value >> n) * factor`.
     uint32_t modifier = 0;
     uint64_t factor = 0;
+
+    bool is_product() const { return modifier != 0 && ~modifier >= 64; }
+    /// The `n` of a shifted term, and otherwise 0.
+    uint32_t shift() const { return ~modifier < 64 ? ~modifier : 0; }
     auto operator<=>(const Term&) const = default;
   };
   static constexpr uint32_t kCapacity = 6;
@@ -28,6 +33,7 @@ struct Terms {
   std::array<Term, kCapacity> terms{};
 
   auto operator<=>(const Terms&) const = default;
+  std::span<const Term> all() const { return std::span(terms).first(count); }
   uint64_t hash() const;
 };
 

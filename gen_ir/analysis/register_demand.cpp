@@ -2,7 +2,8 @@
 //
 // Each value is live over one interval of the list, from its definition to its last use. A value
 // that a loop uses but does not define, or that feeds the back edge, stays live to the end of that
-// loop. The pressure at a point is the sum of the sizes of the intervals that cover it.
+// loop. The pressure at a point is the sum of the sizes of the intervals that cover it. A segment
+// tree holds the pressures, so a pass can ask about a stretch and update it in logarithmic time.
 //
 // At SIMD16, a varying B32 takes 64 bytes and a uniform one takes 4. So ten of the first and eight
 // of the second that are live together need 672 bytes, or 21 registers.
@@ -10,101 +11,176 @@
 #include "gen_ir/analysis/register_demand.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace genvk::ir {
 
 namespace {
 
-constexpr uint32_t kInstructionsPerBucket = 16;
-/// reserve() refuses longer stretches, so that a pass that calls it often stays linear in time.
-constexpr uint32_t kMaxReservedBuckets = 512;
-
-/// The end of each value's live interval, indexed by Value::index. Positions count from 1.
-std::vector<uint32_t> find_last_uses(const Function& function) {
-  struct Loop {
-    uint32_t begin;
-    std::vector<Value> live_through;  // The values that are live until the loop ends.
-  };
-  std::vector<Loop> loops;
-  std::vector<uint32_t> defined_at(function.value_bound());
-  std::vector<uint32_t> last_use(function.value_bound());
-  uint32_t position = 0;
-  uint32_t join = 0;
-  bool in_loop_header = false;
-  for (const Value value : function) {
-    const Op op = function[value].op;
-    defined_at[value.index] = ++position;
-    const auto operands = function.operands(value);
-    if (op == Op::Phi && in_loop_header) loops.back().live_through.push_back(operands[1]);
-    for (const Value operand : operands) {
-      // A phi's operand dies at the marker before the phi, where the phi takes over its register.
-      last_use[operand.index] = op == Op::Phi ? join : position;
-      const auto loop =
-          std::ranges::upper_bound(loops, defined_at[operand.index], {}, &Loop::begin);
-      if (op != Op::Phi && loop != loops.end()) loop->live_through.push_back(operand);
-    }
-    if (op == Op::Phi) continue;
-    join = position;
-    in_loop_header = op == Op::Loop;
-    if (op == Op::Loop) loops.push_back({position});
-    if (op == Op::EndLoop) {
-      for (const Value live : loops.back().live_through) last_use[live.index] = position;
-      loops.pop_back();
-    }
-  }
-  return last_use;
-}
+/// The registers that each Saving leaves free: for the scheduler to start loads early, and for the
+/// copies that legalizing adds.
+constexpr uint32_t kSpareAfterArithmetic = 28;
+constexpr uint32_t kSpareAfterMessage = 8;
+/// Over this many instructions, a longer live range adds no spill even under high pressure, since
+/// the values that make room for its neighbours are out of their registers anyway.
+constexpr uint32_t kShortStretch = 24;
+/// The pressure of an empty stretch. It is so low that anything fits.
+constexpr int32_t kNoPressure = INT32_MIN / 2;
 
 }  // namespace
 
 RegisterDemand::RegisterDemand(const Function& function, uint32_t lanes)
     : function_(function),
       uniformity_(function),
-      lanes_(lanes),
-      buckets_(function.size() / kInstructionsPerBucket + 1) {
-  const std::vector<uint32_t> last_use = find_last_uses(function);
-  std::vector<uint32_t> bytes_freed_at(function.value_bound() + 1);
-  uint32_t position = 0;
-  uint32_t live = 0;
+      lanes_(lanes != 0 ? lanes : 16),
+      intervals_(function),
+      leaves_(std::bit_ceil(function.size() + 2)),
+      tree_(2 * size_t{leaves_}) {
+  find_intervals();
+  // The leaves first hold the changes of the pressure, and then their running sum.
   for (const Value value : function) {
-    live -= bytes_freed_at[++position];
-    // A vector is not counted itself; its components are, from their Extracts on.
-    if (last_use[value.index] > position && function[value].components == 1) {
-      live += bytes_of(value);
-      bytes_freed_at[last_use[value.index]] += bytes_of(value);
+    const Interval live = intervals_[value];
+    // A vector is not counted itself; its Extracts are.
+    if (live.end <= live.begin || function[value].components > 1) continue;
+    const int32_t bytes = bytes_of(value);
+    tree_[leaves_ + live.begin] += bytes;
+    tree_[leaves_ + live.end] -= bytes;
+  }
+  for (uint32_t i = leaves_ + 1; i < 2 * leaves_; ++i) tree_[i] += tree_[i - 1];
+  for (size_t node = leaves_ - 1; node > 0; --node) {
+    tree_[node] = std::max(tree_[2 * node], tree_[2 * node + 1]);
+    tree_[2 * node] -= tree_[node];
+    tree_[2 * node + 1] -= tree_[node];
+  }
+}
+
+void RegisterDemand::find_intervals() {
+  struct Loop {
+    uint32_t begin;
+    uint32_t end;
+  };
+  std::vector<Loop> loops;
+  Value join;
+  for (const Value value : function_) {
+    const Op op = function_.op(value);
+    const uint32_t here = position(value);
+    const auto operands = function_.operands(value);
+    // A component arrives with its vector.
+    intervals_[value].begin = op == Op::Extract ? position(operands[0]) : here;
+    if (op != Op::Phi) join = value;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      // A phi's operand dies at the marker before the phi, where the phi takes over its register.
+      const bool is_back_edge = op == Op::Phi && i == 1 && function_.op(join) == Op::Loop;
+      uint32_t use = is_back_edge ? loops.back().end : position(join);
+      const auto loop = std::ranges::upper_bound(loops, position(operands[i]), {}, &Loop::begin);
+      if (loop != loops.end() && loop->begin < use) use = loop->end;
+      intervals_[operands[i]].end = std::max(intervals_[operands[i]].end, use);
     }
-    uint32_t& bucket = buckets_[position / kInstructionsPerBucket];
-    bucket = std::max(bucket, live);
-    peak_bytes_ = std::max(peak_bytes_, live);
+    if (op == Op::Loop) loops.push_back({here, position(uniformity_.structure().partner(value))});
+    if (op == Op::EndLoop) loops.pop_back();
   }
 }
 
-uint32_t RegisterDemand::bytes_of(Value value) const {
+uint32_t RegisterDemand::peak_registers() const {
+  return (tree_[1] + kRegisterBytes - 1) / kRegisterBytes;
+}
+
+int32_t RegisterDemand::bytes_of(Value value) const {
   const uint32_t size = size_in_bytes(function_.type(value));
-  if (uniformity_.is_uniform(value)) return std::max(4U, size);
+  if (uniformity_.is_uniform(value)) return static_cast<int32_t>(std::max(4U, size));
   // 16-bit values are packed. A byte takes a dword per lane, as messages and conversions need.
-  return (size == 1 ? 4 : size) * lanes_;
+  return static_cast<int32_t>((size == 1 ? 4 : size) * lanes_);
 }
 
-std::pair<uint32_t, uint32_t> RegisterDemand::buckets_between(Value a, Value b) const {
-  const auto [first, last] =
-      std::minmax({uniformity_.structure().position(a), uniformity_.structure().position(b)});
-  return {first / kInstructionsPerBucket, last / kInstructionsPerBucket + 1};
+int32_t RegisterDemand::limit(Saving saving) const {
+  const uint32_t spare = saving == Saving::Message ? kSpareAfterMessage : kSpareAfterArithmetic;
+  return static_cast<int32_t>((kUsableRegisters - spare) * kRegisterBytes);
 }
 
-uint32_t RegisterDemand::registers_between(Value a, Value b) const {
-  const auto [first, end] = buckets_between(a, b);
-  return *std::max_element(buckets_.begin() + first, buckets_.begin() + end) / kRegisterBytes;
-}
-
-bool RegisterDemand::reserve(Value a, Value b, uint32_t bytes, uint32_t registers) {
-  const auto [first, end] = buckets_between(a, b);
-  if (end - first > kMaxReservedBuckets ||
-      registers_between(a, b) + bytes / kRegisterBytes > registers) {
-    return false;
+/// Climbs from both ends of the range, and takes in the siblings that lie between the two paths.
+int32_t RegisterDemand::highest(Interval range) const {
+  if (range.begin >= range.end) return kNoPressure;
+  uint32_t left = leaves_ + range.begin;
+  uint32_t right = leaves_ + range.end - 1;
+  int32_t on_left = 0;
+  int32_t on_right = 0;
+  for (; left != 0; left /= 2, right /= 2) {
+    on_left += tree_[left];
+    on_right += tree_[right];
+    if (left / 2 == right / 2) continue;
+    if (left % 2 == 0) on_left = std::max(on_left, tree_[left + 1]);
+    if (right % 2 == 1) on_right = std::max(on_right, tree_[right - 1]);
   }
-  for (uint32_t bucket = first; bucket < end; ++bucket) buckets_[bucket] += bytes;
+  return std::max(on_left, on_right);
+}
+
+void RegisterDemand::add(Interval range, int32_t bytes) {
+  if (range.begin >= range.end) return;
+  size_t left = leaves_ + range.begin;
+  size_t right = leaves_ + range.end - 1;
+  tree_[left] += bytes;
+  if (right != left) tree_[right] += bytes;
+  for (; left != 1; left /= 2, right /= 2) {
+    if (left / 2 != right / 2) {
+      if (left % 2 == 0) tree_[left + 1] += bytes;
+      if (right % 2 == 1) tree_[right - 1] += bytes;
+    }
+    // The greater entry of each pair of siblings moves up into their parent.
+    for (const size_t parent : {left / 2, right / 2}) {
+      const int32_t common = std::max(tree_[2 * parent], tree_[2 * parent + 1]);
+      tree_[2 * parent] -= common;
+      tree_[2 * parent + 1] -= common;
+      tree_[parent] += common;
+    }
+  }
+}
+
+int32_t RegisterDemand::room(Value from, Value to, Saving saving) const {
+  return limit(saving) - highest({position(from), position(to)});
+}
+
+bool RegisterDemand::reserve(Interval range, int32_t bytes, Saving saving) {
+  if (range.end > range.begin + kShortStretch && highest(range) + bytes > limit(saving))
+    return false;
+  add(range, bytes);
   return true;
+}
+
+bool RegisterDemand::extend(Value value, Value reader, Saving saving) {
+  const Structure& structure = uniformity_.structure();
+  Value end = reader;
+  for (Value loop = structure.loop_of(reader); loop && !structure.contains(loop, value);
+       loop = structure.loop_of(loop)) {
+    end = structure.partner(loop);
+  }
+  Interval& live = intervals_[value];
+  if (!reserve({std::max(live.begin, live.end), position(end)}, bytes_of(value), saving))
+    return false;
+  live.end = std::max(live.end, position(end));
+  return true;
+}
+
+int32_t RegisterDemand::room_to_keep(Value value, Value from, Value to, Saving saving) const {
+  const Interval live = intervals_.get(value);
+  return limit(saving) -
+         std::max(highest({position(from), live.begin}), highest({live.end, position(to)}));
+}
+
+void RegisterDemand::keep(Value value, Value from, Value to) {
+  Interval& live = intervals_[value];
+  live.end = std::max(live.end, live.begin);
+  if (function_[value].components == 1) {
+    add({position(from), live.begin}, bytes_of(value));
+    add({live.end, position(to)}, bytes_of(value));
+  }
+  live = {std::min(live.begin, position(from)), std::max(live.end, position(to))};
+}
+
+void RegisterDemand::shorten(Value value, Value end) {
+  Interval& live = intervals_[value];
+  const uint32_t new_end = std::max(live.begin, position(end));
+  if (function_[value].components == 1) add({new_end, live.end}, -bytes_of(value));
+  live.end = new_end;
 }
 
 }  // namespace genvk::ir

@@ -4,6 +4,8 @@
 //
 //   address = thread_slot * stride + offset * simd_width + lane * 4
 
+#include "gen_ir/lowering/private_memory.h"
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -24,9 +26,14 @@ void lower_private_memory(Shader& shader, uint32_t simd_width) {
   const uint32_t stride = (needed + step - 1) / step * step;
   const uint32_t surface = add_thread_memory(shader, stride);
 
-  Function& function = shader.function;
-  Builder b(function, function.first());
+  Builder b(shader.function, shader.function.first());
   const Value thread = b(Op::IMul, b.emit(Op::ThreadSlot, Type::B32), b.u32(stride));
+  interleave_scratch_accesses(b, thread, lane_bytes, simd_width, b.u32(surface));
+}
+
+void interleave_scratch_accesses(Builder& b, Value thread, uint32_t lane_bytes, uint32_t simd_width,
+                                 Value buffer) {
+  Function& function = b.function();
   const Value lane = b(Op::IAdd, b(Op::Shl, b.emit(Op::LaneId, Type::B32), b.u32(2)), thread);
   for (const Value access : function) {
     const Op op = function.op(access);
@@ -35,9 +42,12 @@ void lower_private_memory(Shader& shader, uint32_t simd_width) {
     // An offset out of range would reach the memory of another thread.
     const Value offset = b(Op::UMin, function.operand(access, 0), b.u32(lane_bytes - 4));
     const Value row = b(Op::Shl, offset, b.u32(std::countr_zero(simd_width)));
-    std::vector<Value> operands{b.u32(surface), b(Op::IAdd, lane, row)};
+    std::vector<Value> operands{b(Op::IAdd, lane, row)};
+    if (buffer) operands.insert(operands.begin(), buffer);
     if (op == Op::StoreScratch) operands.push_back(function.operand(access, 1));
-    function[access].op = op == Op::LoadScratch ? Op::LoadBuffer : Op::StoreBuffer;
+    const Op load = buffer ? Op::LoadBuffer : Op::LoadShared;
+    const Op store = buffer ? Op::StoreBuffer : Op::StoreShared;
+    function[access].op = op == Op::LoadScratch ? load : store;
     function.set_operands(access, operands);
   }
 }

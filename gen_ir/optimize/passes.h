@@ -34,6 +34,8 @@ void remove_dead_code(Shader& shader, const Target& target);
 
 /// Unrolls loops with a known trip count, fully or in part.
 void unroll_loops(Shader& shader, const Target& target);
+/// Unrolls short loops whose trip count is known at run time, and starts their loads together.
+void overlap_loads(Shader& shader, const Target& target);
 /// Moves the exit test from the top of a loop to the bottom.
 void rotate_loops(Shader& shader, const Target& target);
 /// Moves loop-invariant computations in front of their loop.
@@ -53,5 +55,11 @@ void remove_barriers(Shader& shader, const Target& target);
 void combine_accesses(Shader& shader, const Target& target);
 /// Computes an address from an earlier one where the two differ by a constant or by whole rows.
 void share_addresses(Shader& shader, const Target& target);
+/// Pads or swizzles shared memory against bank conflicts. It may grow to `max_bytes`.
+void spread_over_banks(Shader& shader, const Target& target, uint32_t max_bytes);
+/// Loads bytes and words from global memory as aligned dwords, where the data port is the limit.
+void widen_loads(Shader& shader, const Target& target);
+/// Loads vectors from read-only buffers through the sampler, where the data port is the limit.
+void sample_buffers(Shader& shader, const Target& target);
 
 }  // namespace genvk::ir

@@ -68,6 +68,7 @@ codegen::Options read_options(const VkComputePipelineCreateInfo& info, const Dev
           (stage & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0,
       .dispatch_base = (info.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0,
       .robust_access = wants_exact_bounds(info, device),
+      .may_sample_buffers = true,
       .keep_text = (info.flags & VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR) != 0,
       .debug = debug_options().compiler};
 }

@@ -124,6 +124,7 @@ KernelReport compile_pipeline(const amber::Pipeline& pipeline, const CompileArgu
       .required_subgroup_size = required_subgroup_size(pipeline.subgroup, arguments.subgroup_size),
       .allow_varying_subgroup_size = pipeline.subgroup.varying_size,
       .require_full_subgroups = pipeline.subgroup.fully_populated,
+      .may_sample_buffers = true,
       .keep_text = !arguments.emit.empty(),
       .debug = debug_options()};
   if (!arguments.after_pass.empty()) {

@@ -1,19 +1,23 @@
 // Lowers the variables that promote_variables has left, because they are indexed at run time or
 // accessed with several types.
 //
-// If a variable is small and each access can reach only a few elements, each access is expanded
-// into accesses at constant offsets, and the variable is then promoted after all:
+// Each access of a small variable can be expanded into accesses at constant offsets, and the
+// variable is then promoted after all:
 //
 //   x = a[i]   =>   x = i == 2 ? a[2] : i == 1 ? a[1] : a[0]
 //   a[i] = x   =>   a[k] = i == k ? x : a[k], for each k
 //
 // The range and the alignment of an offset limit its candidates, which always include every
-// in-bounds value that it can have. All other variables move to scratch memory. Scratch memory, and
-// variables with several types, are accessed in dwords.
+// in-bounds value that it can have. That costs two instructions for each candidate, and nothing for
+// a constant offset. The alternative is scratch memory, where every access costs a message. Each
+// variable goes the way that is cheaper over all its accesses, weighted by their loops. Scratch
+// memory, and variables with several types, are accessed in dwords.
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
+#include "gen_ir/analysis/cost.h"
 #include "gen_ir/analysis/linear_form.h"
 #include "gen_ir/core/discard.h"
 #include "gen_ir/core/edits.h"
@@ -26,9 +30,16 @@ namespace genvk::ir {
 
 namespace {
 
-/// Past these, the comparisons and the registers cost more than messages to scratch memory.
-constexpr uint32_t kMaxCandidates = 16;
+/// A larger variable would fill the registers.
 constexpr uint32_t kMaxSelectedBytes = 256;
+/// A variable of this size doubles the cost of its selects, for the registers that it takes from
+/// the rest of the shader.
+constexpr float kCrowdingBytes = 128;
+/// In instructions: the cost of a message with its address, and of having scratch memory at all. A
+/// load also pays for the part of its latency that other threads do not hide.
+constexpr float kLoadCost = 16;
+constexpr float kStoreCost = 8;
+constexpr float kSetupCost = 32;
 
 /// The offsets `first + i * stride` that an access may have.
 struct Candidates {
@@ -46,16 +57,18 @@ class VariableLowering {
 
   void run(const std::vector<Value>& accesses) {
     ranges_.update_all();
-    for (Value access : accesses) {
-      if (is_discard(function_, access)) continue;
-      Plan& plan = plans_[function_[access].immediate];
-      const Type type = moved_type(function_, access);
-      plan.has_mixed_types |= plan.type != Type::Void && plan.type != type;
-      plan.type = type;
-      const uint32_t size = shader_.variables[function_[access].immediate].size;
-      plan.in_scratch |=
+    int depth = 0;
+    for (Value value : function_) {
+      const Op op = function_.op(value);
+      depth += static_cast<int>(op == Op::Loop) - (op == Op::EndLoop);
+      if (is_variable_access(op) && !is_discard(function_, value)) add_to_plan(value, depth);
+    }
+    for (size_t i = 0; i < plans_.size(); ++i) {
+      Plan& plan = plans_[i];
+      const uint32_t size = shader_.variables[i].size;
+      plan.in_scratch =
           size > kMaxSelectedBytes ||
-          candidates(function_.operand(access, 0), type, size).count > kMaxCandidates;
+          plan.selects * (1 + static_cast<float>(size) / kCrowdingBytes) > plan.messages;
     }
     // Round each size up to whole dwords, without overflow.
     for (Variable& variable : shader_.variables) {
@@ -79,9 +92,36 @@ class VariableLowering {
     Type type = Type::Void;
     bool has_mixed_types = false;
     bool in_scratch = false;
+    /// The cost of all its accesses as selects, and as messages.
+    float selects = 0;
+    float messages = kSetupCost;
+    /// The base of its latest run-time offset. Accesses with one base share their comparisons.
+    Terms last_base;
     /// Its offset in scratch memory for the access being rewritten. Each live range has its own.
     uint32_t scratch_offset = 0;
   };
+
+  void add_to_plan(Value access, int loop_depth) {
+    Plan& plan = plans_[function_[access].immediate];
+    const Type type = moved_type(function_, access);
+    plan.has_mixed_types |= plan.type != Type::Void && plan.type != type;
+    plan.type = type;
+    const uint32_t size = shader_.variables[function_[access].immediate].size;
+    if (size > kMaxSelectedBytes) return;
+
+    const bool is_store = function_.op(access) == Op::StoreVariable;
+    const float dwords = type == Type::B64 ? 2 : 1;
+    const float weight = frequency_at(loop_depth) * dwords;
+    // A store of part of a dword loads that dword first.
+    const bool loads = !is_store || (holds_integer(type) && is_sub_dword(type));
+    plan.messages += weight * ((loads ? kLoadCost : 0) + (is_store ? kStoreCost : 0));
+    const Value offset = function_.operand(access, 0);
+    if (function_.is_constant(offset)) return;
+    const Terms base = linear_form(function_, ranges_, offset).base;
+    const float per_candidate = std::exchange(plan.last_base, base) == base ? 1 : 2;
+    const auto count = static_cast<float>(candidates(offset, type, size).count);
+    plan.selects += weight * per_candidate * (is_store ? count : count - 1);
+  }
 
   Candidates candidates(Value offset, Type type, uint32_t variable_size) const {
     const uint32_t size = size_in_bytes(type);

@@ -4,9 +4,9 @@
 // operands are, and it is either pure or a load that every iteration executes and that nothing in
 // the loop clobbers. Hoisting moves it to the preheader, the point just before the Loop marker.
 //
-// A hoisted value occupies a register for the whole loop. So each loop has a budget of registers,
-// and a cheap invariant is only "deferred": it stays in the loop unless a hoisted instruction needs
-// it. The invariant of the pass is that an instruction moves only after all its operands have.
+// A hoisted value occupies a register for the whole loop, so it must fit the register pressure. A
+// cheap invariant is only "deferred": it stays in the loop unless a hoisted instruction needs it.
+// The invariant of the pass is that an instruction moves only after all its operands have.
 //
 //   loop { n = fneg a;  y = fmul n, b;  c = flt a, b;  ... }
 //
@@ -18,7 +18,7 @@
 
 #include "gen_ir/analysis/clobbers.h"
 #include "gen_ir/analysis/cost.h"
-#include "gen_ir/analysis/uniformity.h"
+#include "gen_ir/analysis/register_demand.h"
 #include "gen_ir/core/edits.h"
 #include "gen_ir/optimize/loops/loop_body.h"
 #include "gen_ir/optimize/passes.h"
@@ -28,24 +28,23 @@ namespace genvk::ir {
 
 namespace {
 
-// How many more dwords may be live across one loop. A register holds eight uniform ones.
-constexpr int kVaryingBudget = 12;
-constexpr int kUniformBudget = 64;
-/// Messages have no offset field, so each hoisted varying `base + constant` takes a register to
-/// save one addition. If a loop has more of them than this, they all stay deferred.
-constexpr size_t kMaxHoistedOffsets = 6;
+/// A uniform value saves half as much as a varying one, in a sixteenth of the space. So this many
+/// bytes of them are hoisted from a loop even if they push a varying value out of the registers.
+constexpr int32_t kUniformAllowance = 256;
+/// Bounds the search for the other readers of an operand.
+constexpr uint32_t kMaxReaders = 8;
 
 class Hoisting {
  public:
-  explicit Hoisting(Function& function) : function_(function) {}
+  Hoisting(Function& function, const Target& target)
+      : function_(function), demand_(function, target.simd_width) {}
 
   void run(Value loop) {
     body_.read(loop);
     if (body_.runs_once()) return;
     scopes_.cross(Op::Loop);
     for (Value phi : body_.phis()) states_[phi] = State::Variant;
-    varying_budget_ = kVaryingBudget;
-    uniform_budget_ = kUniformBudget;
+    uniform_allowance_ = kUniformAllowance;
     offsets_.clear();
     int depth = 0;
     bool always_runs = true;
@@ -55,16 +54,12 @@ class Hoisting {
       always_runs &= op != Op::BreakIf;
       consider(value, always_runs && depth == 0);
     }
-    std::erase_if(offsets_, [&](Value value) { return states_[value] == State::Hoisted; });
-    if (offsets_.size() > kMaxHoistedOffsets) offsets_.clear();
-    for (Value value : offsets_) {
-      if (states_[value] != State::Hoisted) hoist_within_budget(value);
-    }
+    hoist_offsets();
     scopes_.cross(Op::EndLoop);
   }
 
  private:
-  /// `Variant` also covers invariants that cannot move or that exceed the budget.
+  /// `Variant` also covers invariants that cannot move or that find no register.
   enum class State : uint8_t { Variant, Deferred, Hoisted };
 
   bool is_invariant(Value value) const {
@@ -75,10 +70,8 @@ class Hoisting {
   bool can_move(Value value, bool always_runs) const {
     const Instruction& instruction = function_[value];
     if (has(instruction.op, kPure)) return true;
-    if (!has(instruction.op, kLoad) || !always_runs) return false;
-    if (instruction.is_input()) return !clobbers_.changes_unwritten(body_.loop());
-    return instruction.has_flag(kReadOnly) ||
-           !clobbers_.changes(body_.loop(), info(instruction.op).space);
+    return has(instruction.op, kLoad) && always_runs &&
+           !clobbers_.changes_load(body_.loop(), instruction);
   }
 
   void consider(Value value, bool always_runs) {
@@ -92,11 +85,23 @@ class Hoisting {
     if (function_.op(value) == Op::Extract) {
       // An Extract costs no register of its own, and follows its vector.
       if (states_[function_.operand(value, 0)] != State::Deferred) hoist(value);
-    } else if (!uniformity_.is_uniform(value) && match_with_constant(function_, value, Op::IAdd)) {
+    } else if (!is_uniform(value) && match_with_constant(function_, value, Op::IAdd)) {
       offsets_.push_back(value);
     } else if (function_.type(value) != Type::Bool && cost(function_, value) > 0) {
       // There are only two flag registers, so a Bool stays near its use.
-      hoist_within_budget(value);
+      hoist_if_it_fits(value);
+    }
+  }
+
+  /// Messages have no offset field, so each hoisted varying `base + constant` takes a register to
+  /// save one addition. They come last, and stay deferred unless they all fit.
+  void hoist_offsets() {
+    std::erase_if(offsets_, [&](Value value) { return states_[value] == State::Hoisted; });
+    int32_t bytes = 0;
+    for (Value value : offsets_) bytes += demand_.bytes_of(value) - bytes_freed_by(value);
+    if (bytes > 0 && bytes > demand_.room(body_.loop(), body_.end(), Saving::Arithmetic)) return;
+    for (Value value : offsets_) {
+      if (states_[value] != State::Hoisted) hoist_if_it_fits(value);
     }
   }
 
@@ -118,25 +123,40 @@ class Hoisting {
     return true;
   }
 
-  int dwords(Value value) const {
-    return function_[value].components * (function_.type(value) == Type::B64 ? 2 : 1);
+  bool is_uniform(Value value) const { return demand_.uniformity().is_uniform(value); }
+
+  /// Whether `operand` is live across the loop only for the sake of `user`.
+  bool is_last_reader(Value user, Value operand) const {
+    if (function_.is_literal(operand) || !demand_.dies_at(operand, body_.end())) return false;
+    uint32_t readers = 0;
+    for (Use use : function_.uses(operand)) {
+      const bool stays = body_.contains(use.user) && states_.get(use.user) != State::Hoisted;
+      if (++readers > kMaxReaders || (stays && use.user != user)) return false;
+    }
+    return true;
   }
 
-  /// The charge is the value's size, less that of the operands whose only use it is.
-  void hoist_within_budget(Value value) {
-    const bool is_uniform = uniformity_.is_uniform(value);
-    int growth = dwords(value);
+  int32_t bytes_freed_by(Value value) const {
+    int32_t bytes = 0;
     for (Value operand : function_.operands(value)) {
-      const bool is_freed =
-          function_.has_one_use(operand) && states_.get(operand) != State::Deferred;
-      if (is_freed && uniformity_.is_uniform(operand) == is_uniform) growth -= dwords(operand);
+      if (is_last_reader(value, operand)) bytes += demand_.bytes_of(operand);
     }
-    int& budget = is_uniform ? uniform_budget_ : varying_budget_;
-    if (growth > budget) {
-      states_[value] = State::Variant;
-      return;
+    return bytes;
+  }
+
+  void hoist_if_it_fits(Value value) {
+    const int32_t growth =
+        function_[value].components * demand_.bytes_of(value) - bytes_freed_by(value);
+    const bool saves_much =
+        has(function_.op(value), kLoad) || cost(function_, value) > 1 || is_uniform(value);
+    const Saving saving = saves_much ? Saving::Message : Saving::Arithmetic;
+    if (growth > 0 && growth > demand_.room_to_keep(value, body_.loop(), body_.end(), saving)) {
+      if (!is_uniform(value) || growth > uniform_allowance_) {
+        states_[value] = State::Variant;
+        return;
+      }
+      uniform_allowance_ -= growth;
     }
-    budget -= growth;
     hoist(value);
   }
 
@@ -152,21 +172,29 @@ class Hoisting {
         pending_.push_back(*waiting);
         continue;
       }
-      if (!merge_with_hoisted(top, true)) function_.move_before(top, body_.loop());
+      if (!merge_with_hoisted(top, true)) move_to_preheader(top);
       states_[top] = State::Hoisted;
       pending_.pop_back();
     }
   }
 
+  void move_to_preheader(Value value) {
+    function_.move_before(value, body_.loop());
+    demand_.keep(value, body_.loop(), body_.end());
+    for (Value operand : function_.operands(value)) {
+      if (is_last_reader(value, operand)) demand_.shorten(operand, body_.loop());
+    }
+  }
+
   Function& function_;
-  const Uniformity uniformity_{function_};
+  RegisterDemand demand_;
   const Clobbers clobbers_{function_};
   LoopBody body_{function_};
   ValueMap<State> states_{function_};
   Scopes scopes_;
   ValueTable hoisted_{function_, scopes_, 0};
-  int varying_budget_ = 0;
-  int uniform_budget_ = 0;
+  /// What is left of kUniformAllowance for the current loop.
+  int32_t uniform_allowance_ = 0;
   /// The deferred varying sums `base + constant` of the current loop.
   std::vector<Value> offsets_;
   std::vector<Value> pending_;
@@ -174,10 +202,10 @@ class Hoisting {
 
 }  // namespace
 
-void hoist_invariants(Shader& shader, const Target& /*target*/) {
+void hoist_invariants(Shader& shader, const Target& target) {
   const std::vector<Value> loops = loops_inside_out(shader.function);
   if (loops.empty()) return;
-  Hoisting hoisting(shader.function);
+  Hoisting hoisting(shader.function, target);
   for (Value loop : loops) hoisting.run(loop);
 }
 

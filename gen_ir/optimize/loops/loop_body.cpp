@@ -29,6 +29,14 @@ void LoopBody::read(Value loop) {
   }
 }
 
+Value LoopBody::step_of(Value phi) const {
+  const Value next = function_.operand(phi, 1);
+  if (function_.op(next) != Op::IAdd) return {};
+  const auto operands = function_.operands(next);
+  const Value step = operands[0] == phi ? operands[1] : operands[1] == phi ? operands[0] : Value{};
+  return step && is_invariant(step) ? step : Value{};
+}
+
 void LoopBody::close() {
   // A phi cannot carry a vector, so each Extract moves next to its load, inside the loop.
   bool has_moved = false;
@@ -61,11 +69,15 @@ void LoopBody::enter_first_iteration() {
   for (Value phi : phis_) entries_[phi].copy = function_.operand(phi, 0);
 }
 
+void LoopBody::enter_iteration(std::span<const Value> values) {
+  for (size_t i = 0; i < phis_.size(); ++i) entries_[phis_[i]].copy = values[i];
+}
+
 void LoopBody::enter_next_iteration() {
   // The phis change in parallel, since one may feed another.
   operands_.clear();
   for (Value phi : phis_) operands_.push_back(copy_of(function_.operand(phi, 1)));
-  for (size_t i = 0; i < phis_.size(); ++i) entries_[phis_[i]].copy = operands_[i];
+  enter_iteration(operands_);
 }
 
 void LoopBody::copy(Builder& builder, Value value) {
@@ -80,6 +92,14 @@ void LoopBody::copy(Builder& builder, Value value) {
     function_.set_operand(copy_of(phi), 1, copy_of(function_.operand(phi, 1)));
   }
   inner_loops_.pop_back();
+}
+
+std::vector<Value> loops_to_unroll(const Function& function) {
+  std::vector<Value> loops = loops_inside_out(function);
+  std::erase_if(loops, [&](Value loop) {
+    return UnrollHint(function[loop].immediate) == UnrollHint::DontUnroll;
+  });
+  return loops;
 }
 
 }  // namespace genvk::ir

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "gen_ir/core/edits.h"
@@ -39,6 +40,20 @@ class LoopBody {
   /// The position in the body, from 0. The header phis come first.
   uint32_t position(Value value) const { return entries_.get(value).position; }
 
+  /// Whether the value is plainly the same in every iteration: it comes from outside the loop, or
+  /// is pure and has no operands, like a Pushed.
+  bool is_invariant(Value value) const {
+    return !contains(value) ||
+           (has(function_.op(value), kPure) && function_.operands(value).empty());
+  }
+  /// Makes such an invariant available before the loop, by rematerializing it if it is inside.
+  Value in_preheader(Builder& builder, Value invariant) const {
+    return contains(invariant) ? builder.emit(function_[invariant], {}) : invariant;
+  }
+  /// The invariant that each iteration adds to a header phi, which makes that phi a basic induction
+  /// variable. Null for any other header phi.
+  Value step_of(Value phi) const;
+
   /// Sets kExact on a float operation of the body. Later copies inherit the flag.
   void mark_exact(Value value) { function_[value].flags |= kExact; }
 
@@ -47,6 +62,8 @@ class LoopBody {
 
   /// Starts a copy of the body in which the header phis have their entry values.
   void enter_first_iteration();
+  /// Starts a copy of the body in which the header phis have these values.
+  void enter_iteration(std::span<const Value> values);
   /// Starts a copy of the iteration after the latest copy, or after the original if there is none.
   void enter_next_iteration();
   /// Copies one instruction, folding it if its operands have become constants.
@@ -73,5 +90,8 @@ class LoopBody {
   std::vector<Value> inner_loops_;
   std::vector<Value> operands_;
 };
+
+/// The loops that are not marked DontUnroll, with inner loops first.
+std::vector<Value> loops_to_unroll(const Function& function);
 
 }  // namespace genvk::ir

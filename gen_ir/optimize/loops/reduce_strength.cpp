@@ -3,7 +3,7 @@
 // A basic induction variable is a header phi that adds an invariant step in each iteration. A
 // derived one applies +, -, * or << with an invariant operand to another induction variable, so it
 // also changes by a fixed step. Where computing a derived one takes two instructions or more, it
-// becomes a phi of its own, which takes one addition:
+// becomes a phi of its own, which takes one addition, if the registers allow:
 //
 //   loop { i = phi 0, i + 1;  a = (row + i * n) * 4 }   =>   loop { a = phi row * 4, a + n * 4 }
 //
@@ -12,9 +12,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "gen_ir/analysis/register_demand.h"
 #include "gen_ir/core/edits.h"
 #include "gen_ir/optimize/loops/loop_body.h"
 #include "gen_ir/optimize/passes.h"
@@ -23,18 +25,17 @@ namespace genvk::ir {
 
 namespace {
 
-/// Each new phi occupies a register for the whole loop.
-constexpr uint32_t kMaxNewPhis = 4;
 constexpr uint8_t kMaxChainLength = 12;
 
 class StrengthReduction {
  public:
-  explicit StrengthReduction(Function& function) : function_(function) {}
+  StrengthReduction(Function& function, const Target& target)
+      : function_(function), target_(target) {}
 
   void run(Value loop) {
     body_.read(loop);
     for (Value phi : body_.phis())
-      inductions_[phi] = {.is_linear = static_cast<bool>(step_of(phi))};
+      inductions_[phi] = {.is_linear = static_cast<bool>(body_.step_of(phi))};
     std::vector<Value> candidates;
     int depth = 0;
     for (Value value : body_.instructions()) {
@@ -42,9 +43,8 @@ class StrengthReduction {
       inductions_[value] = depth == 0 ? induction_of(value) : Induction{};
       if (inductions_[value].saved >= 2) candidates.push_back(value);
     }
-    uint32_t count = 0;
     for (Value value : candidates) {
-      if (ends_chain(value) && count++ < kMaxNewPhis) make_phi(value);
+      if (ends_chain(value) && reserve_register(value)) make_phi(value);
     }
     for (const auto& [value, phi] : replacements_) function_.replace(value, phi);
     replacements_.clear();
@@ -69,23 +69,6 @@ class StrengthReduction {
     Recurrence recurrence;
   };
 
-  /// A pure instruction without operands, such as Pushed, is invariant even inside the loop.
-  bool is_invariant(Value value) const {
-    return !body_.contains(value) ||
-           (has(function_.op(value), kPure) && function_.operands(value).empty());
-  }
-
-  /// The step of a basic induction variable, or null if `phi` is not one.
-  Value step_of(Value phi) const {
-    const Value next = function_.operand(phi, 1);
-    if (function_.op(next) != Op::IAdd) return {};
-    const auto operands = function_.operands(next);
-    const Value step = operands[0] == phi   ? operands[1]
-                       : operands[1] == phi ? operands[0]
-                                            : Value{};
-    return step && is_invariant(step) ? step : Value{};
-  }
-
   Induction induction_of(Value value) const {
     const Op op = function_.op(value);
     if (op != Op::IAdd && op != Op::ISub && op != Op::IMul && op != Op::Shl) return {};
@@ -94,7 +77,7 @@ class StrengthReduction {
       const Value operand = function_.operand(value, side);
       const Induction inner = body_.contains(operand) ? inductions_.get(operand) : Induction{};
       if (!inner.is_linear || inner.length == kMaxChainLength) continue;
-      if (!is_invariant(function_.operand(value, 1 - side))) return {};
+      if (!body_.is_invariant(function_.operand(value, 1 - side))) return {};
       const int saved = 1 + (function_.has_one_use(operand) ? inner.saved : 0);
       return {true, side, static_cast<uint8_t>(inner.length + 1), static_cast<uint8_t>(saved)};
     }
@@ -109,9 +92,21 @@ class StrengthReduction {
            !inductions_.get(user).is_linear;
   }
 
-  /// Makes an invariant available before the loop, by rematerializing it if it is inside.
-  Value in_preheader(Value value) {
-    return body_.contains(value) ? b_.emit(function_[value], {}) : value;
+  /// The new phi is live in the whole loop. If the old value adds an invariant that nothing else
+  /// reads, as an address adds its row's start, the phi takes over that invariant's register.
+  bool reserve_register(Value value) {
+    if (!demand_) demand_.emplace(function_, target_.simd_width);
+    int32_t growth = demand_->bytes_of(value);
+    for (Value link = value; inductions_[link].length > 0 && growth > 0;) {
+      const Value invariant = function_.operand(link, 1 - inductions_[link].operand);
+      if (function_.has_one_use(invariant) && demand_->dies_at(invariant, body_.end()))
+        growth -= demand_->bytes_of(invariant);
+      link = function_.operand(link, inductions_[link].operand);
+      if (!function_.has_one_use(link)) break;
+    }
+    const bool is_small = demand_->uniformity().is_uniform(value);
+    return growth <= 0 || demand_->reserve(body_.loop(), body_.end(), growth,
+                                           is_small ? Saving::Message : Saving::Arithmetic);
   }
 
   /// Builds the start and the step before the loop, and caches them.
@@ -120,10 +115,10 @@ class StrengthReduction {
     if (induction.recurrence.start) return induction.recurrence;
     if (induction.length == 0)
       return inductions_[value].recurrence = {function_.operand(value, 0),
-                                              in_preheader(step_of(value))};
+                                              body_.in_preheader(b_, body_.step_of(value))};
     auto [start, step] = recurrence_of(function_.operand(value, induction.operand));
     const Op op = function_.op(value);
-    const Value other = in_preheader(function_.operand(value, 1 - induction.operand));
+    const Value other = body_.in_preheader(b_, function_.operand(value, 1 - induction.operand));
     start = induction.operand == 0 ? b_(op, start, other) : b_(op, other, start);
     if (op == Op::IMul || op == Op::Shl) step = b_(op, step, other);
     if (op == Op::ISub && induction.operand == 1) step = b_(Op::INeg, step);
@@ -149,6 +144,9 @@ class StrengthReduction {
   }
 
   Function& function_;
+  const Target& target_;
+  /// Computed on first use, which comes before the first edit.
+  std::optional<RegisterDemand> demand_;
   LoopBody body_{function_};
   ValueMap<Induction> inductions_{function_};
   Builder b_{function_};
@@ -157,10 +155,10 @@ class StrengthReduction {
 
 }  // namespace
 
-void reduce_strength(Shader& shader, const Target& /*target*/) {
+void reduce_strength(Shader& shader, const Target& target) {
   const std::vector<Value> loops = loops_inside_out(shader.function);
   if (loops.empty()) return;
-  StrengthReduction reduction(shader.function);
+  StrengthReduction reduction(shader.function, target);
   for (Value loop : loops) reduction.run(loop);
 }
 

@@ -262,10 +262,7 @@ class Unroller {
 
 void unroll_loops(Shader& shader, const Target& target) {
   for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
-    std::vector<Value> loops = loops_inside_out(shader.function);
-    std::erase_if(loops, [&](Value loop) {
-      return UnrollHint(shader.function[loop].immediate) == UnrollHint::DontUnroll;
-    });
+    const std::vector<Value> loops = loops_to_unroll(shader.function);
     if (loops.empty() || !Unroller(shader, target).run(loops)) return;
     promote_variables(shader, target);
     simplify(shader, target);

@@ -22,6 +22,8 @@
 // may move down to the last store, without changing any result. A store to bytes that the group
 // has only loaded needs no flush, since both moves keep the load ahead of the store.
 //
+// Both moves lengthen live ranges, so a merge must also fit the register pressure.
+//
 // Byte and word accesses are merged into dwords and then unpacked. A vector load is also trimmed to
 // the components that are used. Loads may cover unused bytes between them; stores may not.
 
@@ -46,10 +48,6 @@ constexpr int64_t kMaxMessageBytes = 16;
 // These two bound the compile time, and how far an access can move.
 constexpr size_t kMaxOpenGroups = 16;
 constexpr size_t kMaxGroupAccesses = 64;
-/// Moving a load up lengthens a live range. It may always pass this many accesses.
-constexpr uint32_t kMaxUncheckedDistance = 8;
-/// A load moves further only if at most this many registers are then in use along the way.
-constexpr uint32_t kMaxPressure = 104;
 
 /// One load or store of a group. Offsets are in bytes from the group's base.
 struct Access {
@@ -255,9 +253,9 @@ class Combiner {
       if (new_end - begin > (element_bytes == 4 ? kMaxMessageBytes : element_bytes) ||
           !is_safe_to_span(group, loads[0], new_end))
         break;
-      // A load that adds dwords to the message needs registers for them.
-      const auto added = static_cast<uint32_t>((new_end - begin - 1) / 4 - (end - begin - 1) / 4);
-      if (added != 0 && !reserve_registers(loads.first(count + 1), added)) break;
+      const int64_t dwords = (end - begin + 3) / 4;
+      if (!reserve_for_load(loads.first(count + 1), dwords, (new_end - begin + 3) / 4 - dwords))
+        break;
       end = new_end;
     }
     Instruction merged = function_[loads[0].value];
@@ -271,19 +269,31 @@ class Combiner {
     return count;
   }
 
-  /// Merging the last of `loads` with the others makes more of the result live over the distance
-  /// between them. Returns whether the register pressure allows `dwords` more for each lane, and if
-  /// so records them.
-  bool reserve_registers(Accesses loads, uint32_t dwords) {
+  /// Whether the register pressure lets the last of `loads` add `added` dwords to the `dwords` of
+  /// the others. Whichever of the two is later moves up to the other.
+  bool reserve_for_load(Accesses loads, int64_t dwords, int64_t added) {
     const Access first = std::ranges::min(loads.first(loads.size() - 1), {}, &Access::sequence);
-    const Value last = loads.back().value;
-    const uint32_t distance = std::max(first.sequence, loads.back().sequence) -
-                              std::min(first.sequence, loads.back().sequence);
-    // The width is 0 until it has been chosen, and the pressure cannot be estimated without it.
-    if (distance <= kMaxUncheckedDistance || target_.simd_width == 0) return true;
+    const Access& joining = loads.back();
+    return joining.sequence > first.sequence ? reserve(first, joining, added)
+                                             : reserve(joining, first, dwords);
+  }
+
+  /// Likewise for the last of `stores`. Whichever side is earlier moves down to the other.
+  bool reserve_for_store(Accesses stores) {
+    const Access last = std::ranges::max(stores.first(stores.size() - 1), {}, &Access::sequence);
+    const Access& joining = stores.back();
+    return joining.sequence > last.sequence
+               ? reserve(last, joining, (joining.begin - stores[0].begin + 3) / 4)
+               : reserve(joining, last, (joining.end - joining.begin + 3) / 4);
+  }
+
+  /// Records that `dwords` more are live from one access to another, if they fit.
+  bool reserve(const Access& from, const Access& to, int64_t dwords) {
+    if (dwords == 0) return true;
     if (!demand_) demand_.emplace(function_, target_.simd_width);
-    return demand_->uniformity().is_uniform(last) ||
-           demand_->reserve(first.value, last, 4 * dwords * target_.simd_width, kMaxPressure);
+    const uint32_t lanes = demand_->uniformity().is_uniform(to.value) ? 1 : target_.simd_width;
+    return demand_->reserve(from.value, to.value, static_cast<int32_t>(4 * dwords * lanes),
+                            Saving::Message);
   }
 
   /// Where the base may be misaligned, merges the first small loads into one unaligned word or
@@ -344,7 +354,8 @@ class Combiner {
       if (stores[i].begin != stores[i - 1].end || moved_type(function_, stores[i].value) != type)
         break;
       if (stores[i].end - begin > kMaxMessageBytes ||
-          !is_safe_to_span(group, stores[0], stores[i].end))
+          !is_safe_to_span(group, stores[0], stores[i].end) ||
+          !reserve_for_store(stores.first(i + 1)))
         break;
       if ((stores[i].end - begin) % 4 == 0) count = i + 1;
     }
@@ -372,7 +383,7 @@ class Combiner {
   const Target& target_;
   Ranges ranges_;
   Builder b_{function_};
-  /// Computed on first use, since few loads move far.
+  /// Computed on first use, since many shaders have nothing to merge.
   std::optional<RegisterDemand> demand_;
   std::array<Group, kMaxOpenGroups> groups_;
   uint32_t next_sequence_ = 0;

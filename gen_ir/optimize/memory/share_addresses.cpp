@@ -9,15 +9,16 @@
 //   a = y * width + x;  b = (y + 1) * width + x + 2   =>   a = y * width + x;  b = a + width + 2
 //
 // That saves the multiplication. Both rewrites are exact in wrapping arithmetic, and use only
-// addresses whose scope is still open, which therefore dominate the new one.
+// addresses whose scope is still open, which therefore dominate the new one. An anchor that does
+// not fit the register pressure on the way is given up, and the new address takes its place.
 
 #include <array>
 #include <bit>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "gen_ir/analysis/linear_form.h"
+#include "gen_ir/analysis/register_demand.h"
 #include "gen_ir/core/edits.h"
 #include "gen_ir/optimize/passes.h"
 #include "gen_ir/optimize/values/value_table.h"
@@ -44,7 +45,9 @@ struct Column {
 class AddressSharing {
  public:
   AddressSharing(Shader& shader, const Target& target)
-      : function_(shader.function), ranges_(shader, target) {}
+      : function_(shader.function),
+        ranges_(shader, target),
+        demand_(function_, target.simd_width) {}
 
   void run() {
     for (Value value : function_) {
@@ -69,6 +72,9 @@ class AddressSharing {
     bool is_address = false;
     /// The index of its linear form in `forms_`.
     uint32_t form = 0;
+    /// For the first address of a base: the anchor that has replaced it, and that one's scope.
+    Value successor;
+    uint32_t successor_scope = 0;
   };
 
   void share(Value address) {
@@ -79,9 +85,14 @@ class AddressSharing {
              forms_[infos_[other].form].base == form.base;
     };
     b_.stand_in_for(address);
-    const Value anchor =
+    const Value first =
         table_.find_or_add(address, static_cast<uint32_t>(form.base.hash()), has_same_base);
-    if (anchor) {
+    const AddressInfo info = infos_.get(first);
+    const Value anchor = scopes_.is_open(info.successor_scope) ? info.successor : first;
+    if (anchor && !can_keep(anchor, address, form)) {
+      infos_[first].successor = address;
+      infos_[first].successor_scope = scopes_.current();
+    } else if (anchor) {
       const uint64_t distance =
           static_cast<uint64_t>(form.offset) - forms_[infos_[anchor].form].offset;
       const Value shared = add_constant(b_, anchor, distance);
@@ -92,13 +103,26 @@ class AddressSharing {
     }
   }
 
+  /// Whether `anchor` can stay in a register until `address`. It always can if that frees the
+  /// register of a varying term that would otherwise be kept for the address alone.
+  bool can_keep(Value anchor, Value address, const LinearForm& form) {
+    const auto is_freed = [&](const Terms::Term& term) {
+      const Value value{term.value};
+      return !demand_.uniformity().is_uniform(value) && !function_.operands(value).empty() &&
+             !demand_.outlives(value, address);
+    };
+    return demand_.extend(anchor, address, Saving::Message) ||
+           demand_.uniformity().is_uniform(anchor) ||
+           std::ranges::any_of(form.base.all(), is_freed);
+  }
+
   /// Derives the address from an earlier one in its column, or else starts a column. Either factor
   /// of the product may be the pitch, so both are tried.
   void step_from_column(Value address, const LinearForm& form) {
     for (Value pitch : form.factors) {
       Column column{
           .pitch = pitch, .address = address, .offset = form.offset, .scope = scopes_.current()};
-      for (const Terms::Term& term : std::span(form.base.terms).first(form.base.count)) {
+      for (const Terms::Term& term : form.base.all()) {
         if (term.value == pitch.index && term.modifier == 0) {
           column.rows = term.factor;
         } else {
@@ -140,6 +164,7 @@ class AddressSharing {
 
   Function& function_;
   Ranges ranges_;
+  RegisterDemand demand_;
   ValueMap<AddressInfo> infos_{function_};
   Scopes scopes_;
   ValueTable table_{function_, scopes_, function_.size() / 8};

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import accesses
 import returns
+import traffic
 from aggregates import aggregate_statement
 from expressions import Expressions, Scope, load
 from float_loops import float_loop
@@ -24,7 +25,7 @@ class Generator(Expressions):
         super().__init__(seed, all_types)
         self.seed, self.all_types = seed, all_types
         self.may_cluster, self.is_for_genvk = may_cluster, is_for_genvk
-        self.pointers = []
+        self.pointers, self.extra_regions = [], []
         if self.random.random() < 0.3:
             is_shared = self.random.random() < 0.3
             targets = [Slots.random(f"w{i}", U32, self.shape, self.random, is_shared, width=1)
@@ -137,6 +138,16 @@ class Generator(Expressions):
             body += returns.ending(self, may_skip_barriers=self.is_for_genvk)
         self.random = main_stream
 
+    def add_traffic(self, body):
+        """These have a stream of their own too. They go before any early return."""
+        main_stream = self.random
+        self.random = rng = random.Random(f"traffic {self.seed}")
+        for chance, make in ((0.4, traffic.counted_loop), (0.2, traffic.counted_loop),
+                             (0.3, traffic.tile_exchange), (0.15, traffic.tile_exchange)):
+            if rng.random() < chance:
+                body.insert(len(self.variables), make(self))
+        self.random = main_stream
+
     def shader(self):
         """The seed's shader, which at times shares its module with other entry points."""
         shader, rng = self.entry_point(), random.Random(f"entry points {self.seed}")
@@ -165,13 +176,18 @@ class Generator(Expressions):
         if searches.random() < 0.3:
             body.insert(searches.randint(len(self.variables), len(body)), self.search(searches))
         self.add_rarer_kinds(body)
+        self.add_traffic(body)
         body += [self.output(position, name) for position, name in enumerate(self.variables)]
         for region in self.tables + self.slots:
             region.fill(self.number)
+        numbers = random.Random(self.seed)
+        for region in self.extra_regions:
+            region.fill(lambda _: numbers.getrandbits(32))
         prologue = [step for slots in self.slots if slots.is_shared
                     for step in accesses.initialize(self, slots)]
         prologue += [pointer.initialize() for pointer in self.pointers]
         return Shader(self.seed, self.shape, self.variables, self.arrays,
-                      self.tables + self.slots, self.pointers, rng.random() < 0.25,
+                      self.tables + self.slots + self.extra_regions, self.pointers,
+                      rng.random() < 0.25,
                       [U32.wrap(self.number(U32)) for _ in range(INPUT_WORDS)],
                       [U32.wrap(self.number(U32)) for _ in range(PUSHED_WORDS)], prologue, body)

@@ -10,7 +10,7 @@ from run import width_of
 KINDS = ["float exit, one count", "float exit, several counts", "aggregate copy",
          "aggregate argument", "aggregate returned", "early return", "flat returns",
          "barrier that a whole subgroup skips", "barrier that a part of a subgroup skips",
-         "several entry points"]
+         "several entry points", "counted loop", "tile exchange"]
 ENOUGH = 3
 
 

@@ -50,7 +50,8 @@ TEST(RemoveBarriers, TheNextOneInheritsWhatARemovedOneHadBeforeIt) {
 TEST(RemoveBarriers, TheFirstThreadNeedNotWaitForItself) {
   const auto steps = [](const std::string& first, const std::string& second) {
     return between("%p = " + first + "\n if %p \n store_shared %own, %a \n else \n end_if",
-                   "%q = " + second + "\n if %q \n %x = load_shared 4 \n else \n end_if");
+                   "%q = " + second +
+                       "\n if %q \n %at = and %a, 252 \n %x = load_shared %at \n else \n end_if");
   };
   EXPECT_EQ(barriers_left(steps("ult %index, 16", "ult %index, 8")), 0);
   EXPECT_EQ(barriers_left(steps("slt %index, 2", "ieq %index, 0")), 0);
@@ -60,9 +61,43 @@ TEST(RemoveBarriers, TheFirstThreadNeedNotWaitForItself) {
   EXPECT_EQ(barriers_left(steps("ult %lane, 8", "ult %lane, 4")), 1);
 }
 
+TEST(RemoveBarriers, NoThreadWaitsForItsOwnPartOfSharedMemory) {
+  const auto reading = [](const std::string& address) {
+    return barriers_left(between("store_shared %own, %a", address + "\n %x = load_shared %at"));
+  };
+  EXPECT_EQ(reading("%at = xor %own, 60"), 0);
+  EXPECT_EQ(reading("%at = xor %own, 64"), 1);
+  EXPECT_EQ(reading("%at = iadd %own, 4"), 1);
+  const std::string row = "%row = shl %thread, 6 \n %at = iadd %row, %column";
+  EXPECT_EQ(reading("%column = and %a, 60 \n" + row), 0);
+  EXPECT_EQ(reading("%column = and %a, 124 \n" + row), 1);
+  const auto guarded = [](const std::string& limit) {
+    return barriers_left(between("store_shared %own, %a", "%p = ult %lane, " + limit + R"(
+      if %p
+        %at = iadd %own, 32
+        %x = load_shared %at
+      else
+      end_if)"));
+  };
+  EXPECT_EQ(guarded("8"), 0);
+  EXPECT_EQ(guarded("9"), 1);
+}
+
+TEST(RemoveBarriers, AThreadThatReturnsStillPublishesItsStore) {
+  const std::string branch = "%p = ult %thread, %a \n if %p \n";
+  const std::string waits = between("", "%x = load_shared %other");
+  EXPECT_EQ(barriers_left(branch + "store_shared %own, %a \n else \n" + waits + "end_if"), 1);
+  EXPECT_EQ(barriers_left(branch + waits + "else \n store_shared %own, %a \n end_if"), 1);
+}
+
 TEST(RemoveBarriers, ALoopMayComeRoundOrBeLeft) {
   EXPECT_EQ(barriers_left("%done = ieq %a, 0 \n loop \n" +
                           between("", between("%x = load_shared %other", "store_shared %own, %x")) +
+                          "break_if %done \n end_loop"),
+            2);
+  // The barrier at the loop's end stands between this load and the next iteration's store.
+  EXPECT_EQ(barriers_left("%done = ieq %a, 0 \n loop \n" +
+                          between("store_shared %own, %a", between("%x = load_shared %other", "")) +
                           "break_if %done \n end_loop"),
             2);
   // The last barrier does not stand between the store and the load if the break is taken.
@@ -70,7 +105,7 @@ TEST(RemoveBarriers, ALoopMayComeRoundOrBeLeft) {
       barriers_left("%done = ieq %a, 0 \n loop \n" +
                     between("", between("store_shared %own, %a", between("break_if %done", ""))) +
                     "end_loop \n %x = load_shared %other"),
-      3);
+      1);
 }
 
 uint32_t loads_left(const std::string& text, const Target& target = {}) {

@@ -182,12 +182,8 @@ TEST(Hoist, MovesArithmeticAndLoadsThatNothingChanges) {
     end_loop)");
 }
 
-TEST(Hoist, LeavesManyOffsetsAndSubgroupOperations) {
-  std::string text = "loop\n%sum = reduce %a [iadd]\n";
-  for (const char* n : {"4", "8", "12", "16", "20", "24", "28"}) {
-    text += std::string("%at") + n + " = iadd %lane, " + n + "\nstore_shared %at" + n + ", %sum\n";
-  }
-  expect_unchanged(hoist_invariants, text + "end_loop");
+TEST(Hoist, LeavesSubgroupOperations) {
+  expect_unchanged(hoist_invariants, "loop\n%sum = reduce %a [iadd]\nkeep %sum\nend_loop");
 }
 
 TEST(ReduceStrength, AnAddressGetsItsOwnCounter) {

@@ -35,12 +35,12 @@ TEST(CombineAccesses, NothingCrossesWhatMayTouchIt) {
                    addresses + "%x = load_shared.volatile %at \n %y = load_shared.volatile %at4");
 }
 
-/// Whether a load of `dwords` joins its neighbour ten accesses earlier, while `live` values vary.
+/// Whether a load of `dwords` joins its neighbour 30 accesses earlier, while `live` values vary.
 bool merges_under_pressure(int dwords, int live) {
   std::string text = "%at = shl %lane, 4 \n %at4 = iadd %at, 4 \n";
   for (int i = 0; i < live; ++i) text += "%v" + std::to_string(i) + " = iadd %lane, %a \n";
   text += "%x = load_shared %at \n";
-  for (int i = 0; i < 9; ++i) text += "store_buffer " + std::to_string(i) + ", 0, 0 \n";
+  for (int i = 0; i < 29; ++i) text += "store_buffer " + std::to_string(i) + ", 0, 0 \n";
   text += "%y = load_shared.x3 %at4 \n";
   for (int i = 0; i < live; ++i) text += "keep %v" + std::to_string(i) + "\n";
   Shader shader =
