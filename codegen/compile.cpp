@@ -276,50 +276,35 @@ constexpr size_t index_of(std::string_view pass) {
 }
 constexpr size_t kSetWidth = index_of("set_width");
 constexpr size_t kSelect = index_of("select");
-constexpr size_t kAllocate = index_of("allocate_registers");
 
 void run_passes(Compilation& c, size_t begin, size_t end = kPasses.size()) {
   for (size_t i = begin; i < end; ++i) run_pass(kPasses[i], c);
 }
 
-/// If the program of `first` promises a gain at another width, runs the remaining passes on `other`
-/// at that width. Returns whether it is then faster. A width that the GPU cannot serve simply
-/// loses.
-bool is_faster_at(uint32_t lanes, Compilation& other, const Compilation& first) {
-  const bool is_used = other.target.simd_width != 0;
-  if (is_used || !is_worth_trying(lanes, first.program, first.shader, first.gpu)) return false;
-  other.width.lanes = lanes;
+/// Runs the remaining passes at the chosen width, and again at half of it if the choice is close.
+/// Returns the faster.
+Compilation compile_at_best_width(Compilation whole) {
+  whole.is_trial = true;
+  Compilation half = whole;
+  run_passes(whole, kSetWidth);
+  if (!is_crowded(whole) || !is_half_worth_trying(whole.program, whole.shader, whole.gpu))
+    return whole;
+  half.width.lanes /= 2;
   try {
-    run_passes(other, kSetWidth);
+    run_passes(half, kSetWidth);
   } catch (const ir::CompileError&) {
-    return false;
+    return whole;  // A width that the GPU cannot serve simply loses.
   }
-  const float share = estimate_cycles(other.program, other.shader, other.gpu) /
-                      estimate_cycles(first.program, first.shader, first.gpu);
-  other.width.reason = fmt::format("it is estimated to take {:.0f}% of the time of SIMD{}",
-                                   100 * share, first.width.lanes);
-  return share < winning_share(lanes, first.width.lanes);
-}
-
-/// Runs the remaining passes at the first width, and at a second only if the choice is close.
-/// Returns the faster. Half the lanes can win only where the registers are nearly full.
-Compilation compile_at_best_width(Compilation first) {
-  first.is_trial = true;
-  Compilation other = first;
-  run_passes(first, kSetWidth, kAllocate);
-  if (first.width.may_widen && is_faster_at(2 * first.width.lanes, other, first)) return other;
-  run_passes(first, kAllocate);
-  if (first.width.may_narrow && is_crowded(first) &&
-      is_faster_at(first.width.lanes / 2, other, first)) {
-    return other;
-  }
-  return first;
+  const auto reason = reason_for_half(half.program, whole.program, whole.shader, whole.gpu);
+  if (!reason) return whole;
+  half.width.reason = *reason;
+  return half;
 }
 
 /// Runs every pass. Dumps show only the width that wins, so they take one more run.
 Compilation run_all_passes(Compilation c) {
   run_passes(c, 0, kSetWidth);
-  if (c.width.may_narrow || c.width.may_widen) {
+  if (c.width.may_halve) {
     if (!dumps_passes(c.options)) return compile_at_best_width(std::move(c));
     c.width = compile_at_best_width(c).width;
   }

@@ -1,6 +1,8 @@
 // Most widths are settled by a rule: the subgroup size, or the threads that a workgroup may have.
-// Where several are allowed, the Gen IR's register pressure says which have a chance, and the
-// estimate of cycles (schedule/estimate.h) decides among those. compile.cpp runs the attempts.
+// Where several are allowed, the Gen IR picks one by its register pressure and a forecast of its
+// cycles (schedule/estimate.h). What the Gen IR cannot show is how well the registers suffice. So
+// if they prove nearly full, half the lanes may be compiled too, and the finished programs
+// compared.
 #include "codegen/simd_width.h"
 
 #include <fmt/format.h>
@@ -22,27 +24,44 @@ namespace {
 /// lanes.
 constexpr uint32_t kMaxPressureAtSimd16 = ir::RegisterDemand::kUsableRegisters * 3 / 2;
 constexpr uint32_t kMaxPressureAtSimd32 = ir::RegisterDemand::kUsableRegisters;
-/// The predicted shares of the cycles below which another width is tried. The prediction for fewer
-/// lanes is pessimistic, since it cannot see the values that become uniform.
-constexpr float kWiderShare = 0.92F;
-constexpr float kNarrowerShare = 1.2F;
+/// The pressure at SIMD16 below which the back end never fills the registers.
+constexpr uint32_t kLowPressure = ir::RegisterDemand::kUsableRegisters / 3;
 
-/// SIMD16 fills the ALUs, so it comes first unless it would spill heavily.
-WidthChoice choose_by_pressure(const ir::Shader& shader, uint32_t min_width, uint32_t max_width) {
-  const uint32_t registers = ir::RegisterDemand(shader.function, 16).peak_registers();
-  if (registers > kMaxPressureAtSimd16 && min_width == 8)
-    return {8, fmt::format("SIMD16 would need about {} registers", registers)};
-  return {16, fmt::format("it needs about {} registers, and no other width is faster", registers),
-          min_width == 8,
-          max_width == 32 && shader.interface.invocations() > 16 &&
-              2 * registers <= kMaxPressureAtSimd32};
+/// The share of the estimated cycles below which SIMD32 replaces SIMD16. The margin is for the
+/// dispatches that are too small to fill the GPU with wide threads.
+constexpr float kWiderShare = 0.94F;
+/// The same for half the lanes. The estimate takes the addresses of neighbouring lanes to be
+/// neighbours, but often they are equal, and then more lanes cost the data port nothing.
+constexpr float kNarrowerShare = 0.9F;
+/// A prediction for half the lanes cannot see the values that become uniform, and may be too high
+/// by this factor. That is allowed for only where a loop makes the second compilation worthwhile.
+constexpr float kPredictionError = 1.3F;
+
+float cycles_of(const ThreadCost& thread, const ir::Shader& shader, const hw::Gpu& gpu) {
+  const auto invocations = static_cast<uint32_t>(shader.interface.invocations());
+  return estimate_dispatch(thread, {invocations, shader.interface.shared_bytes}, gpu);
 }
 
-float cycles_at(uint32_t lanes, const Program& program, const ir::Shader& shader,
-                const hw::Gpu& gpu) {
-  return estimate_dispatch(
-      estimate_thread(program, lanes),
-      {static_cast<uint32_t>(shader.interface.invocations()), shader.interface.shared_bytes}, gpu);
+/// SIMD16 fills the ALUs, so it comes first unless it would spill heavily, or the forecast for
+/// SIMD32 is clearly better.
+WidthChoice choose_by_forecast(const ir::Shader& shader, const hw::Gpu& gpu, uint32_t min_width,
+                               uint32_t max_width) {
+  const ir::RegisterDemand demand(shader.function, 16);
+  const uint32_t registers = demand.peak_registers();
+  if (registers > kMaxPressureAtSimd16 && min_width == 8)
+    return {8, fmt::format("SIMD16 would need about {} registers", registers)};
+  WidthChoice choice{16, fmt::format("it needs about {} registers", registers),
+                     min_width == 8 && registers > kLowPressure};
+  if (max_width < 32 || 2 * registers > kMaxPressureAtSimd32) return choice;
+  const auto cycles_at = [&](uint32_t lanes) {
+    return cycles_of(forecast_thread(shader.function, demand.uniformity(), lanes), shader, gpu);
+  };
+  const float share = cycles_at(32) / cycles_at(16);
+  if (share < kWiderShare)
+    return {32, fmt::format("it is forecast to take {:.0f}% of the time of SIMD16", 100 * share),
+            2 * registers > kLowPressure};
+  choice.reason += ", and SIMD32 would gain little";
+  return choice;
 }
 
 }  // namespace
@@ -103,22 +122,27 @@ WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, cons
   if (min_width == max_width)
     return {min_width, "the workgroup needs too many threads at any narrower width"};
   if (invocations <= 8) return {8, "the workgroup fills no more lanes"};
-  return choose_by_pressure(shader, min_width, max_width);
+  return choose_by_forecast(shader, gpu, min_width, max_width);
 }
 
-float estimate_cycles(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu) {
-  return cycles_at(program.simd_width, program, shader, gpu);
+bool is_half_worth_trying(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu) {
+  const auto cycles_at = [&](uint32_t lanes) {
+    return cycles_of(estimate_thread(program, lanes), shader, gpu);
+  };
+  const bool has_loop =
+      std::ranges::count(program.instructions, Kind::Loop, &Instruction::kind) != 0;
+  return cycles_at(program.simd_width / 2) <
+         kNarrowerShare * (has_loop ? kPredictionError : 1) * cycles_at(program.simd_width);
 }
 
-/// The estimate takes the addresses of neighbouring lanes to be neighbours. Often they are equal,
-/// and then more lanes cost the data port nothing. So fewer lanes must win by a margin.
-float winning_share(uint32_t lanes, uint32_t first_lanes) { return lanes < first_lanes ? 0.9F : 1; }
-
-bool is_worth_trying(uint32_t lanes, const Program& program, const ir::Shader& shader,
-                     const hw::Gpu& gpu) {
-  return cycles_at(lanes, program, shader, gpu) <
-         (lanes > program.simd_width ? kWiderShare : kNarrowerShare) *
-             estimate_cycles(program, shader, gpu);
+std::optional<std::string> reason_for_half(const Program& half, const Program& whole,
+                                           const ir::Shader& shader, const hw::Gpu& gpu) {
+  const float share = cycles_of(estimate_thread(half, half.simd_width), shader, gpu) /
+                      cycles_of(estimate_thread(whole, whole.simd_width), shader, gpu);
+  if (share >= kNarrowerShare) return {};
+  return fmt::format(
+      "SIMD{} is short of registers, and this is estimated to take {:.0f}% of its time",
+      whole.simd_width, 100 * share);
 }
 
 }  // namespace genvk::codegen

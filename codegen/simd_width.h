@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "codegen/compile.h"
@@ -19,9 +20,8 @@ struct WidthChoice {
   uint32_t lanes = 0;
   /// Why this width was chosen, as users see it in the statistics.
   std::string reason;
-  /// Whether half and twice the lanes are allowed too, and have a chance of being faster.
-  bool may_narrow = false;
-  bool may_widen = false;
+  /// Whether half the lanes are allowed too, and have a chance of being faster.
+  bool may_halve = false;
 };
 
 /// What a shader knows of its subgroups.
@@ -43,14 +43,12 @@ uint32_t promised_subgroup_size(const ir::Shader& shader, SubgroupUse use, const
 WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, const Options& options,
                               uint32_t subgroup_size);
 
-/// The estimated cycles of a shader's scheduled program, for comparison with another width's.
-float estimate_cycles(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu);
+/// Whether half the lanes of a finished program promise a gain that is worth compiling them.
+bool is_half_worth_trying(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu);
 
-/// The share of the first width's estimate below which another width wins.
-float winning_share(uint32_t lanes, uint32_t first_lanes);
-
-/// Whether twice or half the lanes promise a gain that is worth a second run of the back end.
-bool is_worth_trying(uint32_t lanes, const Program& program, const ir::Shader& shader,
-                     const hw::Gpu& gpu);
+/// Compares two finished programs of a shader. If the narrower is faster, returns the reason to
+/// give.
+std::optional<std::string> reason_for_half(const Program& half, const Program& whole,
+                                           const ir::Shader& shader, const hw::Gpu& gpu);
 
 }  // namespace genvk::codegen

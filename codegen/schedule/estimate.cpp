@@ -46,11 +46,9 @@ constexpr uint32_t kMinSharedBytes = 4096;
 class ThreadEstimator {
  public:
   ThreadEstimator(const Program& program, uint32_t lanes)
-      : program_(program), cost_{.lanes = lanes}, ready_(program.values.size()) {}
+      : program_(program), tally_(lanes), ready_(program.values.size()) {}
 
   ThreadCost run() {
-    // A thread begins by fetching its first instructions.
-    cost_.alone = kCacheLatency;
     for (const Instruction& inst : program_.instructions) {
       if (inst.is_marker()) {
         pass_marker(inst);
@@ -58,24 +56,24 @@ class ThreadEstimator {
         issue(inst);
       }
     }
-    return cost_;
+    return tally_.cost();
   }
 
  private:
-  bool is_narrower() const { return cost_.lanes < program_.simd_width; }
+  bool is_narrower() const { return tally_.cost().lanes < program_.simd_width; }
   bool is_avoided_spill(const Instruction& inst) const {
     return is_narrower() && (inst.reads | inst.writes) == kSpillMemory;
   }
 
   /// How many `unit`s an amount that the instruction has for its own lanes takes at our width.
   uint32_t scaled(const Instruction& inst, uint32_t amount, uint32_t unit) const {
-    if (!inst.lanes.no_mask) amount = amount * cost_.lanes / program_.simd_width;
+    if (!inst.lanes.no_mask) amount = amount * tally_.cost().lanes / program_.simd_width;
     return (amount + unit - 1) / unit;
   }
 
   void wait_until(uint64_t cycle) {
     if (cycle <= clock_) return;
-    cost_.alone += static_cast<float>(cycle - clock_) * frequencies_.back();
+    tally_.add_time(static_cast<float>(cycle - clock_));
     clock_ = cycle;
   }
 
@@ -83,21 +81,14 @@ class ThreadEstimator {
     // An iteration is taken to need all that was started before it.
     const bool begins_iteration = marker.kind == Kind::Loop || marker.kind == Kind::EndLoop;
     wait_until(begins_iteration ? all_ready_ : ready_[marker.flag]);
-    const bool jumps = marker.kind == Kind::EndLoop || marker.kind == Kind::If;
-    if (jumps) wait_until(clock_ + kArithmeticLatency);
-    float factor = marker.divergent ? 1 : 0.5F;
-    if (marker.kind == Kind::Loop) {
-      const float growth = marker.divergent ? kDivergenceGrowth : 1;
-      factor = kLoopIterations * std::pow(growth, std::countr_zero(cost_.lanes / 8));
-    }
     if (marker.kind == Kind::If || marker.kind == Kind::Loop)
-      frequencies_.push_back(std::min(frequencies_.back() * factor, kMaxFrequency));
-    if (marker.kind == Kind::EndIf || marker.kind == Kind::EndLoop) frequencies_.pop_back();
+      tally_.open(marker.kind == Kind::Loop, marker.divergent);
+    if (marker.kind == Kind::EndIf || marker.kind == Kind::EndLoop) tally_.close();
   }
 
   void issue(const Instruction& inst) {
     if (inst.kind == Kind::Wait && !inst.src[0]) {
-      cost_.has_barrier = true;
+      tally_.add_barrier();
       wait_until(barrier_ready_);
     }
     for (const Operand& source : inst.src) wait_until(ready_[source.value]);
@@ -114,10 +105,9 @@ class ThreadEstimator {
     all_ready_ = std::max(all_ready_, ready);
     wait_until(clock_ + cycles);
     if (inst.kind == Kind::Send) return send(inst);
-    cost_.arithmetic += static_cast<float>(cycles) * frequencies_.back();
+    tally_.add_arithmetic(cycles);
   }
 
-  /// Neighbouring lanes are taken to access neighbouring addresses.
   void send(const Instruction& inst) {
     if (inst.send.function == hw::SharedFunction::Gateway) {
       barrier_ready_ = clock_ + kBarrierLatency;
@@ -125,15 +115,12 @@ class ThreadEstimator {
     }
     const uint32_t bytes =
         std::max<uint32_t>(inst.dst.extent, inst.src[0].extent + inst.src[1].extent);
-    cost_.port += static_cast<float>(scaled(inst, bytes, kLineBytes)) * frequencies_.back();
-    if (((inst.reads | inst.writes) & (kSharedMemory | kSpillMemory)) == 0 && !inst.lanes.no_mask)
-      cost_.lines += static_cast<float>(scaled(inst, bytes, 1)) / kLineBytes * frequencies_.back();
+    const bool is_local = ((inst.reads | inst.writes) & (kSharedMemory | kSpillMemory)) != 0;
+    tally_.add_message(scaled(inst, bytes, 1), !is_local && !inst.lanes.no_mask);
   }
 
   const Program& program_;
-  ThreadCost cost_;
-  /// How often each open construct's body runs, outermost first.
-  std::vector<float> frequencies_{1};
+  CostTally tally_;
   /// The clock counts each instruction once. These are the times on it at which each value is
   /// ready, at which all are, and at which the latest barrier is complete.
   uint64_t clock_ = 0;
@@ -154,6 +141,28 @@ uint32_t resident_threads(uint32_t group_threads, bool has_barrier, uint32_t sha
 }
 
 }  // namespace
+
+/// A thread begins by fetching its first instructions.
+CostTally::CostTally(uint32_t lanes) : cost_{.lanes = lanes, .alone = kCacheLatency} {}
+
+void CostTally::open(bool is_loop, bool is_divergent) {
+  float factor = is_divergent ? 1 : 0.5F;
+  if (is_loop) {
+    factor = kLoopIterations;
+    for (uint32_t lanes = 8; is_divergent && lanes < cost_.lanes; lanes *= 2)
+      factor *= kDivergenceGrowth;
+  }
+  // A jump refills the pipeline: once at an `if`, and in each iteration of a loop.
+  if (!is_loop) add_time(kArithmeticLatency);
+  frequencies_.push_back(std::min(frequencies_.back() * factor, kMaxFrequency));
+  if (is_loop) add_time(kArithmeticLatency);
+}
+
+void CostTally::add_message(uint32_t bytes, bool may_miss_cache) {
+  const uint32_t port_cycles = (bytes + kLineBytes - 1) / kLineBytes;
+  cost_.port += static_cast<float>(port_cycles) * frequencies_.back();
+  if (may_miss_cache) cost_.lines += static_cast<float>(bytes) / kLineBytes * frequencies_.back();
+}
 
 ThreadCost estimate_thread(const Program& program, uint32_t lanes) {
   return ThreadEstimator(program, lanes).run();

@@ -2,9 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "codegen/machine/program.h"
 #include "hardware/gpu.h"
+
+namespace genvk::ir {
+class Function;
+class Uniformity;
+}  // namespace genvk::ir
 
 namespace genvk::codegen {
 
@@ -21,8 +27,38 @@ struct ThreadCost {
   bool has_barrier = false;
 };
 
-/// The cost of a scheduled program. If `lanes` is twice or half the program's width, this predicts
-/// the cost at that width, assuming that the registers suffice there.
+/// Adds up a ThreadCost during a walk over a program. Each part is weighed by how often the code
+/// around it is guessed to run.
+class CostTally {
+ public:
+  explicit CostTally(uint32_t lanes);
+
+  /// These begin and end an `if` or a loop.
+  void open(bool is_loop, bool is_divergent);
+  void close() { frequencies_.pop_back(); }
+
+  void add_time(float cycles) { cost_.alone += cycles * frequencies_.back(); }
+  void add_arithmetic(uint32_t cycles) {
+    cost_.arithmetic += static_cast<float>(cycles) * frequencies_.back();
+  }
+  /// Neighbouring lanes are taken to access neighbouring addresses.
+  void add_message(uint32_t bytes, bool may_miss_cache);
+  void add_barrier() { cost_.has_barrier = true; }
+
+  const ThreadCost& cost() const { return cost_; }
+
+ private:
+  ThreadCost cost_;
+  /// How often the body of each open construct runs, outermost first.
+  std::vector<float> frequencies_{1};
+};
+
+/// A rough cost at any width, from the Gen IR.
+ThreadCost forecast_thread(const ir::Function& function, const ir::Uniformity& uniformity,
+                           uint32_t lanes);
+
+/// The cost of a scheduled program. If `lanes` is half the program's width, this predicts the cost
+/// at that width, where registers are plentiful.
 ThreadCost estimate_thread(const Program& program, uint32_t lanes);
 
 struct Workgroup {

@@ -67,25 +67,42 @@ TEST(ScheduleAfterAllocation, ALoadMovesUpOnlyWhileItsRegisterIsFree) {
   expect_unchanged(schedule_after_allocation, program(64, false));
 }
 
-/// The estimated time at SIMD32 over that at SIMD16, for a loop with this body.
-float share_at_simd32(const std::string& body, Workgroup workgroup) {
-  const Program program = parse_program("value %1 size=64 align=64 phi masked\nloop(16)\n" + body +
-                                        "break(16)\nendloop(16)");
-  const hw::Gpu& gpu = *hw::find_gpu("skl");
-  return estimate_dispatch(estimate_thread(program, 32), workgroup, gpu) /
-         estimate_dispatch(estimate_thread(program, 16), workgroup, gpu);
+/// A loop with this body at SIMD16.
+Program loop_of(const std::string& body) {
+  return parse_program("value %1 size=64 align=64 phi masked\nloop(16)\n" + body +
+                       "break(16)\nendloop(16)");
+}
+
+TEST(Estimate, ALoopWaitsForItsLoadsUnlessOtherWorkCoversThem) {
+  const std::string load = "send(16) %2[64]:ud, %1[64]:ud reads=2\n";
+  const std::string use = "add(16) %1:f, %1:f, %2:f\n";
+  std::string work;
+  for (int i = 3; i < 50; ++i) work += fmt::format("add(16) %{}:f, %1:f, %1:f\n", i);
+  const ThreadCost covered = estimate_thread(loop_of(load + work + use), 16);
+  const ThreadCost exposed = estimate_thread(loop_of(work + load + use), 16);
+  EXPECT_EQ(covered.arithmetic, exposed.arithmetic);
+  EXPECT_LT(covered.alone, 0.7 * exposed.alone);
+}
+
+TEST(Estimate, HalfTheLanesHalveTheVectorWorkButNotTheScalarWork) {
+  const Program vector = loop_of("add(16) %2:f, %1:f, %1:f\n");
+  const Program scalar = loop_of("add(1) %2<0>:f, %1<0>:f, %1<0>:f nomask\n");
+  EXPECT_EQ(2 * estimate_thread(vector, 8).arithmetic, estimate_thread(vector, 16).arithmetic);
+  EXPECT_EQ(estimate_thread(scalar, 8).arithmetic, estimate_thread(scalar, 16).arithmetic);
 }
 
 TEST(Estimate, MoreLanesPayWhereThreadsWaitButNotWhereTheyComputeOrLoseOccupancy) {
-  std::string arithmetic;
-  for (int i = 2; i < 100; ++i) arithmetic += fmt::format("add(16) %{}:f, %1:f, %1:f\n", i);
-  const std::string chase = "send(16) %1[64]:ud, %1[64]:ud reads=2\n";
-  EXPECT_GT(share_at_simd32(arithmetic, {64}), 1);
-  EXPECT_LT(share_at_simd32(chase, {256}), 0.8);
-  // Shared memory lets one workgroup run at a time, so fewer threads hide no more.
-  EXPECT_GT(share_at_simd32(chase, {256, 64 * 1024}), 0.97);
+  const auto share_at_simd32 = [](float waits, float arithmetic, Workgroup workgroup) {
+    const hw::Gpu& gpu = *hw::find_gpu("skl");
+    return estimate_dispatch({32, waits + 2 * arithmetic, 2 * arithmetic}, workgroup, gpu) /
+           estimate_dispatch({16, waits + arithmetic, arithmetic}, workgroup, gpu);
+  };
+  EXPECT_LT(share_at_simd32(1000, 10, {256}), 0.7);
+  EXPECT_GT(share_at_simd32(10, 1000, {256}), 1);
+  // Shared memory lets one workgroup run at a time, so wider threads are only fewer.
+  EXPECT_GT(share_at_simd32(1000, 10, {256, 64 * 1024}), 1);
   // Half of each thread's lanes would be idle.
-  EXPECT_GT(share_at_simd32(chase, {16}), 1);
+  EXPECT_GT(share_at_simd32(1000, 10, {16}), 1);
 }
 
 }  // namespace
