@@ -30,16 +30,27 @@ constexpr uint32_t kLowPressure = ir::RegisterDemand::kUsableRegisters / 3;
 /// The share of the estimated cycles below which SIMD32 replaces SIMD16. The margin is for the
 /// dispatches that are too small to fill the GPU with wide threads.
 constexpr float kWiderShare = 0.94F;
-/// The same for half the lanes. The estimate takes the addresses of neighbouring lanes to be
-/// neighbours, but often they are equal, and then more lanes cost the data port nothing.
-constexpr float kNarrowerShare = 0.9F;
+/// The estimate takes the addresses of neighbouring lanes to be neighbours. But often they are
+/// equal, and then more lanes cost the data port nothing. So half the lanes are charged this much
+/// more.
+constexpr float kNarrowPortFactor = 1.25F;
+/// The predicted share of the cycles below which half the lanes are compiled.
+constexpr float kNarrowerShare = 0.97F;
 /// A prediction for half the lanes cannot see the values that become uniform, and may be too high
 /// by this factor. That is allowed for only where a loop makes the second compilation worthwhile.
-constexpr float kPredictionError = 1.3F;
+constexpr float kPredictionError = 1.35F;
 
 float cycles_of(const ThreadCost& thread, const ir::Shader& shader, const hw::Gpu& gpu) {
   const auto invocations = static_cast<uint32_t>(shader.interface.invocations());
   return estimate_dispatch(thread, {invocations, shader.interface.shared_bytes}, gpu);
+}
+
+/// The cycles of a thread with half the lanes of `whole`, as a share of those of `whole`.
+float share_of_half(ThreadCost half, const Program& whole, const ir::Shader& shader,
+                    const hw::Gpu& gpu) {
+  half.port *= kNarrowPortFactor;
+  return cycles_of(half, shader, gpu) /
+         cycles_of(estimate_thread(whole, whole.simd_width), shader, gpu);
 }
 
 /// SIMD16 fills the ALUs, so it comes first unless it would spill heavily, or the forecast for
@@ -126,20 +137,16 @@ WidthChoice choose_simd_width(const ir::Shader& shader, const hw::Gpu& gpu, cons
 }
 
 bool is_half_worth_trying(const Program& program, const ir::Shader& shader, const hw::Gpu& gpu) {
-  const auto cycles_at = [&](uint32_t lanes) {
-    return cycles_of(estimate_thread(program, lanes), shader, gpu);
-  };
   const bool has_loop =
       std::ranges::count(program.instructions, Kind::Loop, &Instruction::kind) != 0;
-  return cycles_at(program.simd_width / 2) <
-         kNarrowerShare * (has_loop ? kPredictionError : 1) * cycles_at(program.simd_width);
+  return share_of_half(estimate_thread(program, program.simd_width / 2), program, shader, gpu) <
+         kNarrowerShare * (has_loop ? kPredictionError : 1);
 }
 
 std::optional<std::string> reason_for_half(const Program& half, const Program& whole,
                                            const ir::Shader& shader, const hw::Gpu& gpu) {
-  const float share = cycles_of(estimate_thread(half, half.simd_width), shader, gpu) /
-                      cycles_of(estimate_thread(whole, whole.simd_width), shader, gpu);
-  if (share >= kNarrowerShare) return {};
+  const float share = share_of_half(estimate_thread(half, half.simd_width), whole, shader, gpu);
+  if (share >= 1) return {};
   return fmt::format(
       "SIMD{} is short of registers, and this is estimated to take {:.0f}% of its time",
       whole.simd_width, 100 * share);
