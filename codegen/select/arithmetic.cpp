@@ -107,7 +107,7 @@ Operand as_word_if_possible(const Operand& factor) {
 void Selector::select_arithmetic(ir::Value value) {
   const ir::Instruction& inst = function_[value];
   const Lanes lanes = lanes_of(value);
-  if (select_converting_sum(value)) return;
+  if (select_converting_sum(value) || select_remainder(value)) return;
   switch (inst.op) {
     case Op::IMul:
     case Op::UMulHigh:

@@ -55,6 +55,7 @@ void Selector::select_marker(ir::Value marker) {
   if (marker == end) open_.pop_back();
   ++block_;
   cached_flags_.clear();
+  shuffle_offsets_.clear();
   fenced_kinds_ = 0;
   constant_blocks_.clear();
 }

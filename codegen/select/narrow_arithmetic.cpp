@@ -141,6 +141,33 @@ bool Selector::select_both_halves(ir::Value value) {
   return true;
 }
 
+/// Where a product takes three instructions, x - x / d * d costs as much as a division does. The
+/// math unit is the one to spare, since it is not on the pipe that all other integer work needs.
+bool Selector::select_remainder(ir::Value value) {
+  if (function_.op(value) != Op::ISub || function_.type(value) != ir::Type::B32 ||
+      !traits_.multiply_reads_low_word) {
+    return false;
+  }
+  const ir::Value dividend = function_.operand(value, 0);
+  const ir::Value product = function_.operand(value, 1);
+  if (function_.op(product) != Op::IMul || !is_absorbable(product)) return false;
+  for (const uint32_t side : {0U, 1U}) {
+    const ir::Value quotient = function_.operand(product, side);
+    const ir::Value divisor = function_.operand(product, 1 - side);
+    const Op op = function_.op(quotient);
+    if ((op != Op::UDiv && op != Op::SDiv) || block_of_[quotient.index] != block_ ||
+        function_.operand(quotient, 0) != dividend || function_.operand(quotient, 1) != divisor ||
+        read_narrow(divisor, true).size() != 4 || read_narrow(quotient, true).size() != 4) {
+      continue;
+    }
+    const ReadAs read_as = read_as_of(op);
+    emit_simple(op == Op::UDiv ? Op::URem : Op::SRem, lanes_of(value), define(value, read_as),
+                read(dividend, read_as), read(divisor, read_as));
+    return true;
+  }
+  return false;
+}
+
 /// The manuals list a float destination for a sum of integers (IVB volume 4 part 3, 6.4). The sum
 /// is converted before it could wrap, so it must be known not to.
 bool Selector::select_converting_sum(ir::Value value) {

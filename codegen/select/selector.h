@@ -118,6 +118,13 @@ class Selector {
     /// The breaks so far. The nth takes operand n of the phis after the loop.
     uint32_t breaks = 0;
   };
+  /// The byte offsets that the current block has computed for shuffles by these indices.
+  struct ShuffleOffsets {
+    Operand indices;
+    unsigned stride = 0;
+    unsigned lanes = 0;
+    Operand offsets;
+  };
   /// 64 bytes of a uniform buffer that the current block has loaded into `bytes`.
   struct ConstantBlock {
     uint64_t surface = 0;
@@ -191,6 +198,9 @@ class Selector {
   bool select_both_halves(ir::Value value);
   /// Selects a float that is a sum of integers as one `add`. Returns false for any other value.
   bool select_converting_sum(ir::Value value);
+  /// Selects x - x / d * d as a remainder. Returns false for any other value, or if that does not
+  /// pay.
+  bool select_remainder(ir::Value value);
   /// A dword as the narrowest operand that has the same value. Without `by_range`, only an
   /// extension is narrowed.
   Operand read_narrow(ir::Value value, bool by_range);
@@ -255,6 +265,8 @@ class Selector {
   void select_reduction(ir::Value value);
   /// Gives each lane of `dst` the element of `from` whose index is that lane's element of `lane`.
   void shuffle(Lanes lanes, const Operand& dst, const Operand& from, const Operand& lane);
+  /// The byte offsets of the elements, `stride` bytes apart, that `indices` name.
+  Operand offsets_of_lanes(const Operand& indices, unsigned stride, unsigned lanes);
   /// A packed copy of the operand of `value`, with the identity of `op` in the inactive lanes, so
   /// that all lanes can be combined without the execution mask.
   Operand copy_with_identity(ir::Value value, ir::Op op);
@@ -296,7 +308,8 @@ class Selector {
   uint32_t block_ = 1;
   /// The ir::MemoryKind bits that a fence has ordered, with no access since.
   uint64_t fenced_kinds_ = 0;
-  /// Both are oldest first.
+  /// All three are oldest first.
+  std::vector<ShuffleOffsets> shuffle_offsets_;
   std::vector<CachedFlag> cached_flags_;
   std::vector<ConstantBlock> constant_blocks_;
 

@@ -54,19 +54,34 @@ void Selector::select_shuffle(ir::Value value) {
           lane);
 }
 
+/// Every lane's address must lie in the register file, even if the lane is inactive or its index is
+/// out of bounds. A butterfly uses a few indices again and again, so the latest results are reused.
+/// They are packed words, as the address register wants them.
+Operand Selector::offsets_of_lanes(const Operand& indices, unsigned stride, unsigned lanes) {
+  constexpr size_t kMaxKept = 5;
+  for (const ShuffleOffsets& known : shuffle_offsets_) {
+    if (known.indices == indices && known.stride == stride && known.lanes == lanes)
+      return known.offsets;
+  }
+  const auto compute = [&](Opcode opcode, const Operand& words, unsigned constant) {
+    const Operand result = build_.make(Type::UW, all_lanes(lanes), Definition::Once, 2);
+    build_.emit(opcode, all_lanes(lanes), result, words, literal(Type::UW, constant));
+    return result;
+  };
+  const Operand bounded = compute(Opcode::And, indices.part(Type::UW, 0), active_.count - 1);
+  if (shuffle_offsets_.size() == kMaxKept) shuffle_offsets_.erase(shuffle_offsets_.begin());
+  shuffle_offsets_.push_back(
+      {indices, stride, lanes, compute(Opcode::Shl, bounded, std::countr_zero(stride))});
+  return shuffle_offsets_.back().offsets;
+}
+
 void Selector::shuffle(Lanes lanes, const Operand& dst, const Operand& from, const Operand& lane) {
   if (from.stride == 0 || lane.is_immediate()) {
     build_.move(lanes, dst.as(integer_type(dst.size())),
                 from.as(integer_type(from.size())).lane(lane.bits % active_.count));
     return;
   }
-  // Every lane's address must lie in the register file, even if the lane is inactive or its index
-  // is out of bounds.
-  const Lanes all = all_lanes(lanes.count);
-  const Operand index =
-      build_.compute(Opcode::And, all, Type::UD, lane, literal(Type::UD, active_.count - 1));
-  const Operand offset = build_.compute(Opcode::Shl, all, Type::UD, index,
-                                        literal(Type::UD, std::countr_zero(from.stride)));
+  const Operand offset = offsets_of_lanes(lane, from.stride, lanes.count);
   // Cherryview and Broxton cannot address 64 bits indirectly, so they move as two dwords.
   const Type part = integer_type(std::min(4U, from.size()));
   for (unsigned i = 0; i * 4 < from.size(); ++i) {

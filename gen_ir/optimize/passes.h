@@ -10,7 +10,7 @@ namespace genvk::ir {
 
 /// Folds constants, applies algebraic rules, and merges equal values and redundant loads.
 void simplify(Shader& shader, const Target& target);
-/// Regroups integer sums so that uniform terms and loop-invariant terms are added first.
+/// Regroups integer sums and products so that uniform and loop-invariant terms are combined first.
 void reassociate(Shader& shader, const Target& target);
 /// Computes in 32 bits the 64-bit integers that fit, or whose high dword nothing reads.
 void narrow_integers(Shader& shader, const Target& target);

@@ -174,6 +174,25 @@ TEST(Sums, TakeACarryAsAModifier) {
   EXPECT_EQ(length_of(test + "%k = select %c, 2, 0\n%x = iadd %a, %k", "hsw"), 3);
 }
 
+TEST(Remainders, GoToTheMathUnitWhereProductsAreSlow) {
+  const auto remainders = [](const std::string& factor, std::string_view gpu) {
+    return count(computing("%q = udiv %a, %b\n%p = imul %q, " + factor + "\n%x = isub %a, %p", gpu),
+                 "irem");
+  };
+  EXPECT_EQ(remainders("%b", "hsw"), 2);
+  EXPECT_EQ(remainders("%a", "hsw"), 0);
+  EXPECT_EQ(remainders("%b", "skl"), 0);
+}
+
+TEST(Shuffles, ByOneIndexShareTheirOffsets) {
+  const auto masks = [](const std::string& index) {
+    return count(
+        computing("%p = shuffle %a, %b\n%q = shuffle %p, " + index + "\n%x = xor %p, %q", "skl"),
+        " and ");
+  };
+  EXPECT_EQ(masks("%b") + 1, masks("%a"));
+}
+
 TEST(Comparisons, GetADestinationWhereThatAvoidsAThreadSwitch) {
   const std::string text = "%c = flt %a, %b\n%x = select %c, %a, %b";
   for (const auto& [gpu, switches] : {std::pair{"hsw", 0}, {"ivb", 1}}) {

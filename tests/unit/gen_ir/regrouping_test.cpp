@@ -14,6 +14,14 @@ TEST(Reassociate, AddsUniformTermsBeforeVaryingOnes) {
   expect_unchanged(reassociate, "%x = iadd %lane, %a \n %y = iadd %x, %b \n keep %x, %y", kSimd16);
 }
 
+TEST(Reassociate, MultipliesUniformFactorsFirstAndReusesTheirProduct) {
+  const std::string size = "%s = imul %b, %a \n %x = imul %lane, %b \n %y = imul %x, %a \n";
+  expect_rewrite(reassociate, size + "keep %s, %y",
+                 "%s = imul %b, %a \n %y = imul %s, %lane \n keep %s, %y", kSimd16);
+  expect_unchanged(reassociate, size + "keep %x, %y", kSimd16);
+  expect_unchanged(reassociate, "%x = iadd %lane, %a \n %y = imul %x, %b \n keep %y", kSimd16);
+}
+
 TEST(Reassociate, AddsTheSameCheapTermsOnce) {
   const std::string first = "%v = shl %lane, 1 \n %p = iadd %lane, %a \n %x = iadd %p, %b \n";
   expect_rewrite(reassociate, first + "%q = iadd %v, %a \n %y = iadd %q, %b \n keep %x, %y",
