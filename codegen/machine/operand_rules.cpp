@@ -4,7 +4,11 @@
 #include "codegen/machine/operand_rules.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <utility>
+
+#include "hardware/pipes.h"
 
 namespace genvk::codegen {
 
@@ -104,6 +108,14 @@ void part_rows_between_halves(hw::Instruction& group) {
     source.region.vertical /= 2;
     if (source.region.width == 1) source.region.horizontal = 0;
   }
+}
+
+/// Whether `inst` fills dwords with a constant that is zero or a normal float. A move of floats may
+/// flush a denormal, and so cannot copy any other bits.
+bool fills_with_ordinary_float(const Instruction& inst) {
+  const Operand& source = inst.src[0];
+  return source.is_immediate() && source.size() == 4 && copies_bits(inst) &&
+         (source.bits == 0 || std::isnormal(std::bit_cast<float>(uint32_t(source.bits))));
 }
 
 /// The condition that gives the same result once the sources are swapped.
@@ -245,6 +257,11 @@ void conform_regions(hw::Instruction& group, const Instruction& inst, const hw::
   if (group.exec_size == 1 || !inst.dst) {
     const unsigned stride = inst.is_raw_copy() ? 1 : execution_bytes(inst) / inst.dst.size();
     group.dst.region = hw::stride(std::max(1U, stride));
+  }
+  // As a move of floats, it can take either pipe.
+  if (hw::pipes_of(traits).has_one_integer_pipe && group.dst.is_grf() &&
+      fills_with_ordinary_float(inst)) {
+    group.dst.type = group.src[0].type = Type::F;
   }
   group.align16 = inst.is_three_source();
   for (unsigned i = 0; group.align16 && i < inst.src.size(); ++i) {

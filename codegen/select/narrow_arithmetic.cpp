@@ -14,6 +14,7 @@
 
 #include "codegen/select/selector.h"
 #include "gen_ir/core/evaluate.h"
+#include "hardware/pipes.h"
 
 namespace genvk::codegen {
 
@@ -145,7 +146,7 @@ bool Selector::select_both_halves(ir::Value value) {
 /// math unit is the one to spare, since it is not on the pipe that all other integer work needs.
 bool Selector::select_remainder(ir::Value value) {
   if (function_.op(value) != Op::ISub || function_.type(value) != ir::Type::B32 ||
-      !traits_.multiply_reads_low_word) {
+      !hw::pipes_of(traits_).has_one_integer_pipe) {
     return false;
   }
   const ir::Value dividend = function_.operand(value, 0);

@@ -167,6 +167,7 @@ void Ranges::update(Value value) {
     signed_ranges_[value] = number;
     if (number.min >= 0) range.max = std::min<uint64_t>(range.max, number.max);
   }
+  range.max = std::min(range.max, ranges_.get(value).max);
   range.bits &= bits_up_to(range.max) & all_ones(instruction.type);
   range.max = std::min(range.max, range.bits);
   ranges_[value] = range;

@@ -39,9 +39,11 @@ class Ranges {
  public:
   Ranges(const Shader& shader, const Target& target);
 
-  /// Computes the range of a value from the current ranges of its operands.
+  /// Tightens the range of a value by the current ranges of its operands.
   void update(Value value);
   void update_all();
+  /// Records that `value` always equals `equal`, and so lies in its range.
+  void inherit(Value value, Value equal) { ranges_[value] = ranges_.get(equal); }
 
   Range operator[](Value value) const {
     const Instruction& instruction = function_[value];

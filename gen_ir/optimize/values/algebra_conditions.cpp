@@ -1,6 +1,8 @@
 // Rewrite rules for Bool logic, integer comparisons and selects. Each gets the instruction `op(x,
 // y, z)` as a Site (algebra.h), and returns an equal value or null.
 
+#include <utility>
+
 #include "gen_ir/optimize/values/algebra.h"
 
 namespace genvk::ir {
@@ -103,6 +105,28 @@ Value rewrite_select_of_compared(const Site& s) {
   return s.b(is_min ? Op::UMin : Op::UMax, s.y, s.z);
 }
 
+/// Replaces a select on a comparison with a constant k by arithmetic, which needs no comparison.
+Value rewrite_select_of_tested(const Site& s) {
+  const Op comparison = s.function.op(s.x);
+  if (!compares_integers(comparison) || s.type != Type::B32 || !s.is_only_user_of(s.x)) return {};
+  const Value a = s.first(s.x);
+  const auto k = s.function.as_constant(s.second(s.x));
+  if (!k || s.function.type(a) != s.type) return {};
+  // a >= k ? a - k : a is min(a - k, a), since the difference otherwise wraps to above a.
+  if (comparison == Op::UGe || comparison == Op::ULt) {
+    const auto [reduced, kept] = comparison == Op::UGe ? std::pair(s.y, s.z) : std::pair(s.z, s.y);
+    const WithConstant sum = s.with_constant(reduced, Op::IAdd);
+    const bool matches = kept == a && sum.x == a && sum.constant == (-*k & all_ones(s.type));
+    return matches ? s.b(Op::UMin, reduced, a) : Value{};
+  }
+  // For a single bit, a != 0 ? c : 0 is a * c.
+  if ((comparison != Op::IEq && comparison != Op::INe) || s.ranges[a].max > 1 || *k > 1) return {};
+  const bool holds_for_one = (comparison == Op::IEq) == (*k == 1);
+  const auto [for_one, for_zero] = holds_for_one ? std::pair(s.y, s.z) : std::pair(s.z, s.y);
+  const bool scales = s.function.is_constant(for_one) && s.function.is_constant(for_zero, 0);
+  return scales ? s.b(Op::IMul, a, for_one) : Value{};
+}
+
 Value rewrite_select(const Site& s) {
   Builder& b = s.b;
   if (s.is(s.x, Op::Not)) return b(Op::Select, s.first(s.x), s.z, s.y);
@@ -110,7 +134,9 @@ Value rewrite_select(const Site& s) {
   if (match(s.function, s.z, Op::Select) == s.x) {
     return b(Op::Select, s.x, s.y, s.function.operand(s.z, 2));
   }
-  return s.type == Type::Bool ? rewrite_bool_select(s) : rewrite_select_of_compared(s);
+  if (s.type == Type::Bool) return rewrite_bool_select(s);
+  const Value chosen = rewrite_select_of_compared(s);
+  return chosen ? chosen : rewrite_select_of_tested(s);
 }
 
 }  // namespace

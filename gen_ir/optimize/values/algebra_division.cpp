@@ -117,7 +117,11 @@ Value rewrite_division(const Site& s) {
   if (const Value simple = is_signed ? Value{} : rewrite_unsigned(s)) return simple;
   const Op division = is_signed ? Op::SDiv : Op::UDiv;
   const auto from_quotient = [&] {
-    return b(Op::ISub, s.x, b(Op::IMul, b(division, s.x, s.y), s.y));
+    const Value remainder = b(Op::ISub, s.x, b(Op::IMul, b(division, s.x, s.y), s.y));
+    // The difference does not show that it is less than the divisor.
+    s.ranges.update(s.value);
+    if (s.is(remainder, Op::ISub)) s.ranges.inherit(remainder, s.value);
+    return remainder;
   };
   if (is_remainder && !s.y_bits && has_quotient(s, division)) return from_quotient();
   // Bytes and words are handled after lower_operations has widened them.

@@ -212,6 +212,13 @@ Value rewrite_shift(const Site& s) {
   if (s.op == Op::SShr && s.ranges.is_non_negative(s.x)) return s.b(Op::UShr, s.x, s.y);
   const WithConstant masked = s.with_constant(s.y, Op::And);
   if (masked && (masked.constant & count_mask) == count_mask) return s.b(s.op, s.x, masked.x);
+  // A count of (a & m) << n needs no mask that clears only bits which the shift ignores.
+  if (const WithConstant scaled = s.with_constant(s.y, Op::Shl); scaled && scaled.constant < 5) {
+    const WithConstant inner = s.with_constant(scaled.x, Op::And);
+    if (inner && (~inner.constant << scaled.constant & count_mask) == 0 && s.is_only_user_of(s.y)) {
+      return s.b(s.op, s.x, s.b(Op::Shl, inner.x, s.second(s.y)));
+    }
+  }
   if (!s.y_bits) return {};
   if (*s.y_bits > count_mask) return s.b(s.op, s.x, s.b.u32(*s.y_bits & count_mask));
   if (*s.y_bits >= size_in_bits(s.type)) return {};

@@ -184,6 +184,16 @@ TEST(Remainders, GoToTheMathUnitWhereProductsAreSlow) {
   EXPECT_EQ(remainders("%b", "skl"), 0);
 }
 
+TEST(Constants, FillAsFloatsOnGen7UnlessTheyCouldBeFlushed) {
+  const auto float_fills = [](const std::string& bits, std::string_view gpu) {
+    return count(computing("store_shared %a, " + bits + "\n%x = xor %a, %b", gpu), "<1>:f ");
+  };
+  EXPECT_EQ(float_fills("0", "hsw"), 1);
+  EXPECT_EQ(float_fills("1", "hsw"), 0);
+  EXPECT_EQ(float_fills("0x7f800001", "hsw"), 0);
+  EXPECT_EQ(float_fills("0", "skl"), 0);
+}
+
 TEST(Shuffles, ByOneIndexShareTheirOffsets) {
   const auto masks = [](const std::string& index) {
     return count(

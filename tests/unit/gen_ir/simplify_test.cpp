@@ -45,6 +45,36 @@ TEST(Algebra, Integers) {
   });
 }
 
+TEST(Algebra, SelectsThatArithmeticCanDo) {
+  const auto reduced = [](const std::string& test) {
+    return "%t = " + test + "\n %r = iadd %a, -7 \n %x = select %t, %r, %a";
+  };
+  const auto scaled = [](const std::string& mask) {
+    return "%m = and %a, " + mask + "\n %t = ine %m, 0 \n %x = select %t, 77, 0";
+  };
+  expect_rules({
+      {reduced("uge %a, 7"), "%r = iadd %a, -7 \n %x = umin %r, %a"},
+      {scaled("1"), "%m = and %a, 1 \n %x = imul %m, 77"},
+      kept(reduced("uge %a, 8")),
+      kept(reduced("sge %a, 7")),
+      kept(scaled("2")),
+  });
+}
+
+TEST(Algebra, AShiftIgnoresTheHighBitsOfAScaledCount) {
+  const auto byte_at = [](const std::string& mask) {
+    return "%m = and %b, " + mask + "\n %n = shl %m, 3 \n %x = ushr %a, %n";
+  };
+  expect_rules({{byte_at("3"), "%n = shl %b, 3 \n %x = ushr %a, %n"}, kept(byte_at("1"))});
+}
+
+TEST(Algebra, ARemainderKeepsItsRangeWhenItIsExpanded) {
+  expect_rules({{"%r = urem %a, 100 \n %x = ult %r, 100", "true"}});
+  Shader shader = shader_from("%r = urem %a, 100 \n %x = udiv %r, 10 \n keep %x");
+  simplify(shader, {.simd_width = 16});
+  EXPECT_EQ(count(shader, Op::UMulHigh), 1);
+}
+
 TEST(Algebra, FactorsMasks) {
   const std::string masked = "%p = and %a, %b \n %q = and %c, %a \n %x = or %p, %q";
   const std::string chosen = "%p = and %a, %b \n %n = not %a \n %q = and %n, %c \n %x = xor %p, %q";
