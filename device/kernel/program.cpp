@@ -96,8 +96,8 @@ void Program::find_derived_entries(Context& context) {
     } else if (surface.kind == abi::ResourceKind::ConstantData) {
       const Address data = memory_.address() + constant_data_offset(*kernel_);
       const uint32_t bytes = interface.constant_data.size();
-      derived_entries_.push_back(
-          {i, Fixed, buffer_descriptor(context, data, bytes, kUniformBlockBytes)});
+      const Descriptor raw = buffer_descriptor(context, data, bytes, kUniformBlockBytes);
+      derived_entries_.push_back({i, Fixed, surface.as_raw_bits ? as_texels(context, raw) : raw});
     } else if (abi::is_buffer_as_texels(surface)) {
       derived_entries_.push_back({i, TexelView});
     } else if (surface.as_raw_bits) {

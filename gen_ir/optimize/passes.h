@@ -59,7 +59,7 @@ void share_addresses(Shader& shader, const Target& target);
 void spread_over_banks(Shader& shader, const Target& target, uint32_t max_bytes);
 /// Loads bytes and words from global memory as aligned dwords, where the data port is the limit.
 void widen_loads(Shader& shader, const Target& target);
-/// Loads vectors from read-only buffers through the sampler, where the data port is the limit.
+/// Loads from read-only buffers through the sampler, where the data port is the limit.
 void sample_buffers(Shader& shader, const Target& target);
 
 }  // namespace genvk::ir

@@ -33,12 +33,14 @@ namespace {
 /// More copies would leave more iterations to the original loop, which waits in each.
 constexpr uint32_t kMaxFactor = 4;
 static_assert(kMaxFactor <= RunTimeCount::kMaxIterations);
+/// A shorter loop seldom makes up for the tests around its unrolled copy.
+constexpr uint32_t kMinIterations = 2 * kMaxFactor;
 /// The cost() of all copies. Beyond it, the other threads of an EU have enough work to hide a wait.
 constexpr uint32_t kMaxUnrolledCost = 192;
 
 class LoadOverlap {
  public:
-  LoadOverlap(Function& function, const Target& target) : function_(function), target_(target) {}
+  LoadOverlap(Shader& shader, const Target& target) : shader_(shader), target_(target) {}
 
   /// Decides about all loops first, since the analyses describe the function as it is now.
   bool run(const std::vector<Value>& loops) {
@@ -59,7 +61,8 @@ class LoadOverlap {
   enum class Timing : uint8_t { Late, CanBeEarly, Early };
 
   uint32_t choose_factor() {
-    if (body_.has_inner_loop() || !RunTimeCount::of(function_, body_)) return 1;
+    const std::optional<RunTimeCount> count = RunTimeCount::of(function_, body_);
+    if (body_.has_inner_loop() || !count) return 1;
     uint32_t body_cost = 0;
     for (Value value : body_.instructions()) {
       // The lanes of a thread may be in different iterations of the two loops.
@@ -70,6 +73,8 @@ class LoadOverlap {
     if (!clobbers_) clobbers_.emplace(function_);
     find_what_can_be_early();
     if (!find_early()) return 1;
+    if (!ranges_) ranges_.emplace(shader_, target_).update_all();
+    if (count->most_iterations(function_, *ranges_) < kMinIterations) return 1;
     if (!demand_) demand_.emplace(function_, target_.simd_width);
     const int32_t room = demand_->room(body_.loop(), body_.end(), Saving::Message);
     const int32_t bytes = bytes_between_early_and_late();
@@ -211,12 +216,14 @@ class LoadOverlap {
     return body_.copy_of(function_.operand(exit, 0));
   }
 
-  Function& function_;
+  Shader& shader_;
+  Function& function_ = shader_.function;
   const Target& target_;
   LoopBody body_{function_};
   Builder b_{function_};
-  /// These two are computed on first use, since most loops are ruled out sooner.
+  /// These three are computed on first use, since most loops are ruled out sooner.
   std::optional<Clobbers> clobbers_;
+  std::optional<Ranges> ranges_;
   std::optional<RegisterDemand> demand_;
   ValueMap<Timing> timings_{function_};
   /// For each header phi, its value after the last copy.
@@ -227,7 +234,7 @@ class LoadOverlap {
 
 void overlap_loads(Shader& shader, const Target& target) {
   const std::vector<Value> loops = loops_to_unroll(shader.function);
-  if (!loops.empty() && LoadOverlap(shader.function, target).run(loops)) simplify(shader, target);
+  if (!loops.empty() && LoadOverlap(shader, target).run(loops)) simplify(shader, target);
 }
 
 }  // namespace genvk::ir

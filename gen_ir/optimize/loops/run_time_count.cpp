@@ -58,6 +58,16 @@ bool RunTimeCount::counts_up(const Function& function) const {
   return (comparison_ == Op::UGe || comparison_ == Op::SGe) == (tested_side_ == 0);
 }
 
+uint64_t RunTimeCount::most_iterations(const Function& function, const Ranges& ranges) const {
+  const Range start = ranges[function.operand(counter_, 0)];
+  const Range bound = ranges[bound_];
+  const bool is_up = counts_up(function);
+  const uint64_t high = is_up ? bound.max : start.max;
+  const uint64_t low = is_up ? start.min : bound.min;
+  const uint64_t stride = is_up ? ranges[step_].min : uint64_t{UINT32_MAX} + 1 - ranges[step_].max;
+  return high < low || stride == 0 ? UINT32_MAX : (high - low + stride - 1) / stride;
+}
+
 /// The first iteration needs no test, so the entry makes one test fewer than a back edge.
 Value RunTimeCount::look_ahead(Builder& b, const LoopBody& body, uint32_t iterations) {
   bound_ = body.in_preheader(b, bound_);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "gen_ir/analysis/ranges.h"
 #include "gen_ir/optimize/loops/loop_body.h"
 
 namespace genvk::ir {
@@ -19,6 +20,9 @@ class RunTimeCount {
 
   /// The value that the exit compares with the bound.
   Value tested() const { return tested_; }
+
+  /// An estimate of the most iterations that the loop can have, or UINT32_MAX.
+  uint64_t most_iterations(const Function& function, const Ranges& ranges) const;
 
   /// Builds, before the loop, a Bool that is true only if the loop has at least `iterations`.
   Value look_ahead(Builder& builder, const LoopBody& body, uint32_t iterations);

@@ -27,7 +27,7 @@ InvocationValues::InvocationValues(const Shader& shader, const Target& target)
       lanes_(std::min(target.simd_width, shader.interface.invocations())),
       threads_((shader.interface.invocations() + lanes_ - 1) / lanes_) {}
 
-InvocationValues::InvocationValues(const Shader& shader, const Target& target, uint64_t guess)
+InvocationValues::InvocationValues(const Shader& shader, const Target& target, Guess guess)
     : InvocationValues(shader, target) {
   threads_ = 1;
   guess_ = guess;
@@ -77,8 +77,8 @@ const InvocationTable* InvocationValues::compute(Value value) {
   if (!guess_ || has(instruction.op, kVarying)) return nullptr;
   if (instruction.op == Op::Phi) return storage[0];
   const auto varies = [](const InvocationTable* input) { return input->lane_step != 0; };
-  if (std::ranges::any_of(inputs, varies)) return nullptr;
-  return constant(instruction.op == Op::WorkgroupId ? 0 : *guess_ & all_ones(instruction.type));
+  if (std::ranges::any_of(inputs, varies)) return guess_->invents_data ? invent(value, inputs) : nullptr;
+  return constant(instruction.op == Op::WorkgroupId ? 0 : guess_->uniform & all_ones(instruction.type));
 }
 
 const InvocationTable* InvocationValues::evaluate_all(
@@ -103,6 +103,19 @@ const InvocationTable* InvocationValues::evaluate_all(
       if (!guess_ && (!result || !result->is_reproduced)) return nullptr;
       table.bits[index++] = result ? result->bits : 0;
     }
+  }
+  return &table;
+}
+
+/// The numbers are small, as indices are, and equal in the lanes whose inputs are equal.
+const InvocationTable* InvocationValues::invent(Value value,
+                                                std::span<const InvocationTable* const> inputs) {
+  constexpr uint64_t kMask = 0xfff;
+  InvocationTable& table = add_table(false, true);
+  for (uint32_t lane = 0; lane < lanes_; ++lane) {
+    uint64_t hash = value.index;
+    for (const InvocationTable* input : inputs) hash = mix_hash(hash, input->at(0, lane));
+    table.bits[lane] = hash & kMask & all_ones(function_.type(value));
   }
   return &table;
 }

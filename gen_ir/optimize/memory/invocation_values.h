@@ -24,14 +24,22 @@ struct InvocationTable {
   }
 };
 
+/// What to assume of the values that are known only at run time.
+struct Guess {
+  /// Every uniform input but a workgroup id, which is 0.
+  uint64_t uniform = 0;
+  /// Whether lanes that load from different addresses get different numbers, and not unknown ones.
+  bool invents_data = false;
+};
+
 /// The built-ins must be lowered, and the width chosen.
 class InvocationValues {
  public:
   /// Gives only facts, for all threads.
   InvocationValues(const Shader& shader, const Target& target);
   /// Gives a plausible run of the first thread instead, for estimating costs. Each loop is in its
-  /// first iteration, each workgroup id is 0, and any other uniform input is `guess`.
-  InvocationValues(const Shader& shader, const Target& target, uint64_t guess);
+  /// first iteration.
+  InvocationValues(const Shader& shader, const Target& target, Guess guess);
 
   uint32_t threads() const { return threads_; }
   uint32_t lanes() const { return lanes_; }
@@ -48,6 +56,7 @@ class InvocationValues {
   std::span<const Value> inputs_of(Value value) const;
   const InvocationTable* compute(Value value);
   const InvocationTable* evaluate_all(Value value, std::span<const InvocationTable* const> inputs);
+  const InvocationTable* invent(Value value, std::span<const InvocationTable* const> inputs);
   /// A table of `thread * thread_factor + lane * lane_factor`.
   const InvocationTable* sum_of_ids(uint32_t thread_factor, uint32_t lane_factor);
   const InvocationTable* constant(uint64_t bits);
@@ -57,7 +66,7 @@ class InvocationValues {
   const Function& function_ = shader_.function;
   uint32_t lanes_;
   uint32_t threads_;
-  std::optional<uint64_t> guess_;
+  std::optional<Guess> guess_;
   ValueMap<Entry> entries_{function_};
   std::deque<InvocationTable> tables_;
   /// The size of all tables so far.

@@ -87,7 +87,7 @@ uint32_t shared_memory_cycles(std::span<const uint64_t> addresses, uint32_t byte
 PortBalance::PortBalance(const Shader& shader, const Target& target)
     : function_(shader.function),
       lanes_(static_cast<float>(target.simd_width)),
-      values_(shader, target, kTypicalArgument) {
+      values_(shader, target, {.uniform = kTypicalArgument, .invents_data = true}) {
   for (Value value : function_) {
     UnitTimes& times = times_[uniformity_.structure().loop_of(value)];
     times = times + time_of(value);
@@ -113,8 +113,8 @@ std::span<const uint64_t> PortBalance::addresses_of(Value access) {
   return table != nullptr ? std::span(table->bits) : std::span<const uint64_t>();
 }
 
-/// Lanes whose addresses depend on data, or lie far apart only by a guess, are taken to share each
-/// cache line in pairs.
+/// Lanes whose addresses are unknown, or all lie far apart, which is often only by a guess, are
+/// taken to share each cache line in pairs.
 float PortBalance::aligned_cycles(Value access) {
   if (uniformity_.is_uniform(access)) return 1;
   const uint32_t bytes = moved_bytes(function_, access);
@@ -144,9 +144,13 @@ float PortBalance::cycles(Value access) {
   return addresses.empty() ? lanes_ : static_cast<float>(Units(addresses, 1, 2).all().size());
 }
 
+bool PortBalance::pays(Value access, const UnitTimes& change) const {
+  return norm(around(access) + change) < norm(around(access));
+}
+
 bool PortBalance::trade(Value access, const UnitTimes& change) {
+  if (!pays(access, change)) return false;
   UnitTimes& times = times_[uniformity_.structure().loop_of(access)];
-  if (norm(times + change) >= norm(times)) return false;
   times = times + change;
   return true;
 }

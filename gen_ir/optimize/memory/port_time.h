@@ -48,11 +48,13 @@ class PortBalance {
   UnitTimes around(Value access) const {
     return times_.get(uniformity_.structure().loop_of(access));
   }
-  /// Adds `change` to the times around `access` if that makes the code faster, and returns whether.
+  /// Whether adding `change` to the times around `access` makes the code faster.
+  bool pays(Value access, const UnitTimes& change) const;
+  /// Adds `change` if it pays, and returns whether.
   bool trade(Value access, const UnitTimes& change);
 
  private:
-  /// Empty if they depend on data.
+  /// Empty if they are unknown.
   std::span<const uint64_t> addresses_of(Value access);
   UnitTimes time_of(Value value);
 

@@ -1,28 +1,32 @@
-// Moves vector loads of read-only buffers to the sampler, where the data port is the limit.
+// Moves loads of read-only buffers to the sampler, where the data port is the limit.
 //
-// A subslice's sampler is a second way to memory, as fast as the port for four dwords a lane, and
-// with a cache of its own. It reads a buffer through a second entry of the binding table, which
-// views it as texels of four dwords (abi/buffer_texels.h):
+// A subslice's sampler is a second way to memory, with a cache of its own. It is as fast as the
+// port for four dwords a lane, and for lanes that are scattered. It reads a buffer through a second
+// entry of the binding table, which views it as texels of four dwords (abi/buffer_texels.h). A load
+// must lie within one texel, and selects pick its dwords if their place there is not known:
 //
-//   v = load_buffer.x4 b, p    =>    v = sample view_of_b, p >> 4          ; p is a multiple of 16
+//   v = load_buffer.x4 b, p    =>   v = sample view, p >> 4                   ; p % 16 is 0
+//   v = load_buffer.x2 b, p    =>   t = sample view, p >> 4;  v = p & 8 ? t.zw : t.xy
 //
 // The sampler is not coherent with the port, and their messages are served in any order. That is
 // harmless for memory that nothing writes. But programs also bind one buffer as both an input and
-// an output, to work in place. So a storage buffer is sampled only where the shader cannot wait for
-// its own writes, and only in a loop that writes no buffer and uses the loaded value. The load is
-// then complete before any later store is sent.
+// an output, to work in place. So a storage buffer is sampled only if the shader cannot wait for
+// its own writes, and if no later write can overtake the load (completed_loads.h).
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <optional>
 #include <vector>
 
 #include "abi/buffer_texels.h"
 #include "abi/driver_buffers.h"
-#include "gen_ir/analysis/clobbers.h"
-#include "gen_ir/analysis/cost.h"
 #include "gen_ir/analysis/linear_form.h"
+#include "gen_ir/analysis/register_demand.h"
+#include "gen_ir/core/alignment.h"
 #include "gen_ir/core/edits.h"
 #include "gen_ir/core/image.h"
+#include "gen_ir/optimize/memory/completed_loads.h"
 #include "gen_ir/optimize/memory/port_time.h"
 #include "gen_ir/optimize/passes.h"
 
@@ -30,11 +34,10 @@ namespace genvk::ir {
 
 namespace {
 
-constexpr uint32_t kTexelShift = 4;
-static_assert(1 << kTexelShift == abi::kBufferTexelBytes);
+constexpr uint32_t kTexelShift = std::countr_zero(abi::kBufferTexelBytes);
 /// The texels that a sampler reads in a cycle (the Skylake manual, volume 4, "Texel Rate").
 constexpr float kTexelsPerCycle = 4;
-/// The instructions that a sampled load adds: the shift, and the rest of its payload.
+/// The instructions that every sampled load adds: the shift, and the rest of its payload.
 constexpr uint32_t kAddedInstructions = 2;
 /// A miss takes longer in the sampler. So it is used only if it could take over this share of the
 /// port's work in a loop.
@@ -44,37 +47,51 @@ constexpr uint32_t kSpareEntries = 2;
 
 bool is_candidate(const Shader& shader, Value value) {
   const Instruction& load = shader.function[value];
-  if (load.op != Op::LoadBuffer || load.components < 3 || load.has_flag(kVolatile | kBindless) ||
-      (!load.has_flag(kReadOnly) && !load.is_input())) {
+  if (load.op != Op::LoadBuffer || load.type != Type::B32 || is_unaligned_load(load) ||
+      load.has_flag(kVolatile | kBindless) || (!load.has_flag(kReadOnly) && !load.is_input())) {
     return false;
   }
   const auto index = shader.function.as_constant(shader.function.operand(value, 0));
-  if (!index || *index >= shader.interface.binding_table.size()) return false;
-  const abi::Surface& surface = shader.interface.binding_table[*index];
-  return surface.set != abi::kDriverSet && surface.kind != abi::ResourceKind::ConstantData;
+  return index && *index < shader.interface.binding_table.size() &&
+         shader.interface.binding_table[*index].set != abi::kDriverSet;
 }
+
+/// Where a load lies in its texel: `first` dwords into an aligned part of `dwords`.
+struct Place {
+  uint32_t dwords = 0;
+  uint32_t first = 0;
+};
 
 class BufferSampling {
  public:
   BufferSampling(Shader& shader, const Target& target)
       : function_(shader.function),
         table_(shader.interface.binding_table),
-        target_(target),
+        lanes_(target.simd_width),
         ranges_(shader, target),
         balance_(shader, target) {
     ranges_.update_all();
-    for (Value value : function_) sees_own_writes_ |= clobbers_.changes_unwritten(value);
   }
 
-  /// Decides on all loads first, since a Sample has no address for the analyses to read.
+  /// Decides on all loads first, since the analyses know only the function as it is now.
   void run(std::vector<Value> loads) {
-    std::erase_if(loads, [&](Value load) { return !can_sample(load); });
-    const Structure& structure = balance_.uniformity().structure();
+    std::erase_if(loads, [&](Value load) {
+      const Place place = places_[load] = place_of(load);
+      return place.first + function_[load].components > place.dwords ||
+             balance_.uniformity().is_uniform(load) || !balance_.pays(load, change_for(load));
+    });
+    if (loads.empty()) return;
+    keep_unaffected_by_writes(loads);
     ValueMap<float> shares(function_);
     for (Value load : loads)
-      shares[structure.loop_of(load)] += balance_.cycles(load) / balance_.around(load).port;
+      shares[structure_.loop_of(load)] += balance_.cycles(load) / balance_.around(load).port;
+    // Those that add the least to the other units go first.
+    std::ranges::stable_sort(loads, std::greater(), [&](Value load) {
+      return std::pair(places_[load].dwords, function_[load].components);
+    });
     std::erase_if(loads, [&](Value load) {
-      return shares[structure.loop_of(load)] < kMinShare || !pays(load);
+      return shares[structure_.loop_of(load)] < kMinShare || !has_registers_for(load) ||
+             !balance_.trade(load, change_for(load));
     });
     for (Value load : loads) {
       if (const Value view = view_of(function_.operand(load, 0))) sample(load, view);
@@ -82,32 +99,41 @@ class BufferSampling {
   }
 
  private:
-  bool can_sample(Value load) const {
-    if (balance_.uniformity().is_uniform(load)) return false;
+  Place place_of(Value load) const {
     const LinearForm form = linear_form(function_, ranges_, function_.operand(load, 1));
-    if (form.base_trailing_zeros < kTexelShift || form.offset % abi::kBufferTexelBytes != 0)
-      return false;
-    return function_[load].has_flag(kReadOnly) || (!sees_own_writes_ && ends_before_stores(load));
+    // A load of dwords is aligned to one, even where its address does not show that.
+    const uint32_t bytes = 1U << std::clamp(form.base_trailing_zeros, 2U, kTexelShift);
+    return {bytes / 4, static_cast<uint32_t>(form.offset) % bytes / 4};
   }
 
-  bool ends_before_stores(Value load) const {
-    const Structure& structure = balance_.uniformity().structure();
-    const Value loop = structure.loop_of(load);
-    if (!loop || clobbers_.changes(loop, Space::Buffer)) return false;
-    for (Use part : function_.uses(load)) {
-      for (Use use : function_.uses(part.user)) {
-        // A free instruction, such as a phi or a negation, need not wait for its operand.
-        const bool waits = function_.op(use.user) != Op::Phi && cost(function_, use.user) > 0;
-        if (waits && structure.loop_of(use.user) == loop) return true;
-      }
-    }
-    return false;
+  void keep_unaffected_by_writes(std::vector<Value>& loads) const {
+    const Clobbers clobbers(function_);
+    const auto shows_writes = [&](Value x) { return clobbers.changes_unwritten(x); };
+    std::vector<Value> inputs = loads;
+    std::erase_if(inputs, [&](Value x) { return function_[x].has_flag(kReadOnly); });
+    std::erase_if(loads, [&](Value x) { return !function_[x].has_flag(kReadOnly); });
+    if (inputs.empty() || !find_all(function_, shows_writes).empty()) return;
+    for (Value load : complete_before_writes(function_, structure_, clobbers, inputs))
+      loads.push_back(load);
   }
 
-  bool pays(Value load) {
+  /// Each bit of the address that chooses between parts takes a test, and each choice a select.
+  UnitTimes change_for(Value load) {
+    const uint32_t parts = 4 / places_[load].dwords;
+    const uint32_t instructions = kAddedInstructions + 2 * std::countr_zero(parts) +
+                                  (parts - 1) * function_[load].components;
     const float port = balance_.cycles(load);
-    const float sampler = std::max(port, static_cast<float>(target_.simd_width) / kTexelsPerCycle);
-    return balance_.trade(load, {-port, balance_.alu_cycles(kAddedInstructions), sampler});
+    return {-port, balance_.alu_cycles(instructions),
+            std::max(port, static_cast<float>(lanes_) / kTexelsPerCycle)};
+  }
+
+  /// The reply always has four dwords.
+  bool has_registers_for(Value load) {
+    const int32_t unused = 4 - function_[load].components;
+    if (unused <= 1) return true;
+    if (!demand_) demand_.emplace(function_, lanes_);
+    return demand_->room(load, function_.next(load), Saving::Arithmetic) >=
+           unused * demand_->bytes_of(load);
   }
 
   /// The index of the buffer's view as texels, or null if the table is full.
@@ -120,13 +146,13 @@ class BufferSampling {
     return b_.u32(index);
   }
 
-  /// Offsets that add constants to one base share its shift, which follows that base. The shift is
-  /// signed, because the base may be negative where the sum is not.
+  /// Offsets that add whole texels to one base share its shift, which follows that base. The shift
+  /// is signed, because the base may be negative where the sum is not.
   Value texel_at(Value offset) {
     const WithConstant sum = match_with_constant(function_, offset, Op::IAdd);
-    const auto constant = static_cast<int32_t>(sum.constant);
+    const int64_t constant = sign_extend(Type::B32, sum.constant);
     const bool splits =
-        sum && constant % (1 << kTexelShift) == 0 && std::abs(constant / 2) < 1 << 28;
+        sum && constant % abi::kBufferTexelBytes == 0 && std::abs(constant) < int64_t{1} << 29;
     const Value base = splits ? sum.x : offset;
     if (!texels_.get(base)) {
       const Value shifted =
@@ -138,27 +164,37 @@ class BufferSampling {
 
   void sample(Value load, Value view) {
     b_.stand_in_for(load);
-    const Value texel = texel_at(function_.operand(load, 1));
-    const std::array operands{view, b_.u32(0), texel, b_.u32(0)};
-    function_[load] = {.op = Op::Sample,
-                       .type = Type::B32,
-                       .components = 4,
-                       .line = function_[load].line,
-                       .immediate = SampleMode{.coordinates = 1}.immediate()};
-    function_.set_operands(load, operands);
+    const Value offset = function_.operand(load, 1);
+    const std::array operands{view, b_.u32(0), texel_at(offset), b_.u32(0)};
+    const Value texel = b_.emit({.op = Op::Sample,
+                                 .type = Type::B32,
+                                 .components = 4,
+                                 .immediate = SampleMode{.coordinates = 1}.immediate()},
+                                operands);
+    std::array<Value, 4> dwords;
+    for (uint32_t i = 0; i < dwords.size(); ++i) dwords[i] = component(b_, texel, i);
+    // Each step keeps the half that one more bit of the offset names. Unused selects are dead code.
+    const Place place = places_[load];
+    for (uint32_t half = 2; half >= place.dwords; half /= 2) {
+      const Value is_upper = b_(Op::INe, b_(Op::And, offset, b_.u32(4 * half)), b_.u32(0));
+      for (uint32_t i = 0; i < half; ++i)
+        dwords[i] = b_(Op::Select, is_upper, dwords[i + half], dwords[i]);
+    }
+    replace_components(function_, load, std::span(dwords).subspan(place.first));
   }
 
   Function& function_;
   std::vector<abi::Surface>& table_;
-  const Target& target_;
+  const uint32_t lanes_;
   Ranges ranges_;
   PortBalance balance_;
-  const Clobbers clobbers_{function_};
+  const Structure& structure_ = balance_.uniformity().structure();
+  /// Computed on first use.
+  std::optional<RegisterDemand> demand_;
   Builder b_{function_};
+  ValueMap<Place> places_{function_};
   /// For an offset, the same in texels.
   ValueMap<Value> texels_{function_};
-  /// Whether a barrier, a fence or an atomic may follow a write to a buffer.
-  bool sees_own_writes_ = false;
 };
 
 }  // namespace

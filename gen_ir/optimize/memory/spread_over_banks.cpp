@@ -89,7 +89,7 @@ class BankSpreading {
         max_bytes_(max_bytes),
         lanes_(target.simd_width),
         ranges_(shader, target),
-        values_(shader, target, 0) {}
+        values_(shader, target, Guess{}) {}
 
   /// Returns whether it has changed anything.
   bool run() {

@@ -33,7 +33,7 @@ def record_reads(source: Any, position: Index) -> Simple:
     table = Table.random(source.fresh("table"), type_, rng)
     source.extra_regions.append(table)
     name, lane = receiver(source, type_), source.shape.local_index()
-    start = lane * rng.choice((1, 1, 2, 3, 9)) + position * rng.choice((1, 1, 3, 17))
+    start = lane * rng.choice((1, 1, 2, 3, 9, 14)) + position * rng.choice((1, 1, 3, 17))
     if is_small or rng.random() < 0.4:
         first = rng.randrange(3)
         return together([accumulate(source, name, table.read(start + Index.of(first + offset)))

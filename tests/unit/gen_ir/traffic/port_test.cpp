@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <string>
+#include <utility>
 
 #include "tests/unit/gen_ir/fixture.h"
 
@@ -113,9 +114,29 @@ TEST(SampleBuffers, LeavesWhatMayBeWrittenOrIsNoWholeTexel) {
   const std::string input = ".non_writable.unwritten";
   EXPECT_EQ(sampled(""), 0);
   EXPECT_EQ(sampled(input, "store_buffer 0, %a, 0"), 0);
+  // The store waits for the last load, and may overtake the others.
+  EXPECT_EQ(sampled(input, "store_buffer 0, %a, %y3"), 1);
+  EXPECT_EQ(sampled(input, "%p = ieq %a, 0 \n if %p \n store_buffer 0, %a, %y3 \n else \n end_if"), 0);
   EXPECT_EQ(sampled(input, "", "store_buffer 0, %a, 0 \n control_barrier"), 0);
   EXPECT_EQ(sampled(".read_only", "", "", 3), 0);
   EXPECT_EQ(sampled(".read_only", "", "", 4, {.simd_width = 16, .robust_access = true}), 0);
+}
+
+TEST(SampleBuffers, AScatteredDwordIsSelectedFromItsTexel) {
+  const auto gathers = [](const std::string& scale) {
+    Shader shader = shader_from(kHeader + "%at = imul %lane, " + scale + R"(
+      %far = iadd %at, 4096
+      %x = load_buffer.read_only 1, %at
+      %y = load_buffer.read_only 1, %far
+      keep %x, %y)");
+    sample_buffers(shader, kSimd16);
+    remove_dead_code(shader, kSimd16);
+    return std::pair(count(shader, Op::Sample), count(shader, Op::Select));
+  };
+  EXPECT_EQ(gathers("48"), std::pair(1U, 0U));
+  EXPECT_EQ(gathers("56"), std::pair(1U, 1U));
+  EXPECT_EQ(gathers("52"), std::pair(1U, 3U));
+  EXPECT_EQ(gathers("4"), std::pair(0U, 0U));
 }
 
 /// Each lane writes `dwords` at its row of `pitch` bytes, and reads another lane's last.
