@@ -77,8 +77,10 @@ const InvocationTable* InvocationValues::compute(Value value) {
   if (!guess_ || has(instruction.op, kVarying)) return nullptr;
   if (instruction.op == Op::Phi) return storage[0];
   const auto varies = [](const InvocationTable* input) { return input->lane_step != 0; };
-  if (std::ranges::any_of(inputs, varies)) return guess_->invents_data ? invent(value, inputs) : nullptr;
-  return constant(instruction.op == Op::WorkgroupId ? 0 : guess_->uniform & all_ones(instruction.type));
+  if (std::ranges::any_of(inputs, varies))
+    return guess_->invents_data ? invent(value, inputs) : nullptr;
+  return constant(instruction.op == Op::WorkgroupId ? 0
+                                                    : guess_->uniform & all_ones(instruction.type));
 }
 
 const InvocationTable* InvocationValues::evaluate_all(

@@ -120,8 +120,8 @@ class BufferSampling {
   /// Each bit of the address that chooses between parts takes a test, and each choice a select.
   UnitTimes change_for(Value load) {
     const uint32_t parts = 4 / places_[load].dwords;
-    const uint32_t instructions = kAddedInstructions + 2 * std::countr_zero(parts) +
-                                  (parts - 1) * function_[load].components;
+    const uint32_t instructions =
+        kAddedInstructions + 2 * std::countr_zero(parts) + (parts - 1) * function_[load].components;
     const float port = balance_.cycles(load);
     return {-port, balance_.alu_cycles(instructions),
             std::max(port, static_cast<float>(lanes_) / kTexelsPerCycle)};

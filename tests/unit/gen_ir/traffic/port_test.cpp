@@ -116,7 +116,8 @@ TEST(SampleBuffers, LeavesWhatMayBeWrittenOrIsNoWholeTexel) {
   EXPECT_EQ(sampled(input, "store_buffer 0, %a, 0"), 0);
   // The store waits for the last load, and may overtake the others.
   EXPECT_EQ(sampled(input, "store_buffer 0, %a, %y3"), 1);
-  EXPECT_EQ(sampled(input, "%p = ieq %a, 0 \n if %p \n store_buffer 0, %a, %y3 \n else \n end_if"), 0);
+  EXPECT_EQ(sampled(input, "%p = ieq %a, 0 \n if %p \n store_buffer 0, %a, %y3 \n else \n end_if"),
+            0);
   EXPECT_EQ(sampled(input, "", "store_buffer 0, %a, 0 \n control_barrier"), 0);
   EXPECT_EQ(sampled(".read_only", "", "", 3), 0);
   EXPECT_EQ(sampled(".read_only", "", "", 4, {.simd_width = 16, .robust_access = true}), 0);
