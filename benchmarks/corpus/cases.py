@@ -35,8 +35,8 @@ OPERATORS = """silu gelu gelu_erf tanh hardswish softplus sin sqr swiglu geglu g
     transpose permute to_f16 to_bf16 concat repeat repeat_back pad roll tri diag_mask
     add_id upscale_nearest upscale_bilinear upscale_bicubic pool_max conv_3x3 conv_1x1_f16
     conv_depthwise conv_transposed conv_transposed_1d ssm_conv rwkv6 rwkv7"""
-VECTOR_TYPES = """f32 f16 bf16 q1_0 q4_0 q4_1 q5_0 q5_1 q8_0 q2_K q3_K q4_K q5_K q6_K iq1_s iq2_xxs
-    iq2_s iq3_xxs iq3_s iq4_nl iq4_xs mxfp4 nvfp4"""
+VECTOR_TYPES = """f32 f16 bf16 q1_0 q4_0 q4_1 q5_0 q5_1 q8_0 q2_K q3_K q4_K q5_K q6_K iq1_s iq1_m
+    iq2_xxs iq2_xs iq2_s iq3_xxs iq3_s iq4_nl iq4_xs mxfp4 nvfp4"""
 # The tiled products differ only in how they unpack a tile, so a few stand for all.
 MATRIX_TYPES = "f32 f16 q4_0 q8_0 q3_K q4_K q6_K"
 
