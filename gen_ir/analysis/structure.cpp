@@ -11,17 +11,18 @@ Structure::Structure(const Function& function) : entries_(function.value_bound()
   for (Value value : function) {
     const Op op = function.op(value);
     Entry& entry = entries_[value.index];
+    entry.position = ++position;
+    entry.loop = loop;
+    if (!has(op, kMarker)) continue;
     bool breaks = op == Op::BreakIf;
     if (closes_construct(op)) {
       Entry& opening = entries_[open.back().index];
       opening.partner = value;
       entry.partner = open.back();
       open.pop_back();
-      loop = opening.loop;
+      entry.loop = loop = opening.loop;
       breaks = op == Op::EndIf && opening.holds_break;
     }
-    entry.position = ++position;
-    entry.loop = loop;
     if (breaks) entries_[open.back().index].holds_break = true;
     if (opens_construct(op)) open.push_back(value);
     if (op == Op::Loop) loop = value;

@@ -14,6 +14,8 @@
 
 #include "gen_ir/analysis/uniformity.h"
 
+#include <utility>
+
 namespace genvk::ir {
 
 namespace {
@@ -36,30 +38,56 @@ bool varies_in_workgroup(const Instruction& instruction) {
   return has(op, kVarying | kConvergent) && op != Op::LoadImage && op != Op::Sample;
 }
 
+/// Whether the operation's result is the same in all lanes, even if this operand is not.
+bool hides_variation(Op op, uint32_t operand) {
+  return op == Op::Ballot || op == Op::Reduce || (op == Op::Shuffle && operand == 0);
+}
+
+inline bool inherits_variation(const Function& function, const std::vector<uint8_t>& varying,
+                               Value value) {
+  const std::span<const Value> operands = function.operands(value);
+  for (uint32_t i = 0; i < operands.size(); ++i) {
+    if (varying[operands[i].index] != 0 && !hides_variation(function.op(value), i)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Uniformity::Uniformity(const Function& function, Across across)
     : function_(function), structure_(function), varying_(function.value_bound()) {
-  worklist_.reserve(function.size());
+  // One forward walk settles data dependence, except across back edges. Only what that leaves open
+  // goes through the worklist, whose walks over use lists cost more.
+  std::vector<Value> phis;
+  std::vector<Value> branches;
+  std::vector<std::pair<Value, Value>> arms;
   for (Value value : function) {
     const Instruction& instruction = function[value];
-    if (across == Across::Thread ? varies_in_thread(instruction) : varies_in_workgroup(instruction))
-      mark_varying(value);
+    const bool varies = inherits_variation(function, varying_, value) ||
+                        (across == Across::Thread ? varies_in_thread(instruction)
+                                                  : varies_in_workgroup(instruction));
+    if (instruction.op == Op::Phi && !varies) phis.push_back(value);
+    if (!has(instruction.op, kMarker)) {
+      if (varies) varying_[value.index] = 1;
+      continue;
+    }
+    if (varies) mark_varying(value);
+    if (varies && instruction.op == Op::If) mark_join(value);
+    if (instruction.op == Op::If) branches.push_back(value);
+    if (instruction.op != Op::Else) continue;
+    arms.emplace_back(branches.back(), value);
+    branches.pop_back();
+  }
+  for (Value phi : phis) {
+    if (inherits_variation(function, varying_, phi)) mark_varying(phi);
   }
   while (!worklist_.empty()) {
     const Value value = worklist_.back();
     worklist_.pop_back();
     propagate(value);
   }
-
   // Each Else gets the answer of its If.
-  std::vector<Value> branches;
-  for (Value value : function) {
-    if (function.op(value) == Op::If) branches.push_back(value);
-    if (function.op(value) != Op::Else) continue;
-    varying_[value.index] = varying_[branches.back().index];
-    branches.pop_back();
-  }
+  for (const auto& [branch, second_arm] : arms) varying_[second_arm.index] = varying_[branch.index];
 }
 
 bool Uniformity::escapes_divergent_loop(Value value, Value user) const {
@@ -77,10 +105,7 @@ void Uniformity::mark_varying(Value value) {
 }
 
 void Uniformity::mark_user(Use use) {
-  const Op op = function_.op(use.user);
-  const bool gives_uniform =
-      op == Op::Ballot || op == Op::Reduce || (op == Op::Shuffle && use.index == 0);
-  if (!gives_uniform) mark_varying(use.user);
+  if (!hides_variation(function_.op(use.user), use.index)) mark_varying(use.user);
 }
 
 /// Marks the closing marker of a divergent If or Loop, and its phis.

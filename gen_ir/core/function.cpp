@@ -93,8 +93,11 @@ void Function::set_operands(Value user, std::span<const Value> operands) {
       operands_.swap(outgrown);
     }
     node.first_operand = static_cast<uint32_t>(operands_.size());
-    operands_.resize(operands_.size() + operands.size());
-    links_.resize(operands_.size(), {.user = user});
+    // For so few elements, this is much quicker than resize().
+    for (size_t i = 0; i < operands.size(); ++i) {
+      operands_.emplace_back();
+      links_.push_back({.user = user});
+    }
   }
   node.operand_count = static_cast<uint32_t>(operands.size());
   for (uint32_t i = 0; i < node.operand_count; ++i) link_use(node.first_operand + i, operands[i]);
