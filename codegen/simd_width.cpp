@@ -33,7 +33,7 @@ constexpr float kWiderShare = 0.94F;
 /// The estimate takes the addresses of neighbouring lanes to be neighbours. But often they are
 /// equal, and then more lanes cost the data port nothing. So half the lanes are charged this much
 /// more.
-constexpr float kNarrowPortFactor = 1.25F;
+constexpr float kNarrowPortFactor = 1.2F;
 /// The predicted share of the cycles below which half the lanes are compiled.
 constexpr float kNarrowerShare = 0.97F;
 /// A prediction for half the lanes cannot see the values that become uniform, and may be too high

@@ -44,7 +44,7 @@ std::vector<Loop> find_loops(const Program& program) {
   return loops;
 }
 
-void find_starts_and_ends(const Program& program, Intervals& intervals) {
+[[gnu::flatten]] void find_starts_and_ends(const Program& program, Intervals& intervals) {
   const std::vector<Loop> loops = find_loops(program);
   // For each value, the innermost loop that holds all its mentions so far.
   std::vector<uint32_t> enclosing_loop(program.values.size());

@@ -75,7 +75,7 @@ void DependencyGraph::add_block(uint32_t begin, uint32_t end) {
   }
 }
 
-void DependencyGraph::add_instruction(uint32_t node) {
+[[gnu::flatten]] void DependencyGraph::add_instruction(uint32_t node) {
   const Instruction& inst = program_.instructions[node];
   nodes_[node].latency = latency_of(inst);
   if (inst.flag != 0)

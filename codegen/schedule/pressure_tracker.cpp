@@ -8,7 +8,7 @@
 
 namespace genvk::codegen {
 
-void PressureTracker::enter_block(uint32_t begin, uint32_t end) {
+[[gnu::flatten]] void PressureTracker::enter_block(uint32_t begin, uint32_t end) {
   begin_ = oldest_ = begin;
   live_at_oldest_ = intervals_.pressure[begin];
   nodes_.assign(end - begin + 1, {});

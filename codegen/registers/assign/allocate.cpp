@@ -126,39 +126,47 @@ class Allocator {
            intervals_.start[id] != Intervals::kUnused;
   }
 
-  /// Ranges that cross a loop's back edge come first, since only memory can stand in for them there.
-  /// Then the difficulty is the area: the length times the width. Ranges within a factor of two
-  /// come in the order of the code, which is the best order for those of one width.
+  /// Ranges that cross a loop's back edge come first, since only memory can stand in for them
+  /// there. Then the difficulty is the area: the length times the width. Ranges within a factor of
+  /// two come in the order of the code, which is the best order for those of one width.
   std::vector<Range> ranges_by_difficulty() {
     std::vector<uint32_t> back_edges;
     for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
       if (program_.instructions[i].kind == Kind::EndLoop) back_edges.push_back(write_point(i));
     }
-    // Each key has the class of difficulty above the first point.
-    std::vector<std::pair<uint64_t, Range>> keyed;
-    keyed.reserve(program_.values.size());
-    const auto add = [&](Range range) {
+    // Each key holds the class of difficulty, then the first point, and then an index in `ranges`.
+    constexpr unsigned kFieldBits = 29;
+    std::vector<uint64_t> keys;
+    std::vector<Range> ranges;
+    const auto add = [&](Range range, Span hull, uint64_t width) {
+      const auto back_edge = std::ranges::lower_bound(back_edges, hull.first);
+      const bool is_carried = back_edge != back_edges.end() && *back_edge <= hull.last;
+      const uint64_t area = (hull.last - hull.first + 1) * width;
+      const uint64_t rank = std::countl_zero(area << (is_carried ? 24 : 0));
+      keys.push_back((rank << kFieldBits | hull.first) << kFieldBits | ranges.size());
+      ranges.push_back(range);
+    };
+    const auto add_by_shape = [&](Range range) {
       assignment_.find_shape(range, shape_);
-      if (shape_.hull.empty()) return;
-      const uint64_t width = shape_.spans.size();
-      const auto back_edge = std::ranges::lower_bound(back_edges, shape_.hull.first);
-      const bool is_carried = back_edge != back_edges.end() && *back_edge <= shape_.hull.last;
-      const uint64_t area = (shape_.hull.last - shape_.hull.first + 1) * width;
-      const uint64_t difficulty = area << (is_carried ? 24 : 0);
-      keyed.emplace_back(uint64_t{1U * std::countl_zero(difficulty)} << 32 | shape_.hull.first,
-                         range);
+      if (!shape_.hull.empty()) add(range, shape_.hull, shape_.spans.size());
     };
     for (ValueId id = 1; id < program_.values.size(); ++id) {
-      if (needs_range(id)) add({id});
+      if (!needs_range(id)) continue;
+      if (assignment_.plan) {
+        add_by_shape({id});
+      } else {
+        add({id}, {intervals_.start[id], intervals_.last_end(id)}, intervals_.vregs.of(id).size());
+      }
     }
     for (uint32_t at = 1; assignment_.plan && at < assignment_.plan->accesses.size(); ++at) {
       const Access& access = assignment_.plan->accesses[at];
-      if (access.begins_range()) add({assignment_.plan->units[access.unit].value, at});
+      if (access.begins_range()) add_by_shape({assignment_.plan->units[access.unit].value, at});
     }
-    std::ranges::sort(keyed);
-    std::vector<Range> ranges(keyed.size());
-    std::ranges::copy(std::views::values(keyed), ranges.begin());
-    return ranges;
+    std::ranges::sort(keys);
+    std::vector<Range> sorted(keys.size());
+    std::ranges::transform(keys, sorted.begin(),
+                           [&](uint64_t key) { return ranges[key % (1U << kFieldBits)]; });
+    return sorted;
   }
 
   void place_next() {

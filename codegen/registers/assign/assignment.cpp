@@ -14,9 +14,9 @@ void Assignment::find_shape(Range range, Shape& shape) const {
     count = unit.register_count;
   }
   shape.first_vreg = intervals.vregs.first_of(range.value) + skipped;
-  shape.spans.clear();
-  for (uint32_t vreg = shape.first_vreg; vreg < shape.first_vreg + count; ++vreg)
-    shape.spans.push_back({intervals.begin[vreg], intervals.end[vreg]});
+  shape.spans.resize(count);
+  for (uint32_t i = 0; i < count; ++i)
+    shape.spans[i] = {intervals.begin[shape.first_vreg + i], intervals.end[shape.first_vreg + i]};
   const auto cut_to_accesses = [&](uint32_t first, uint32_t last) {
     const Access& begin = plan->accesses[first];
     const SpillUnit& unit = plan->units[begin.unit];

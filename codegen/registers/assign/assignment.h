@@ -17,7 +17,7 @@ struct Range {
   /// which all its units lie side by side, each until its first eviction.
   uint32_t access = 0;
 
-  auto operator<=>(const Range&) const = default;
+  bool operator==(const Range&) const = default;
 };
 
 /// What a range needs: consecutive registers, each for a span of its own.
