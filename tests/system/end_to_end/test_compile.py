@@ -38,20 +38,20 @@ class Compile(CommandTest):
         self.assertIn("Haswell", self.genvk("compile", "--gpu", "hsw", name))
 
     def test_a_required_subgroup_size_binds_only_a_shader_that_can_tell(self):
-        widths = {"data[0] = gl_LocalInvocationIndex;": 16,
-                  "if (kUnused) data[0] = subgroupAdd(data[1]);": 16,
-                  "data[0] = gl_SubgroupSize;": 32,
-                  "data[0] = gl_NumSubgroups;": 32,
-                  "data[0] = gl_SubgroupID;": 32,
-                  "data[0] = gl_SubgroupLtMask.x;": 32,
-                  "if (subgroupElect()) data[0]++;": 32,
-                  "data[0] = subgroupAdd(data[1]);": 32,
-                  "data[0] = 1; subgroupBarrier(); data[1] = data[2];": 32,
-                  "data[0] = 1; subgroupMemoryBarrier(); data[1] = data[2];": 32}
+        widths = {"data[0] = gl_LocalInvocationIndex;": 32,
+                  "if (kUnused) data[0] = subgroupAdd(data[1]);": 32,
+                  "data[0] = gl_SubgroupSize;": 8,
+                  "data[0] = gl_NumSubgroups;": 8,
+                  "data[0] = gl_SubgroupID;": 8,
+                  "data[0] = gl_SubgroupLtMask.x;": 8,
+                  "if (subgroupElect()) data[0]++;": 8,
+                  "data[0] = subgroupAdd(data[1]);": 8,
+                  "data[0] = 1; subgroupBarrier(); data[1] = data[2];": 8,
+                  "data[0] = 1; subgroupMemoryBarrier(); data[1] = data[2];": 8}
         for body, width in widths.items():
             with self.subTest(body):
                 name = self.write("body.comp", SUBGROUPS % body)
-                self.assertEqual(self.summary(name, "--subgroup-size", "32")["simd"], width)
+                self.assertEqual(self.summary(name, "--subgroup-size", "8")["simd"], width)
 
     def test_each_form_of_a_shader_gives_the_same_code(self):
         self.genvk("run", "--save-spirv", ".", SAXPY)
