@@ -15,6 +15,7 @@
 #include "gen_ir/analysis/structure.h"
 #include "gen_ir/core/edits.h"
 #include "gen_ir/optimize/passes.h"
+#include "gen_ir/optimize/values/factor_products.h"
 
 namespace genvk::ir {
 
@@ -172,6 +173,9 @@ class Fusion {
 
 }  // namespace
 
-void fuse_operations(Shader& shader, const Target& /*target*/) { Fusion(shader).run(); }
+void fuse_operations(Shader& shader, const Target& /*target*/) {
+  Fusion(shader).run();
+  factor_products(shader);
+}
 
 }  // namespace genvk::ir

@@ -102,6 +102,18 @@ TEST(ExtractFields, SharesAMaskBetweenBytes) {
                    "keep %x, %y, %z");
 }
 
+TEST(Fuse, TakesOutAFactorOnlyIfTheSumIsShared) {
+  const std::string first = "%p = fmul %a, %c \n %x = ffma %b, %c, %p \n";
+  const std::string second = "%q = ffma %d, %b, %lane \n %y = ffma %a, %d, %q \n keep %x, %y";
+  expect_rewrite(fuse_operations, first + second,
+                 "%s = fadd %a, %b \n %x = fmul %s, %c \n %y = ffma %s, %d, %lane \n keep %x, %y");
+  expect_unchanged(fuse_operations, first + "keep %x");
+  expect_unchanged(fuse_operations, first + second + ", %q");
+  expect_unchanged(fuse_operations, "float_controls 0 0 4 0 \n" + first + second);
+  expect_unchanged(fuse_operations,
+                   first + "%q = fmul %d, %b \n %y = ffma.exact %a, %d, %q \n keep %x, %y");
+}
+
 constexpr Target kNoHalves{.native_half = false};
 const std::string kHalves = "%g = unpack.b16 %a [0] \n %h = unpack.b16 %a [1] \n";
 
