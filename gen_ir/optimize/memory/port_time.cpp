@@ -113,10 +113,22 @@ std::span<const uint64_t> PortBalance::addresses_of(Value access) {
   return table != nullptr ? std::span(table->bits) : std::span<const uint64_t>();
 }
 
+float PortBalance::aligned_cycles(Value access) {
+  const Op op = function_.op(access);
+  if (uniformity_.is_uniform(access)) return 1;
+  const Value address = function_.operand(access, address_operand(op));
+  const WithConstant sum = match_with_constant(function_, address, Op::IAdd);
+  // A constant moves all lanes to other banks alike.
+  const uint64_t phase = info(op).space == Space::Buffer ? sum.constant % kPortBytes : 0;
+  const auto [entry, is_new] = known_cycles_.try_emplace(
+      {(sum ? sum.x : address).index, phase, moved_bytes(function_, access), op});
+  if (is_new) entry->second = measure_aligned(access);
+  return entry->second;
+}
+
 /// Lanes whose addresses are unknown, or all lie far apart, which is often only by a guess, are
 /// taken to share each cache line in pairs.
-float PortBalance::aligned_cycles(Value access) {
-  if (uniformity_.is_uniform(access)) return 1;
+float PortBalance::measure_aligned(Value access) {
   const uint32_t bytes = moved_bytes(function_, access);
   const auto least = static_cast<float>(transfer_cycles(values_.lanes(), bytes));
   const Space space = info(function_.op(access)).space;

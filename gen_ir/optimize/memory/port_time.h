@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
+#include <tuple>
 
 #include "gen_ir/analysis/uniformity.h"
 #include "gen_ir/optimize/memory/invocation_values.h"
@@ -57,11 +59,16 @@ class PortBalance {
   /// Empty if they are unknown.
   std::span<const uint64_t> addresses_of(Value access);
   UnitTimes time_of(Value value);
+  float measure_aligned(Value access);
 
   const Function& function_;
   const Uniformity uniformity_{function_};
   const float lanes_;
   InvocationValues values_;
+  /// Unrolled code repeats one pattern of lanes at many offsets. So the result of aligned_cycles()
+  /// is kept, by the address without its constant, that constant modulo kPortBytes, the size and
+  /// the operation.
+  std::map<std::tuple<uint32_t, uint64_t, uint32_t, Op>, float> known_cycles_;
   /// By Loop marker. The null value stands for the code outside all loops.
   ValueMap<UnitTimes> times_{function_};
 };

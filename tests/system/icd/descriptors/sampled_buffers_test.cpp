@@ -42,6 +42,28 @@ Words sums_from(uint32_t first) {
 
 class SampledBuffers : public DeviceTest {
  protected:
+  /// The usual device of the tests has exact bounds, under which no buffer is sampled.
+  void SetUp() override {
+    create_instance();
+    const float priority = 1;
+    const VkDeviceQueueCreateInfo queues{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                         .queueCount = 1,
+                                         .pQueuePriorities = &priority};
+    const VkPhysicalDeviceInlineUniformBlockFeatures inline_blocks{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_INLINE_UNIFORM_BLOCK_FEATURES, nullptr, VK_TRUE};
+    const char* const extension = "VK_EXT_inline_uniform_block";
+    const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                  .pNext = &inline_blocks,
+                                  .queueCreateInfoCount = 1,
+                                  .pQueueCreateInfos = &queues,
+                                  .enabledExtensionCount = 1,
+                                  .ppEnabledExtensionNames = &extension};
+    check(vkCreateDevice(physical, &info, nullptr, &device));
+    at_end([this] { vkDestroyDevice(device, nullptr); });
+    vkGetDeviceQueue(device, 0, 0, &queue);
+    create_commands();
+  }
+
   /// Dispatches the kernel with its table as `update` says, and returns its output.
   TestBuffer sum(const std::string& table, Binding binding, VkWriteDescriptorSet update,
                  const Words& offsets = {}) {
