@@ -123,8 +123,7 @@ class PhiCoalescer {
       const Instruction& inst = program_.instructions[copy.instruction];
       removed[copy.instruction] = try_merge(root_of(inst.dst.value), root_of(inst.src[0].value));
     }
-    // Outside loops, a phi seldom has a hole.
-    if (copies.front().loop_depth != 0) reuse_holes();
+    reuse_holes();
     for (Instruction& inst : program_.instructions) {
       for_each_value_operand(inst, [&](Operand& operand) {
         if (node_of_[operand.value] != 0) operand.value = nodes_[root_of(operand.value)].value;
