@@ -26,6 +26,7 @@
 #include "codegen/registers/passes.h"
 #include "codegen/schedule/schedule.h"
 #include "codegen/select/select.h"
+#include "codegen/shared_budget.h"
 #include "codegen/simd_width.h"
 #include "gen_ir/lowering/barriers.h"
 #include "gen_ir/lowering/driver_buffers.h"
@@ -81,6 +82,15 @@ void lower_private_memory(Compilation& c) {
   if (bytes > kMaxThreadPrivateBytes || c.gpu.traits.max_scratch_bytes < kMaxThreadScratchBytes) {
     ir::lower_private_memory(c.shader, c.target.simd_width);
   }
+}
+
+template <void (*pass)(ir::Shader&, const ir::Target&, uint32_t)>
+void within_shared_budget(Compilation& c) {
+  pass(c.shader, c.target, affordable_shared_bytes(c.shader.interface, c.target.simd_width, c.gpu));
+}
+
+void sample_buffers(Compilation& c) {
+  if (c.options.may_sample_buffers) ir::sample_buffers(c.shader, c.target);
 }
 
 void balance_barriers(Compilation& c) {
@@ -201,12 +211,17 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"simplify",                  on_ir<ir::simplify>},
     {"simplify_control_flow",     on_ir<ir::simplify_control_flow>, Pass::kOptional},
     {"unroll_loops",              on_ir<ir::unroll_loops>, Pass::kOptional},
+    {"overlap_loads",             on_ir<ir::overlap_loads>, Pass::kOptional},
     {"remove_barriers",           on_ir<ir::remove_barriers>, Pass::kOptional},
     {"combine_accesses",          on_ir<ir::combine_accesses>, Pass::kOptional},
     {"share_addresses",           on_ir<ir::share_addresses>, Pass::kOptional},
     {"remove_dead_code",          on_ir<ir::remove_dead_code>},
+    {"spread_over_banks",         within_shared_budget<ir::spread_over_banks>, Pass::kOptional},
+    {"place_arrays",              within_shared_budget<ir::place_arrays>, Pass::kOptional},
+    {"widen_loads",               on_ir<ir::widen_loads>, Pass::kOptional},
     {"reassociate",               on_ir<ir::reassociate>, Pass::kOptional},
     {"hoist_invariants",          on_ir<ir::hoist_invariants>, Pass::kOptional},
+    {"sample_buffers",            sample_buffers, Pass::kOptional},
     {"reduce_strength",           on_ir<ir::reduce_strength>, Pass::kOptional},
     {"extract_fields",            on_ir<ir::extract_fields>, Pass::kOptional},
     {"fuse_operations",           on_ir<ir::fuse_operations>, Pass::kOptional},
@@ -262,50 +277,35 @@ constexpr size_t index_of(std::string_view pass) {
 }
 constexpr size_t kSetWidth = index_of("set_width");
 constexpr size_t kSelect = index_of("select");
-constexpr size_t kAllocate = index_of("allocate_registers");
 
 void run_passes(Compilation& c, size_t begin, size_t end = kPasses.size()) {
   for (size_t i = begin; i < end; ++i) run_pass(kPasses[i], c);
 }
 
-/// If the program of `first` promises a gain at another width, runs the remaining passes on `other`
-/// at that width. Returns whether it is then faster. A width that the GPU cannot serve simply
-/// loses.
-bool is_faster_at(uint32_t lanes, Compilation& other, const Compilation& first) {
-  const bool is_used = other.target.simd_width != 0;
-  if (is_used || !is_worth_trying(lanes, first.program, first.shader, first.gpu)) return false;
-  other.width.lanes = lanes;
+/// Runs the remaining passes at the chosen width, and again at half of it if the choice is close.
+/// Returns the faster.
+Compilation compile_at_best_width(Compilation whole) {
+  whole.is_trial = true;
+  Compilation half = whole;
+  run_passes(whole, kSetWidth);
+  if (!is_crowded(whole) || !is_half_worth_trying(whole.program, whole.shader, whole.gpu))
+    return whole;
+  half.width.lanes /= 2;
   try {
-    run_passes(other, kSetWidth);
+    run_passes(half, kSetWidth);
   } catch (const ir::CompileError&) {
-    return false;
+    return whole;  // A width that the GPU cannot serve simply loses.
   }
-  const float share = estimate_cycles(other.program, other.shader, other.gpu) /
-                      estimate_cycles(first.program, first.shader, first.gpu);
-  other.width.reason = fmt::format("it is estimated to take {:.0f}% of the time of SIMD{}",
-                                   100 * share, first.width.lanes);
-  return share < winning_share(lanes, first.width.lanes);
-}
-
-/// Runs the remaining passes at the first width, and at a second only if the choice is close.
-/// Returns the faster. Half the lanes can win only where the registers are nearly full.
-Compilation compile_at_best_width(Compilation first) {
-  first.is_trial = true;
-  Compilation other = first;
-  run_passes(first, kSetWidth, kAllocate);
-  if (first.width.may_widen && is_faster_at(2 * first.width.lanes, other, first)) return other;
-  run_passes(first, kAllocate);
-  if (first.width.may_narrow && is_crowded(first) &&
-      is_faster_at(first.width.lanes / 2, other, first)) {
-    return other;
-  }
-  return first;
+  const auto reason = reason_for_half(half.program, whole.program, whole.shader, whole.gpu);
+  if (!reason) return whole;
+  half.width.reason = *reason;
+  return half;
 }
 
 /// Runs every pass. Dumps show only the width that wins, so they take one more run.
 Compilation run_all_passes(Compilation c) {
   run_passes(c, 0, kSetWidth);
-  if (c.width.may_narrow || c.width.may_widen) {
+  if (c.width.may_halve) {
     if (!dumps_passes(c.options)) return compile_at_best_width(std::move(c));
     c.width = compile_at_best_width(c).width;
   }
