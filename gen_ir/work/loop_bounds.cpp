@@ -230,6 +230,7 @@ Term LoopBounds::translate(Value value) {
     case Op::SMin: return binary(Kind::Min);
     case Op::SMax: return binary(Kind::Max);
     case Op::INeg: return combine(Kind::Multiply, operand(0), constant(-1));
+    case Op::Truncate:
     case Op::SignExtend: return operand(0);
     case Op::Select: {
       const Term first = operand(1);
@@ -332,8 +333,14 @@ Term LoopBounds::translate_built_in(Value value) {
   switch (function_.op(value)) {
     case Op::LoadArgument: {
       const auto offset = function_.as_constant(function_.operand(value, 0));
-      const bool is_dword = function_.type(value) == Type::B32 && function_[value].components == 1;
-      return offset && is_dword ? argument(*offset) : std::nullopt;
+      const Type type = function_.type(value);
+      if (!offset || is_sub_dword(type) || function_[value].components != 1) return std::nullopt;
+      const Term low = argument(*offset);
+      if (type == Type::B32) return low;
+      const Term word = constant(1 << 16);
+      const Term high =
+          combine(Kind::Multiply, combine(Kind::Multiply, argument(*offset + 4), word), word);
+      return combine(Kind::Add, combine(Kind::Unsigned, low, low), high);
     }
     case Op::NumWorkgroups: return argument(abi::argument::kNumWorkgroups + 4 * axis);
     case Op::WorkgroupId: {

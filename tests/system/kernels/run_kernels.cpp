@@ -57,12 +57,11 @@ class Runner {
 
   /// Returns the number of kernels that fail.
   int run_file(const std::filesystem::path& path) {
-    const std::string source = fmt::format("#include \"{}\"\n", path.filename().string());
-    const std::string options =
-        fmt::format("-cl-kernel-arg-info -I \"{}\"", absolute(path).parent_path().string());
+    const std::string source = fmt::format("#include \"{}\"\n", absolute(path).string());
     const char* text = source.c_str();
     cl_program program = create(clCreateProgramWithSource, context_, 1, &text, nullptr);
-    if (clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
+    if (clBuildProgram(program, 1, &device_, "-cl-kernel-arg-info", nullptr, nullptr) !=
+        CL_SUCCESS) {
       throw std::runtime_error(
           text_of(clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG));
     }

@@ -42,6 +42,12 @@ double count_of(const std::string& before, const std::string& start, const std::
   return (work(store, "") - work("", "")) / (work("", store) - work("", ""));
 }
 
+TEST(EstimateWork, CountsByAnArgumentOf64Bits) {
+  EXPECT_EQ(count_of("%wide = load_argument.b64 0 [8] \n %m = truncate %wide", "0", "iadd %i, 2",
+                     "%done = uge %next, %m", 600),
+            300);
+}
+
 TEST(EstimateWork, CountsByLiteralsAndPushConstants) {
   EXPECT_EQ(count_of("", "0", "iadd %i, 2", "%done = uge %next, 2000", 0), 1000);
   EXPECT_EQ(count_of("", "0", "iadd %i, 2", "%done = uge %next, %n", 600), 300);
