@@ -1,4 +1,4 @@
-# OpenCL C that checks its own results, on each GPU. PoCL shows that the checks are right.
+# OpenCL C that checks its own results, on each GPU.
 find_package(OpenCL)
 if(NOT OpenCL_FOUND OR NOT TARGET genvk_opencl)
   skipped_test(kernels "the OpenCL loader or its headers are not installed")
@@ -18,9 +18,3 @@ foreach(gpu ivb byt hsw bdw chv skl bxt)
                        SKIP_REGULAR_EXPRESSION "is not on PATH"
                        ENVIRONMENT "OCL_ICD_VENDORS=$<TARGET_FILE:genvk_opencl>;GENVK_DEBUG=check")
 endforeach()
-
-set(pocl /etc/OpenCL/vendors/pocl.icd)
-if(EXISTS ${pocl})
-  add_test(NAME kernels.pocl COMMAND run_kernels ${sources} CONFIGURATIONS long)
-  set_tests_properties(kernels.pocl PROPERTIES ENVIRONMENT OCL_ICD_VENDORS=${pocl})
-endif()

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "abi/arguments.h"
 #include "hardware/gpu.h"
 #include "tests/unit/gen_ir/interpreter.h"
 #include "toolchain/toolchain.h"
@@ -11,6 +12,11 @@ namespace {
 
 toolchain::Result compile_source(const std::string& source, const char* gpu) {
   return toolchain::compile({"test.cl", source}, {}, toolchain::target_of(*hw::find_gpu(gpu)));
+}
+
+Words module_of(const toolchain::Result& result) {
+  if (!result) throw std::invalid_argument(result.log);
+  return result.spirv;
 }
 
 }  // namespace
@@ -28,6 +34,9 @@ Words run_kernel(ir::Shader shader, Words data) {
   ir::lower_resources(shader, {});
   ir::Memory memory{.buffers = {{0, ir::Bytes(4 * data.size())}}};
   std::memcpy(memory.buffers[0].data(), data.data(), 4 * data.size());
+  memory.push_constants.resize(abi::argument::kEnd);
+  std::memcpy(&memory.push_constants[abi::argument::kKernelArguments], &abi::address::kFirstBuffer,
+              4);
   ir::interpret(shader, memory);
   std::memcpy(data.data(), memory.buffers[0].data(), 4 * data.size());
   return data;
@@ -39,9 +48,14 @@ void KernelSource::SetUp() {
 }
 
 Words KernelSource::build(const std::string& source, const char* gpu) {
-  const toolchain::Result result = compile_source(source, gpu);
-  if (!result) throw std::invalid_argument(result.log);
-  return result.spirv;
+  return module_of(compile_source(source, gpu));
+}
+
+Words KernelSource::build_with_generic_pointers(const std::string& source) {
+  toolchain::Target target = toolchain::target_of(*hw::find_gpu("skl"));
+  target.features.emplace_back("__opencl_c_generic_address_space");
+  return module_of(
+      toolchain::compile({"test.cl", source}, {.arguments = {"-cl-std=CL3.0"}}, target));
 }
 
 }  // namespace genvk::spirv

@@ -27,6 +27,8 @@ class KernelSource : public testing::Test {
  protected:
   void SetUp() override;
   static Words build(const std::string& source, const char* gpu = "skl");
+  /// The same in OpenCL C 3.0, with the generic address space, which modules from elsewhere use.
+  static Words build_with_generic_pointers(const std::string& source);
 };
 
 }  // namespace genvk::spirv

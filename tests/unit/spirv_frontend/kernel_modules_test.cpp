@@ -144,6 +144,23 @@ TEST_F(KernelSource, ABufferIsReadOnlyOnlyIfNoOtherArgumentCanBeTheSame) {
             0);
 }
 
+TEST_F(KernelSource, AGenericPointerFindsItsMemoryAtRunTime) {
+  const Words module = build_with_generic_pointers(R"(
+    kernel void k(global int* data) {
+      local int shared[8];
+      const int id = get_local_id(0);
+      int own = 10;
+      shared[id] = 20;
+      data[id] = 30;
+      int* p = id % 3 == 0 ? (int*)&own : id % 3 == 1 ? (int*)&shared[id] : (int*)&data[id];
+      *p += 1;
+      const int space = to_private(p) ? 100 : to_local(p) ? 200 : to_global(p) ? 300 : 0;
+      data[id] = 1000 * *p + space + own + shared[id] + data[id];
+    })");
+  EXPECT_THAT(run_kernel(lower_kernel(module), Words(8)),
+              ElementsAre(11161, 21261, 31361, 11161, 21261, 31361, 11161, 21261));
+}
+
 TEST_F(KernelSource, EachRefusalNamesItsCause) {
   const Words module = build(R"(
     int forever(int x) { return x ? forever(x - 1) : 0; }
