@@ -1,4 +1,4 @@
-"""Runs real Vulkan programs, unmodified, on the simulator. It installs them in the build folder."""
+"""Runs real programs, unmodified, on the simulator. It installs them in the build folder."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import layers
+import opencl_programs
 import programs
 from bench import ROOT, Bench, Failure, Skip, Tracer, expect
 
@@ -19,7 +20,8 @@ PROGRAMS = {
        for way, function in (("encode", programs.ffv1_encode), ("decode", programs.ffv1_decode))},
     "scale_vulkan": programs.scale,
 }
-CHECKS = {**PROGRAMS, "profile": layers.profile, "capture": layers.capture}
+CHECKS = {**PROGRAMS, "profile": layers.profile, "capture": layers.capture,
+          **opencl_programs.CHECKS}
 
 
 def check(name, options):
