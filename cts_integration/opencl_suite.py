@@ -37,7 +37,9 @@ class SuiteTable:
 def load_suites(path: Path) -> list[SuiteTable]:
     tables = read_tables(path, "suite", required={"name": str},
                          optional={"program": str, "arguments": list, "tests": list, "sample": int})
-    return [SuiteTable(**{"program": f"test_{table['name']}", **table}) for table in tables]
+    for table in tables:
+        table.setdefault("program", f"test_{table['name']}")
+    return [SuiteTable(**table) for table in tables]
 
 
 def judge(status: int, output: str) -> tuple[str, str]:
@@ -70,7 +72,7 @@ class OpenClSuite:
             tests = ["".join(choice) for choice in itertools.product(*parts)]
         else:
             output = self._run(["-list"])[1]
-            tests = output.partition("Test names:\n")[2].split()
+            tests = re.findall(r"^\t(\w+)$", output, re.MULTILINE)
             if not tests:
                 raise RunError(f"{self.program} does not list its tests:\n{output[-2000:]}")
         return [f"{self.table.name}.{test}" for test in dict.fromkeys(tests)]
@@ -88,7 +90,8 @@ class OpenClSuite:
     def _run(self, arguments: list[str]) -> tuple[int | None, str]:
         """The exit status, or None after a timeout, and the output."""
         deadline = time.monotonic() + self.timeout
-        with tempfile.TemporaryDirectory() as folder:
+        # A compiler that outlives a stopped test may still write in the folder.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             # In a group of its own, Ctrl-C does not reach it and so cannot look like a crash.
             process = subprocess.Popen(
                 [*self.launcher, str(self.program), *arguments], cwd=self.program.parent,

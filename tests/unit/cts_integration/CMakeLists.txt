@@ -3,6 +3,9 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 add_test(NAME cts_integration
          COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_runner.py)
 
+add_test(NAME cts_integration.opencl
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_opencl_runner.py)
+
 # The CTS's Amber scripts that lack a part. tests/system/end_to_end runs the others.
 add_test(NAME cases.skl.cts.completed
          COMMAND sh -c [["$0" -B "$1" "$2" completed &&
