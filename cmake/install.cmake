@@ -46,20 +46,23 @@ if(GENVK_DEFAULT_DRIVER)
   install_manifest(${built_data}/genvk_icd.json ${CMAKE_INSTALL_DATADIR}/vulkan/icd.d driver)
 endif()
 
-# An OpenCL program chooses among all platforms, so this driver is always registered. The loader
-# reads only /etc/OpenCL/vendors, and wants the library's absolute path.
+# The OpenCL driver is always registered, since it can run any OpenCL program. The loader reads only
+# /etc/OpenCL/vendors, so a system's prefix has genvk.icd there. That file holds an absolute path,
+# which is known only once the prefix is.
 if(TARGET genvk_opencl)
   add_dependencies(product genvk_opencl)
   install(TARGETS genvk_opencl DESTINATION ${libraries} COMPONENT opencl)
-  install(CODE "
-    set(library [[${libraries}/libgenvk_opencl.so]])
-    cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
-    cmake_path(ABSOLUTE_PATH library BASE_DIRECTORY \${prefix} NORMALIZE)
-    file(WRITE [[${PROJECT_BINARY_DIR}/manifests/genvk.icd]] \"\${library}\\n\")" COMPONENT opencl)
-  set(GENVK_OPENCL_VENDORS ${CMAKE_INSTALL_SYSCONFDIR}/OpenCL/vendors CACHE STRING
-      "Where to install genvk.icd, which names the OpenCL driver")
-  install(FILES ${PROJECT_BINARY_DIR}/manifests/genvk.icd DESTINATION ${GENVK_OPENCL_VENDORS}
-          COMPONENT opencl)
+  string(CONFIGURE [[
+    cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX NORMALIZE OUTPUT_VARIABLE root)
+    set(library "@libraries@/libgenvk_opencl.so")
+    cmake_path(ABSOLUTE_PATH library BASE_DIRECTORY "${root}" NORMALIZE)
+    string(REGEX REPLACE "^/usr(/local)?/?$" "" root "${root}")
+    string(MD5 staging "$ENV{DESTDIR}${library}")
+    set(file "@PROJECT_BINARY_DIR@/manifests/${staging}/genvk.icd")
+    file(WRITE "${file}" "${library}\n")
+    file(INSTALL "${file}" DESTINATION "${root}/etc/OpenCL/vendors")
+    file(REMOVE_RECURSE "@PROJECT_BINARY_DIR@/manifests/${staging}")]] register @ONLY)
+  install(CODE "${register}" COMPONENT opencl)
 endif()
 
 install(TARGETS genvk COMPONENT tools)

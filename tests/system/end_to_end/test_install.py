@@ -41,6 +41,16 @@ class Install(CommandTest):
                            env={"VK_DRIVER_FILES": str(files["genvk_icd.json"])})
         self.assertRegex(output, r"deviceName .*Skylake")
 
+    def test_the_opencl_driver_is_registered_where_the_loader_looks(self):
+        if not (BUILD / "lib/libgenvk_opencl.so").exists():
+            self.skipTest("the OpenCL driver is not built")
+        for prefix, vendors in (("/usr", "etc"), ("/opt/x", "opt/x/etc")):
+            self.call("cmake", "--install", BUILD, "--prefix", prefix, "--component", "opencl",
+                      env={"DESTDIR": str(self.folder)})
+            library = self.read(f"{vendors}/OpenCL/vendors/genvk.icd").strip()
+            self.assertTrue(library.startswith(f"{prefix}/"))
+            self.assertTrue((self.folder / library[1:]).is_file())
+
     def test_the_debian_packages_have_the_version_of_the_programs(self):
         version = re.match(r"genvk \((.*?)\)", (SOURCE / "debian/changelog").read_text())[1]
         self.assertIn(version, self.genvk("--version").split())
