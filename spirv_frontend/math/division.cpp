@@ -5,8 +5,35 @@
 #include "gen_ir/core/evaluate.h"
 
 namespace genvk::spirv {
+namespace {
+
+/// The IR's quotient may be a neighbour of the correctly rounded one: close to a tie, and among the
+/// denormals, which it rounds twice. Of the two, the right one leaves the smaller remainder.
+Real divide_doubles(Real x, Real y) {
+  ir::Builder& b = x.builder();
+  if (const auto bits = b.function().as_constant(y)) {
+    const double divisor = ir::float_value(y.type(), *bits);
+    int exponent = 0;
+    const bool is_power_of_two = std::abs(std::frexp(divisor, &exponent)) == 0.5;
+    if (is_power_of_two && std::isnormal(1 / divisor)) return x * (1 / divisor);
+  }
+  b.set_flags(ir::kExact);
+  const Real quotient = x / y;
+  // The scale keeps the remainder of a tiny dividend from underflowing.
+  const Real scale = select(abs(x) < 0x1p-800, 0x1p200, x.like(1));
+  const Real dividend = abs(x) * scale;
+  const auto remainder_of = [&](Real q) { return fma(-(abs(q) * scale), abs(y), dividend); };
+  const Real remainder = remainder_of(quotient);
+  const Integer bits = quotient.bits();
+  const Real neighbour = from_bits(bits + select(remainder < 0, bits.like(-1), 1));
+  const Condition is_nearer = abs(remainder_of(neighbour)) < abs(remainder);
+  return select(is_nearer & is_finite(quotient), neighbour, quotient);
+}
+
+}  // namespace
 
 Real divide_in_full_range(Real x, Real y) {
+  if (x.type() == ir::Type::B64) return divide_doubles(x, y);
   // The reciprocal of a divisor up to this is a normal number. A larger divisor is scaled down by a
   // power of two, and then the quotient is too.
   constexpr double kLargestDivisor = 0x1p126;

@@ -14,7 +14,7 @@ TwoResults fraction_and_floor(Real x) {
   const Real floor = x.apply(Op::FFloor);
   const double below_one = 1 - std::ldexp(1.0, -1 - format_of(x.type()).fraction_bits);
   const Real fraction = min(x - floor, below_one);
-  const Real zero_or_nan = select(abs(x) == kInfinity, Real(x.builder(), sign_bit_of(x)), x);
+  const Real zero_or_nan = select(is_nan(x), x, Real(x.builder(), sign_bit_of(x)));
   const Condition is_nonzero = x != 0;
   return {select(is_nonzero & is_finite(x), fraction, zero_or_nan), floor};
 }

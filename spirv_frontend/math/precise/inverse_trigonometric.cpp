@@ -63,7 +63,8 @@ Real atan2(Real y, Real x) {
   const Condition is_steep = width < height;
   const Real smaller = select(is_steep, width, height);
   const Real larger = select(is_steep, height, width);
-  const Real within = first_quadrant(divide_in_full_range(smaller, larger), is_steep);
+  const Real ratio = is_double(x) ? smaller / larger : divide_in_full_range(smaller, larger);
+  const Real within = first_quadrant(ratio, is_steep);
   // For two zeros or two infinities the quotient is a NaN.
   const Real diagonal = select(larger == 0, 0, x.like(pi / 4));
   const Real angle = select(height == width, diagonal, within);

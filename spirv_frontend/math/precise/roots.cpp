@@ -106,7 +106,8 @@ Real cbrt(Real x) {
   }
   const Real value = with_sign_of(add_to_exponent(root, third), x);
   const Condition is_nonzero = x != 0;
-  return select(is_nonzero & is_finite(x), value, x);
+  // The sum is x itself for a zero, an infinity or a NaN, but it flushes a denormal float.
+  return select(is_nonzero & is_finite(x), value, x + x);
 }
 
 /// Unlike a length, it is infinite even if the other argument is a NaN, and exact if one is zero.

@@ -6,7 +6,6 @@
 namespace genvk::spirv::precise {
 
 using ir::Op;
-using ir::Value;
 
 Real Constant::term(Real model, int index) const {
   if (is_double(model)) return model.like(index == 0 ? high : index == 1 ? middle : low);
@@ -74,18 +73,6 @@ Real quotient(Real n, Real d) {
   const Real inverse = reciprocal(d);
   const Real estimate = n * inverse;
   return fma(fma(-d, estimate, n), inverse, estimate);
-}
-
-std::vector<Value> in_rare_case(Condition condition, const std::vector<Value>& usual,
-                                const std::function<std::vector<Value>()>& rare) {
-  ir::Builder& b = condition.builder();
-  b.begin_if(condition);
-  std::vector<Value> values = rare();
-  b.end_if_without_else();
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = b.emit(Op::Phi, type_of(b, usual[i]), {values[i], usual[i]});
-  }
-  return values;
 }
 
 DoubleWord double_word(Real model, const Constant& constant) {

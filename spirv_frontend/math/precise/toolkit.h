@@ -1,9 +1,7 @@
 // What the precise functions are built from. Everything here takes floats and doubles.
 #pragma once
 
-#include <functional>
-#include <vector>
-
+#include "spirv_frontend/math/rare_case.h"
 #include "spirv_frontend/math/scalar_math.h"
 
 namespace genvk::spirv::precise {
@@ -57,11 +55,6 @@ Rounded nearest_integer(Real x);
 /// the range of normal floats, even if it is a double.
 Real reciprocal(Real d);
 Real quotient(Real n, Real d);
-
-/// Gives the values of `rare()` where the condition holds, and `usual` elsewhere. The code of
-/// `rare` is in a branch, which a thread skips if no lane needs it.
-std::vector<ir::Value> in_rare_case(Condition condition, const std::vector<ir::Value>& usual,
-                                    const std::function<std::vector<ir::Value>()>& rare);
 
 /// A number with about twice the digits of its type, as the unevaluated sum `high + low` (Dekker's
 /// double-length arithmetic). `low` is within a few ulps of `high`. It means nothing if `high` is
