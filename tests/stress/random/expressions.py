@@ -31,6 +31,8 @@ class Scope:
 class Expressions:
     """Picks the types, variables and memory of one shader. `calm` asks for a uniform value."""
 
+    integer_operations = staticmethod(operations.integer_operations)
+
     def __init__(self, seed, all_types):
         self.random = rng = random.Random(seed)
         self.types = [U32, U32, I32, F32]
@@ -126,7 +128,7 @@ class Expressions:
         if roll < 0.46:
             return self.cast(type_, self.memory_read(scope, calm))
         if not type_.float_bound:
-            return operation(operations.integer_operations(type_))
+            return operation(self.integer_operations(type_))
         if roll < 0.75:
             return self.clamp(operation(operations.GROWING_FLOAT_OPERATIONS), type_.float_bound)
         return operation(operations.FLOAT_OPERATIONS)

@@ -1,0 +1,11 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# 252 seeds in a row cover each GPU at each width.
+set(seeds 252)
+add_test(NAME random_kernels
+         COMMAND Python3::Interpreter -B -m opencl_c.run --genvk $<TARGET_FILE:genvk>
+                 --count ${seeds} --keep ${CMAKE_CURRENT_BINARY_DIR})
+add_test(NAME random_kernels.kinds COMMAND Python3::Interpreter -B -m unittest opencl_c.test_kinds)
+set_tests_properties(random_kernels random_kernels.kinds PROPERTIES SKIP_RETURN_CODE 77
+                     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/..
+                     ENVIRONMENT GENVK_RANDOM_SEEDS=${seeds})
