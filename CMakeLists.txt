@@ -14,9 +14,7 @@ foreach(folder support hardware abi gen_ir spirv_frontend codegen toolchain devi
                amber layers tools examples)
   add_subdirectory(${folder})
 endforeach()
-if(OPENCL_HEADERS)
-  add_subdirectory(opencl)
-endif()
+add_subdirectory(opencl)
 
 if(BUILD_TESTING)
   add_subdirectory(benchmarks)

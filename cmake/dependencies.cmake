@@ -53,9 +53,7 @@ find_program(GLSLANG_VALIDATOR NAMES glslangValidator glslang)
 need(GLSLANG_VALIDATOR "glslang's program, glslangValidator")
 
 find_path(OPENCL_HEADERS CL/cl_icd.h)
-if(NOT OPENCL_HEADERS)
-  message(STATUS "Khronos's OpenCL headers are missing, so the OpenCL driver will not be built")
-endif()
+need(OPENCL_HEADERS "Khronos's OpenCL headers")
 
 if(missing)
   message(FATAL_ERROR "The build needs these, with their development files:${missing}\n"

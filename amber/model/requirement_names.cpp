@@ -45,7 +45,7 @@ const SubgroupBit* find_subgroup_bit(std::string_view name) {
 
 bool is_requirement_name(std::string_view name) {
   const std::string_view member = member_name(name);
-  return name.starts_with("VK_") || find_subgroup_bit(name) ||
+  return name.starts_with("VK_") || name.starts_with("cl_") || find_subgroup_bit(name) ||
          has_member(registry::feature_structs(), member) ||
          has_member(registry::property_structs(), member) ||
          std::ranges::count(kNewerFeatures, member) != 0;

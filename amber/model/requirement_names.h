@@ -23,8 +23,8 @@ inline std::string_view member_name(std::string_view name) {
   return name.substr(name.rfind('.') + 1);
 }
 
-/// Whether the name is that of a feature or a property, or starts with "VK_" as an extension's
-/// does.
+/// Whether the name is that of a feature or a property, or starts with "VK_" or "cl_" as an
+/// extension's does.
 bool is_requirement_name(std::string_view name);
 
 }  // namespace genvk::amber

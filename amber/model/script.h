@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "amber/data/data_type.h"
+#include "amber/model/kernel_call.h"
 #include "amber/reflect/interface.h"
 #include "amber/shader/build.h"
 
@@ -115,14 +116,16 @@ struct Pipeline {
   std::string name;
   int line = 0;
   std::optional<size_t> shader;  ///< An index into Script::shaders.
+  /// Empty stands for the only kernel of an OpenCL program.
   std::string entry_point = "main";
   std::vector<Specialization> specializations;
   std::vector<std::string> optimizations;  ///< Flags of spirv-opt, from SHADER_OPTIMIZATION.
   SubgroupControl subgroup;
   std::vector<Binding> bindings;         ///< Sorted by set and binding, as dynamic offsets are.
   std::optional<size_t> push_constants;  ///< The index of the buffer that holds them.
+  KernelCall call;                       ///< For OpenCL, in place of the four above.
 
-  /// The built shader and its reflection. build_shaders fills both.
+  /// The built shader and its reflection. build_shaders fills both, unless it is in OpenCL C.
   Spirv module;
   ShaderInterface interface;
 
@@ -201,6 +204,7 @@ struct Command {
 
 struct Script {
   std::string path;
+  bool is_opencl = false;  ///< Whether its shaders are OpenCL's. Otherwise all are Vulkan's.
   /// The features, properties and device extensions that the script asks for, as it spells them.
   std::vector<std::string> requirements;
   std::vector<std::string> instance_extensions;

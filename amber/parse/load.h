@@ -27,6 +27,10 @@ struct BuildOptions {
 /// Builds each pipeline's module, and checks its bindings against it. Throws an InputError.
 void build_shaders(Script& script, const BuildOptions& options = {});
 
+/// Completes an OpenCL pipeline whose module, if it has one, is built. OpenCL C has no
+/// specialization constants, so ids 0, 1 and 2 give its local size, as they do after clspv.
+void prepare_kernel(Pipeline& pipeline, const Location& where);
+
 /// Reads, parses and builds a script.
 Script load_script(const std::string& path, const BuildOptions& options = {});
 

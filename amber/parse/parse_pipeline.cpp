@@ -44,6 +44,14 @@ void parse_optimizations(Reader& reader, const Script& script, Pipeline& pipelin
   }
 }
 
+void parse_compile_options(Reader& reader, const Script& script, Pipeline& pipeline) {
+  const int first_line = begin_shader_block(reader, script, pipeline);
+  pipeline.call.options.clear();
+  while (reader.continue_block("COMPILE_OPTIONS", first_line)) {
+    pipeline.call.options.emplace_back(reader.word("a build option"));
+  }
+}
+
 void parse_required_size(Reader& reader, SubgroupControl& control) {
   using Size = SubgroupControl::Size;
   if (!reader.at_number()) {
@@ -160,12 +168,19 @@ void parse_bind_buffers(Reader& reader, const Script& script, Pipeline& pipeline
   do {
     binding.descriptors.push_back({.buffer = reader.reference(script.buffers, "buffer")});
   } while (is_array && reader.peek() != "AS");
-  reader.expect("AS");
-  if (!is_array && reader.accept("push_constant")) {
-    pipeline.push_constants = binding.descriptors[0].buffer;
-    return;
+  if (reader.peek() != "KERNEL") {
+    reader.expect("AS");
+    if (!is_array && reader.accept("push_constant")) {
+      pipeline.push_constants = binding.descriptors[0].buffer;
+      return;
+    }
+    binding.type = parse_descriptor_type(reader);
   }
-  binding.type = parse_descriptor_type(reader);
+  // The kernel's parameter decides how the buffer is used, whatever an AS has said.
+  if (!is_array && reader.accept("KERNEL")) {
+    return parse_bound_argument(reader, pipeline.call,
+                                ArgumentValue::Buffer{binding.descriptors[0].buffer});
+  }
   if (kind_of(binding.type).has_sampler()) {
     reader.expect("SAMPLER");
     const size_t sampler = reader.reference(script.samplers, "sampler");
@@ -179,6 +194,10 @@ void parse_bind_samplers(Reader& reader, const Script& script, Pipeline& pipelin
   do {
     binding.descriptors.push_back({.sampler = reader.reference(script.samplers, "sampler")});
   } while (is_array && reader.peek() != "DESCRIPTOR_SET");
+  if (!is_array && reader.accept("KERNEL")) {
+    return parse_bound_argument(reader, pipeline.call,
+                                ArgumentValue::Sampler{binding.descriptors[0].sampler});
+  }
   parse_slot(reader, script, pipeline, std::move(binding));
 }
 
@@ -197,13 +216,16 @@ void parse_body(Reader& reader, const Script& script, Pipeline& pipeline) {
   pipeline.line = reader.where().line;
   reader.end_statement();
   while (reader.continue_block("PIPELINE", pipeline.line)) {
-    const auto parse = reader.choice<decltype(&parse_bind)>({
-        {"ATTACH", parse_attach},
-        {"BIND", parse_bind},
-        {"SHADER_OPTIMIZATION", parse_optimizations},
-        {"SUBGROUP", parse_subgroup},
-    });
-    parse(reader, script, pipeline);
+    if (!parse_kernel_statement(reader, pipeline.call)) {
+      const auto parse = reader.choice<decltype(&parse_bind)>({
+          {"ATTACH", parse_attach},
+          {"BIND", parse_bind},
+          {"SHADER_OPTIMIZATION", parse_optimizations},
+          {"SUBGROUP", parse_subgroup},
+          {"COMPILE_OPTIONS", parse_compile_options},
+      });
+      parse(reader, script, pipeline);
+    }
     reader.end_statement();
   }
   if (!pipeline.shader)

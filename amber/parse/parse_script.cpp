@@ -109,12 +109,11 @@ void Parser::parse_shader() {
     reader_.fail_expecting("'compute', the one shader stage here");
   }
   Shader shader{.name = reader_.new_name(script_.shaders, "shader")};
-  if (reader_.peek() == "OPENCL-C")
-    reader_.fail("compile OpenCL C with clspv first, and give the module as SPIRV-BIN FILE");
   shader.source.virtual_files = virtual_files_;
   shader.source.format = reader_.choice<ShaderFormat>({
       {"GLSL", ShaderFormat::Glsl},
       {"HLSL", ShaderFormat::Hlsl},
+      {"OPENCL-C", ShaderFormat::OpenclC},
       {"SPIRV-ASM", ShaderFormat::Assembly},
       {"SPIRV-HEX", ShaderFormat::Hex},
       {"SPIRV-BIN", ShaderFormat::Binary},

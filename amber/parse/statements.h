@@ -24,4 +24,9 @@ void expand_pattern(Buffer& buffer);
 /// Fills a buffer from "DATA ... END", "SIZE n FILL x" or any other initializer.
 void parse_contents(Reader& reader, Buffer& buffer);
 
+/// Parses a statement of a PIPELINE that only an OpenCL kernel has, if the next is one.
+bool parse_kernel_statement(Reader& reader, KernelCall& call);
+/// Parses what follows the KERNEL of a BIND, and gives that argument the value.
+void parse_bound_argument(Reader& reader, KernelCall& call, decltype(ArgumentValue::value) value);
+
 }  // namespace genvk::amber

@@ -275,6 +275,11 @@ const EntryPoint& ShaderInterface::entry_point(const std::string& name,
                                       join_names(entry_points)));
 }
 
+const SpecConstant* ShaderInterface::find_spec_constant(uint32_t id) const {
+  const auto found = std::ranges::find(spec_constants, id, &SpecConstant::id);
+  return found == spec_constants.end() ? nullptr : &*found;
+}
+
 ShaderInterface read_interface(const Spirv& module, const Location& where) {
   ShaderInterface interface = InterfaceReader(module, where).read();
   interface.spirv_minor = (module[1] >> 8) & 0xff;

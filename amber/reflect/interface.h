@@ -69,6 +69,8 @@ struct ShaderInterface {
   /// Finds an entry point. An empty name means the only one, or else "main". Throws an InputError
   /// that lists the choices.
   const EntryPoint& entry_point(const std::string& name, const Location& where) const;
+  /// Returns null if the module has no constant with that id.
+  const SpecConstant* find_spec_constant(uint32_t id) const;
 };
 
 /// Ignores instructions that it does not know. Throws an InputError if the words cannot be split

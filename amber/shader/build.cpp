@@ -1,5 +1,4 @@
-// Chooses how to build a shader from its format, and refuses modules that are too large or are not
-// for Vulkan.
+// Chooses how to build a shader from its format, and refuses modules that are too large.
 #include "amber/shader/build.h"
 
 #include <fmt/format.h>
@@ -30,7 +29,7 @@ struct Extension {
 constexpr Extension<ShaderFormat> kFormats[] = {
     {".comp", ShaderFormat::Glsl},       {".glsl", ShaderFormat::Glsl},
     {".hlsl", ShaderFormat::Hlsl},       {".spv", ShaderFormat::Binary},
-    {".spvasm", ShaderFormat::Assembly},
+    {".spvasm", ShaderFormat::Assembly}, {".cl", ShaderFormat::OpenclC},
 };
 
 constexpr std::string_view kOnlyCompute = "genvk takes compute shaders only";
@@ -38,7 +37,6 @@ constexpr std::string_view kOnlyCompute = "genvk takes compute shaders only";
 /// What to tell the user about a language or stage that genvk does not read. The commands leave out
 /// the user's path, which a shell could misread if the command were pasted.
 constexpr Extension<std::string_view> kAdvice[] = {
-    {".cl", "compile OpenCL C to SPIR-V first, with `clspv FILE -o kernel.spv`"},
     {".slang", "compile Slang to SPIR-V first, with `slangc FILE -target spirv -o shader.spv`"},
     {".wgsl", "compile WGSL to SPIR-V first, with `naga FILE shader.spv`"},
     {".vert", kOnlyCompute},
@@ -77,38 +75,17 @@ std::string decode_hex(const ShaderSource& source) {
   return bytes;
 }
 
-/// Replaces no-break spaces, which code pasted from a web page has and the compilers refuse.
-std::string with_plain_spaces(std::string_view code) {
-  constexpr std::string_view kNoBreakSpace = "\u00a0";
-  std::string plain;
-  for (size_t at = 0; (at = code.find(kNoBreakSpace)) != code.npos;) {
-    plain.append(code.substr(0, at)) += ' ';
-    code.remove_prefix(at + kNoBreakSpace.size());
-  }
-  return plain.append(code);
-}
-
 Spirv compile_or_decode(ShaderSource source) {
   if (source.format != ShaderFormat::Binary) source.text = with_plain_spaces(source.text);
   switch (source.format) {
     case ShaderFormat::Glsl: return compile_glsl(source);
     case ShaderFormat::Hlsl: return compile_hlsl(source);
+    case ShaderFormat::OpenclC: return {};
     case ShaderFormat::Assembly: return assemble_spirv(source);
     case ShaderFormat::Hex: return words_of(decode_hex(source), source.start);
     case ShaderFormat::Binary: break;
   }
   return words_of(source.text, source.start);
-}
-
-/// Whether the module is OpenCL SPIR-V. Capabilities come first in a module, two words each.
-bool has_kernel_capability(const Spirv& module) {
-  constexpr uint32_t kCapability =
-      2 << spv::WordCountShift | static_cast<uint32_t>(spv::Op::OpCapability);
-  for (size_t at = kSpirvHeaderWords; at + 1 < module.size() && module[at] == kCapability;
-       at += 2) {
-    if (static_cast<spv::Capability>(module[at + 1]) == spv::Capability::Kernel) return true;
-  }
-  return false;
 }
 
 /// Applies the compiler's limits early. On a larger module the validator would spend seconds and
@@ -129,6 +106,27 @@ void check_size(const Spirv& module, const Location& where) {
 }
 
 }  // namespace
+
+std::string with_plain_spaces(std::string_view code) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  std::string plain;
+  for (size_t at = 0; (at = code.find(kNoBreakSpace)) != code.npos;) {
+    plain.append(code.substr(0, at)) += ' ';
+    code.remove_prefix(at + kNoBreakSpace.size());
+  }
+  return plain.append(code);
+}
+
+/// Capabilities come first in a module, two words each.
+bool is_for_opencl(const Spirv& module) {
+  constexpr uint32_t kCapability =
+      2 << spv::WordCountShift | static_cast<uint32_t>(spv::Op::OpCapability);
+  for (size_t at = kSpirvHeaderWords; at + 1 < module.size() && module[at] == kCapability;
+       at += 2) {
+    if (static_cast<spv::Capability>(module[at + 1]) == spv::Capability::Kernel) return true;
+  }
+  return module.empty();
+}
 
 std::string read_source(const std::string& path, ShaderFormat format) {
   return format == ShaderFormat::Binary ? read_file(path, spirv::limit::kModuleBytes)
@@ -153,11 +151,6 @@ ShaderSource read_shader(const std::string& path) {
 Spirv build_spirv(const ShaderSource& source) {
   Spirv module = compile_or_decode(source);
   check_size(module, source.start);
-  if (has_kernel_capability(module)) {
-    throw InputError(source.start,
-                     "the module is for the Kernel execution model, which Vulkan does not take; "
-                     "compile OpenCL C with clspv instead");
-  }
   return module;
 }
 

@@ -15,7 +15,7 @@ namespace genvk::amber {
 using Spirv = std::vector<uint32_t>;
 
 /// The last three are forms of SPIR-V: assembly text, bytes in hexadecimal, and raw bytes.
-enum class ShaderFormat { Glsl, Hlsl, Assembly, Hex, Binary };
+enum class ShaderFormat { Glsl, Hlsl, OpenclC, Assembly, Hex, Binary };
 
 /// Source text that a script declares with VIRTUAL_FILE, under a path that `#include` can name.
 struct VirtualFile {
@@ -30,9 +30,10 @@ struct ShaderSource {
   Location start;          ///< Where the text begins, for error messages.
   std::string target_env;  ///< Such as "spv1.3" or "vulkan1.1". Empty for "spv1.0".
 
-  // The rest is for GLSL and HLSL.
   std::vector<std::string> defines;  ///< "NAME" or "NAME=VALUE".
-  bool with_line_numbers = false;    ///< Whether to emit OpLine.
+
+  // The rest is for GLSL and HLSL.
+  bool with_line_numbers = false;  ///< Whether to emit OpLine.
   /// The HLSL function to compile. Empty means "main", or else the only [numthreads] function.
   std::string entry_point;
   /// Whether HLSL's `half` is a 16-bit type, rather than another name for float.
@@ -43,17 +44,24 @@ struct ShaderSource {
   std::string virtual_path;
 };
 
-inline constexpr std::string_view kShaderExtensions = ".comp, .glsl, .hlsl, .spv or .spvasm";
+inline constexpr std::string_view kShaderExtensions = ".comp, .glsl, .hlsl, .cl, .spv or .spvasm";
 
 /// Reads a shader file, whose extension gives its format.
 ShaderSource read_shader(const std::string& path);
 /// Reads a file as bytes for ShaderFormat::Binary, and as text for any other format.
 std::string read_source(const std::string& path, ShaderFormat format);
-/// Whether the path names a shader rather than a script. That includes languages such as OpenCL C,
+/// Whether the path names a shader rather than a script. That includes languages such as Slang,
 /// which read_shader refuses with the name of the compiler to use first.
 bool has_shader_extension(const std::string& path);
 
 /// Compiles, assembles or decodes the source. The module's size is checked; it is not validated.
+/// OpenCL C gives no module, since a driver compiles it.
 Spirv build_spirv(const ShaderSource& source);
+
+/// Whether what build_spirv gave is for OpenCL: nothing, or a module with the Kernel capability.
+bool is_for_opencl(const Spirv& module);
+
+/// Replaces no-break spaces, which code pasted from a web page has and the compilers refuse.
+std::string with_plain_spaces(std::string_view code);
 
 }  // namespace genvk::amber

@@ -165,18 +165,42 @@ std::vector<Pipeline> for_entry_points(Pipeline pipeline, const std::string& cho
   return pipelines;
 }
 
+/// The driver finds the kernels, so there is one pipeline however many the program has.
+Script wrap_kernel(const ShaderSource& source, Pipeline pipeline,
+                   const ShaderArguments& arguments) {
+  pipeline.entry_point = arguments.entry_point;
+  pipeline.call.local_size = checked_dimensions("--local-size", arguments.local_size);
+  if (!arguments.build_options.empty()) pipeline.call.options = {arguments.build_options};
+  const ShaderInterface constants =
+      pipeline.module.empty()
+          ? ShaderInterface{.spec_constants = {{0, "uint32"}, {1, "uint32"}, {2, "uint32"}}}
+          : read_interface(pipeline.module, source.start);
+  for (const std::string& argument : arguments.specializations) {
+    pipeline.specialize(parse_specialization(argument, constants));
+  }
+  prepare_kernel(pipeline, source.start);
+  return {.path = source.start.file,
+          .is_opencl = true,
+          .shaders = {{pipeline.name, source}},
+          .pipelines = {pipeline}};
+}
+
 Script wrap_shader(ShaderSource source, const ShaderArguments& arguments,
                    const BuildOptions& options) {
   source.defines = arguments.defines;
   source.entry_point = arguments.entry_point;
-  const bool is_source = source.format == ShaderFormat::Glsl || source.format == ShaderFormat::Hlsl;
+  const bool is_source =
+      source.format != ShaderFormat::Assembly && source.format != ShaderFormat::Binary;
   if (!is_source && !source.defines.empty())
-    throw InputError(source.start, "-D is for GLSL and HLSL; SPIR-V has no macros");
+    throw InputError(source.start, "-D is for GLSL, HLSL and OpenCL C; SPIR-V has no macros");
   source.with_line_numbers = options.with_line_numbers;
   // A shader without a script is most often written for a current device, subgroups included.
   source.target_env = options.target_env.empty() ? "vulkan1.1" : options.target_env;
   const Location where = source.start;
   Pipeline pipeline{.name = stem_of(where.file), .shader = 0, .module = build_spirv(source)};
+  if (is_for_opencl(pipeline.module)) return wrap_kernel(source, pipeline, arguments);
+  if (!arguments.local_size.empty() || !arguments.build_options.empty())
+    throw InputError(where, "--local-size and --build-options are for an OpenCL kernel");
   if (source.format == ShaderFormat::Hlsl) separate_registers(pipeline.module, where);
   if (options.validate) validate_spirv(pipeline.module, where);
   pipeline.interface = read_interface(pipeline.module, where);
@@ -194,14 +218,17 @@ Script load_script_or_shader(const std::string& path, const ShaderArguments& arg
                              const BuildOptions& options) {
   if (has_shader_extension(path)) return wrap_shader(read_shader(path), arguments, options);
   Script script = load_script(path, options);
-  if (!arguments.entry_point.empty() || !arguments.defines.empty() ||
-      !arguments.specializations.empty()) {
-    throw InputError({path}, "--spec, --entry and -D are for a shader; a script says these itself");
+  if (arguments != ShaderArguments{}) {
+    throw InputError({path},
+                     "--spec, --entry and -D are for a shader, as are --local-size and "
+                     "--build-options; a script says these itself");
   }
   return script;
 }
 
 std::vector<std::string> add_dispatch(Script& script, const DispatchArguments& arguments) {
+  if (!arguments.values.empty() || !arguments.global_size.empty())
+    throw InputError({script.path}, "--arg and --global-size are for an OpenCL kernel");
   Pipeline& pipeline = script.pipelines[0];
   // With several pipelines, looking up the empty name throws the error that lists the entry points.
   const std::string chosen = script.pipelines.size() == 1 ? pipeline.entry_point : "";
@@ -223,14 +250,20 @@ std::vector<std::string> add_dispatch(Script& script, const DispatchArguments& a
   } else if (!arguments.push_constants.empty()) {
     throw InputError({script.path}, "--push is given, but the shader uses no push constants");
   }
-
-  Run run;
-  if (arguments.groups.size() > run.groups.size()) throw InputError("--groups takes X[,Y[,Z]]");
-  if (std::ranges::count(arguments.groups, 0U) != 0)
-    throw InputError("--groups of 0 would run nothing");
-  std::ranges::copy(arguments.groups, run.groups.begin());
-  script.commands.push_back({.action = run});
+  add_run(script, arguments.groups);
   return written;
+}
+
+void add_run(Script& script, const std::vector<uint32_t>& groups) {
+  Run run;
+  std::ranges::copy(checked_dimensions("--groups", groups), run.groups.begin());
+  script.commands.push_back({.action = run});
+}
+
+std::vector<uint32_t> checked_dimensions(const std::string& option, std::vector<uint32_t> numbers) {
+  if (numbers.size() > 3) throw InputError(option + " takes X[,Y[,Z]]");
+  if (std::ranges::count(numbers, 0U) != 0) throw InputError(option + " of 0 would run nothing");
+  return numbers;
 }
 
 }  // namespace genvk::tools

@@ -15,6 +15,11 @@ struct ShaderArguments {
   std::string entry_point;
   std::vector<std::string> defines;          ///< "NAME" or "NAME=VALUE".
   std::vector<std::string> specializations;  ///< "ID=VALUE".
+  // These two are for OpenCL.
+  std::string build_options;
+  std::vector<uint32_t> local_size;
+
+  bool operator==(const ShaderArguments&) const = default;
 };
 
 /// The options of `genvk run` that describe a bare shader's one dispatch.
@@ -25,6 +30,9 @@ struct DispatchArguments {
   /// Comma-separated numbers, or "@FILE".
   std::string push_constants;
   std::vector<uint32_t> groups;
+  // These two are for OpenCL. A value is "WHERE[:TYPE]=DATA", as a buffer is.
+  std::vector<std::string> values;
+  std::vector<uint32_t> global_size;
 
   bool operator==(const DispatchArguments&) const = default;
 };
@@ -38,5 +46,11 @@ amber::Script load_script_or_shader(const std::string& path, const ShaderArgumen
 /// Binds a buffer to each resource of a wrapped shader, and adds one RUN. Returns the names of the
 /// buffers that the shader may write.
 std::vector<std::string> add_dispatch(amber::Script& script, const DispatchArguments& arguments);
+
+/// Adds the one RUN of a wrapped shader or kernel.
+void add_run(amber::Script& script, const std::vector<uint32_t>& groups);
+
+/// Returns the numbers of an option such as --groups. Throws if there are over three, or one is 0.
+std::vector<uint32_t> checked_dimensions(const std::string& option, std::vector<uint32_t> numbers);
 
 }  // namespace genvk::tools

@@ -47,21 +47,6 @@ std::optional<uint64_t> parse_exactly(std::string text, Scalar scalar) {
   return fits ? std::optional(bits) : std::nullopt;
 }
 
-/// Splits an option's value at commas and spaces. Throws if there is nothing between two commas.
-std::vector<std::string> split_list(const std::string& list, const Location& option) {
-  std::vector<std::string> words;
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(',', start), list.size());
-    std::istringstream cell(list.substr(start, end - start));
-    const size_t before = words.size();
-    for (std::string word; cell >> word;) words.push_back(word);
-    if (words.size() == before && end < list.size())
-      throw InputError(option, fmt::format("value {} is missing", before + 1));
-    start = end + 1;
-  }
-  return words;
-}
-
 /// The contents of an "@FILE": numbers if `text` is set, and otherwise raw bytes.
 struct DataFile {
   std::string bytes;
@@ -282,6 +267,28 @@ void fill_buffer(Buffer& buffer, const std::string& data, bool has_signs, const 
 
 }  // namespace
 
+std::vector<std::string> split_list(const std::string& list, const Location& option) {
+  std::vector<std::string> words;
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(',', start), list.size());
+    std::istringstream cell(list.substr(start, end - start));
+    const size_t before = words.size();
+    for (std::string word; cell >> word;) words.push_back(word);
+    if (words.size() == before && end < list.size())
+      throw InputError(option, fmt::format("value {} is missing", before + 1));
+    start = end + 1;
+  }
+  return words;
+}
+
+Buffer parse_data(const DataType& type, const std::string& data, const Location& option,
+                  bool has_signs) {
+  Buffer buffer{.type = type};
+  fill_buffer(buffer, data, has_signs, option);
+  if (buffer.bytes.empty()) throw InputError(option, "there is no data");
+  return buffer;
+}
+
 Specialization parse_specialization(const std::string& argument, const ShaderInterface& shader) {
   const Location where{"--spec " + argument};
   const auto [id, text] = split_at(argument, '=');
@@ -351,9 +358,7 @@ Buffer parse_buffer_data(const std::string& data, const std::string& type_name,
                     ? "the block's members cannot be listed; give a type, as in NAME:float=DATA"
                     : "unknown type; use one such as float, int32 or uint8");
   }
-  Buffer buffer{.type = *type};
-  fill_buffer(buffer, data, !is_from_clspv(pipeline), option);
-  if (buffer.bytes.empty()) throw InputError(option, "there is no data");
+  Buffer buffer = parse_data(*type, data, option, !is_from_clspv(pipeline));
   if (layout && !layout->fixed.empty() && buffer.bytes.size() < end_of(layout->fixed.back())) {
     throw InputError(option, fmt::format("the data ends before the block's {} values do: {}",
                                          layout->fixed.size(), describe(layout->fixed)));

@@ -8,6 +8,13 @@
 
 namespace genvk::tools {
 
+/// Splits an option's value at commas and spaces. Throws if there is nothing between two commas.
+std::vector<std::string> split_list(const std::string& list, const Location& option);
+
+/// Parses a DATA as elements of that type. Without `has_signs`, an integer may wrap into its type.
+amber::Buffer parse_data(const amber::DataType& type, const std::string& data,
+                         const Location& option, bool has_signs = true);
+
 /// Parses the "ID=VALUE" of a --spec.
 amber::Specialization parse_specialization(const std::string& argument,
                                            const amber::ShaderInterface& shader);

@@ -1,4 +1,4 @@
-// Interprets a script's commands in order. Each RUN, or UNORDERED block, is submitted and waited
+// Runs a script on Vulkan. Each RUN, or UNORDERED block, is submitted and waited
 // for on its own, so COPY and EXPECT work directly on mapped memory.
 #include "tools/client/runner.h"
 
@@ -9,7 +9,7 @@
 #include <set>
 
 #include "amber/model/descriptor_kinds.h"
-#include "amber/model/expectations.h"
+#include "tools/client/interpreter.h"
 #include "tools/client/kernel.h"
 
 namespace genvk::tools {
@@ -98,57 +98,27 @@ std::set<size_t> images_of(const Pipeline& pipeline, VkImageUsageFlags usages) {
   return images;
 }
 
-class Runner {
+class Runner : public Interpreter {
  public:
   Runner(Device& device, const Features& features, const Script& script, const RunOptions& options)
-      : device_(device), features_(features), script_(script), options_(options) {}
-
-  /// Prefixes any DeviceError with the script's line that was running.
-  RunResult run() &&;
+      : Interpreter(script, options), device_(device), features_(features) {}
 
  private:
-  void create_objects();
-  void execute(const std::vector<Command>& commands);
-  void execute(const Run& run);
-  void execute(const Copy& copy);
-  void execute(const Repeat& repeat);
-  void execute(const ExpectValues& expect);
-  void execute(const ExpectColor& expect);
-  void execute(const ExpectBuffer& expect);
-  void execute_unordered(const Repeat& repeat);
+  void create_objects() override;
+  void dispatch(const Run& run) override;
+  void dispatch_unordered(const Repeat& repeat) override;
+  std::span<uint8_t> contents(size_t buffer) override {
+    return bindables_.resources[buffer].contents();
+  }
   void begin_run(const Run& run);
   void end_run(const Run& run);
   void dispatch_timed(const Run& run);
-  void note(const Verdict& verdict);
-
-  std::span<uint8_t> contents(size_t buffer) { return bindables_.resources[buffer].contents(); }
-  std::string here() const { return Location{script_.path, line_}.text() + ": "; }
 
   Device& device_;
   const Features& features_;
-  const Script& script_;
-  const RunOptions& options_;
   Bindables bindables_;
   std::vector<Kernel> kernels_;
-  int line_ = 0;
-  RunResult result_;
 };
-
-RunResult Runner::run() && {
-  try {
-    create_objects();
-    execute(script_.commands);
-  } catch (const DeviceTimeout& error) {
-    throw DeviceTimeout(here() + error.what());
-  } catch (const DeviceError& error) {
-    throw DeviceError(here() + error.what());
-  }
-  if (options_.return_buffers) result_.buffers = script_.buffers;
-  for (size_t i = 0; i < result_.buffers.size(); ++i) {
-    std::ranges::copy(contents(i), result_.buffers[i].bytes.begin());
-  }
-  return std::move(result_);
-}
 
 void Runner::create_objects() {
   const std::vector<ResourceUsage> usages = usages_of(script_);
@@ -180,13 +150,6 @@ void Runner::create_objects() {
   }
 }
 
-void Runner::execute(const std::vector<Command>& commands) {
-  for (const Command& command : commands) {
-    line_ = command.line;
-    std::visit([this](const auto& action) { this->execute(action); }, command.action);
-  }
-}
-
 /// Checks the dispatch against the device's limits, and fills its images.
 void Runner::begin_run(const Run& run) {
   for (size_t i = 0; i < run.groups.size(); ++i) {
@@ -205,7 +168,7 @@ void Runner::end_run(const Run& run) {
   }
 }
 
-void Runner::execute(const Run& run) {
+void Runner::dispatch(const Run& run) {
   begin_run(run);
   if (run.is_timed) {
     dispatch_timed(run);
@@ -217,7 +180,7 @@ void Runner::execute(const Run& run) {
   end_run(run);
 }
 
-void Runner::execute_unordered(const Repeat& repeat) {
+void Runner::dispatch_unordered(const Repeat& repeat) {
   // A count comes from the script, and the whole block must fit in memory as commands.
   constexpr uint64_t kMaxDispatches = 1 << 20;
   if (uint64_t{repeat.count} * repeat.commands.size() > kMaxDispatches) {
@@ -253,41 +216,7 @@ void Runner::dispatch_timed(const Run& run) {
                               sizeof(uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
         "vkGetQueryPoolResults");
   const uint64_t elapsed = (ticks[1] - ticks[0]) & (UINT64_MAX >> (64 - device_.timestamp_bits()));
-  const double milliseconds = static_cast<double>(elapsed) * device_.limits().timestampPeriod / 1e6;
-  result_.timings.push_back(fmt::format("{}{} took {:.3f} ms", here(),
-                                        script_.pipelines[run.pipeline].name, milliseconds));
-}
-
-void Runner::execute(const Copy& copy) {
-  std::ranges::copy(contents(copy.from), contents(copy.to).begin());
-}
-
-/// Stops after the first iteration that has a failure, so that the failure is reported once.
-void Runner::execute(const Repeat& repeat) {
-  if (repeat.is_unordered) return execute_unordered(repeat);
-  const size_t earlier_failures = result_.failures.size();
-  for (uint32_t i = 0; i < repeat.count && result_.failures.size() == earlier_failures; ++i) {
-    execute(repeat.commands);
-  }
-}
-
-void Runner::execute(const ExpectValues& expect) {
-  note(amber::check(expect, script_.buffers[expect.buffer], contents(expect.buffer),
-                    options_.extra_tolerances));
-}
-
-void Runner::execute(const ExpectColor& expect) {
-  note(amber::check(expect, script_.buffers[expect.buffer], contents(expect.buffer)));
-}
-
-void Runner::execute(const ExpectBuffer& expect) {
-  note(amber::check(expect, script_.buffers[expect.buffer], contents(expect.buffer),
-                    contents(expect.reference), options_.extra_tolerances));
-}
-
-void Runner::note(const Verdict& verdict) {
-  result_.values_checked += verdict.values_checked;
-  if (!verdict.failure.empty()) result_.failures.push_back(here() + verdict.failure);
+  note_time(run, static_cast<double>(elapsed) * device_.limits().timestampPeriod);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "tools/commands/kernel_report.h"
+#include "tools/commands/opencl_kernels.h"
 #include "tools/host/exit_status.h"
 #include "tools/host/gpu_survey.h"
 #include "tools/host/launch.h"
@@ -116,31 +117,57 @@ const codegen::DebugOptions& debug_options() {
   return options;
 }
 
-/// Compiles one pipeline. The report's listing holds whatever --emit or --after asks for.
-KernelReport compile_pipeline(const amber::Pipeline& pipeline, const CompileArguments& arguments) {
+/// Compiles one kernel. The report's listing holds whatever --emit or --after asks for.
+KernelReport compile_shader(ir::Shader shader, codegen::Options options,
+                            const CompileArguments& arguments) {
   const hw::Gpu& gpu = find_gpu(arguments.gpu);
   std::string listing;
-  codegen::Options options{
-      .required_subgroup_size = required_subgroup_size(pipeline.subgroup, arguments.subgroup_size),
-      .allow_varying_subgroup_size = pipeline.subgroup.varying_size,
-      .require_full_subgroups = pipeline.subgroup.fully_populated,
-      .keep_text = !arguments.emit.empty(),
-      .debug = debug_options()};
+  options.keep_text = !arguments.emit.empty();
+  options.debug = debug_options();
   if (!arguments.after_pass.empty()) {
     options.debug.print.passes = false;
     options.dump = [&](std::string_view pass, std::string_view text) {
       if (pass == arguments.after_pass) listing += fmt::format("// After {}\n{}", pass, text);
     };
   }
-  const abi::Kernel kernel = codegen::compile(translate(pipeline), gpu, options);
+  const abi::Kernel kernel = codegen::compile(std::move(shader), gpu, options);
   if (arguments.emit == "ir" && arguments.after_pass.empty()) listing = kernel.ir_text;
   if (arguments.emit == "asm") listing = kernel.assembly;
   if (arguments.emit == "bin") listing.assign(kernel.code.begin(), kernel.code.end());
   KernelReport report = report_of(kernel, gpu);
-  report.entry_point = pipeline.entry_point;
-  report.arguments = amber::read_kernel_arguments(pipeline.module, pipeline.entry_point);
   report.listing = std::move(listing);
   return report;
+}
+
+KernelReport compile_pipeline(const amber::Pipeline& pipeline, const CompileArguments& arguments) {
+  const codegen::Options options{
+      .required_subgroup_size = required_subgroup_size(pipeline.subgroup, arguments.subgroup_size),
+      .allow_varying_subgroup_size = pipeline.subgroup.varying_size,
+      .require_full_subgroups = pipeline.subgroup.fully_populated};
+  KernelReport report = compile_shader(translate(pipeline), options, arguments);
+  report.name = pipeline.name;
+  report.entry_point = pipeline.entry_point;
+  report.arguments = amber::read_kernel_arguments(pipeline.module, pipeline.entry_point);
+  return report;
+}
+
+std::vector<KernelReport> compile_kernels(const amber::Script& script,
+                                          const amber::Pipeline& pipeline,
+                                          const CompileArguments& arguments) {
+  std::vector<KernelReport> reports;
+  std::vector<OpenclKernel> kernels = translate_kernels(script, pipeline, find_gpu(arguments.gpu));
+  for (OpenclKernel& kernel : kernels) {
+    const uint32_t required = kernel.required_subgroup_size;
+    const uint32_t size = required != 0 ? required : arguments.subgroup_size;
+    const codegen::Options options{.required_subgroup_size = size,
+                                   .allow_varying_subgroup_size = size == 0};
+    KernelReport& report =
+        reports.emplace_back(compile_shader(std::move(kernel.shader), options, arguments));
+    report.name = kernels.size() == 1 ? pipeline.name : kernel.name;
+    report.entry_point = kernel.name;
+    report.arguments = std::move(kernel.arguments);
+  }
+  return reports;
 }
 
 /// Adds a report for a shader, for each pipeline of a script, or for each row of an earlier table.
@@ -155,13 +182,19 @@ void compile_file(const std::string& path, const CompileArguments& arguments,
   const amber::Script script = load_script_or_shader(path, arguments.shader, build);
   if (script.pipelines.empty()) throw InputError({path}, "the script has no pipeline");
   for (const amber::Pipeline& pipeline : script.pipelines) {
+    std::vector<KernelReport> compiled;
     try {
-      reports.push_back(compile_pipeline(pipeline, arguments));
+      compiled = script.is_opencl ? compile_kernels(script, pipeline, arguments)
+                                  : std::vector{compile_pipeline(pipeline, arguments)};
     } catch (const ir::CompileError& error) {
       throw InputError({path, pipeline.line}, error.what());
     }
-    const bool is_whole_file = amber::has_shader_extension(path) && script.pipelines.size() == 1;
-    reports.back().name = is_whole_file ? path : path + ":" + pipeline.name;
+    const bool is_whole_file =
+        amber::has_shader_extension(path) && script.pipelines.size() == 1 && compiled.size() == 1;
+    for (KernelReport& report : compiled) {
+      report.name = is_whole_file ? path : path + ":" + report.name;
+      reports.push_back(std::move(report));
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include "tools/client/features.h"
 #include "tools/host/exit_status.h"
 #include "tools/host/gpu_survey.h"
+#include "tools/opencl/device.h"
 
 namespace genvk::tools {
 namespace {
@@ -74,6 +75,20 @@ std::string describe_features(const PhysicalDevice& device) {
          section("Extensions", features.offered_extensions());
 }
 
+std::string describe_opencl_devices() {
+  std::string text;
+  try {
+    size_t number = 0;
+    for (const opencl::DeviceInfo& device : opencl::list_devices()) {
+      text += fmt::format("Device {}: {}, {}{}\n", number++, device.name, device.version,
+                          is_simulated() ? ", simulated" : "");
+    }
+  } catch (const DeviceError& error) {
+    text = fmt::format("OpenCL is unusable: {}.\n", error.what());
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string describe_devices(const Instance& instance) {
@@ -99,12 +114,21 @@ std::string describe_devices(const Instance& instance) {
 }
 
 int devices_command(const DevicesArguments& arguments) {
-  const std::unique_ptr<Instance> instance = open_target_as_given(arguments.target);
-  if (!arguments.features || instance->devices().empty()) {
-    fmt::print("{}", describe_devices(*instance));
+  const Target& target = arguments.target;
+  if (arguments.features) require_api(target, Api::Vulkan);
+  enter_target(target);
+  const std::string opencl =
+      offers(target, Api::Opencl) && !arguments.features ? describe_opencl_devices() : "";
+  if (!offers(target, Api::Vulkan)) {
+    fmt::print("{}", opencl.empty() ? "The driver finds no device.\n" : opencl);
     return kExitSuccess;
   }
-  for (const PhysicalDevice& device : instance->devices()) {
+  const Instance instance(target.validate);
+  if (!arguments.features || instance.devices().empty()) {
+    fmt::print("{}{}", describe_devices(instance), opencl);
+    return kExitSuccess;
+  }
+  for (const PhysicalDevice& device : instance.devices()) {
     fmt::print("{}", describe_features(device));
   }
   return kExitSuccess;

@@ -1,4 +1,4 @@
-// Sets the Vulkan loader's and the layers' environment variables, and starts the program. A missing
+// Sets the loaders' and the layers' environment variables, and starts the program. A missing
 // GPU or layer would otherwise go unnoticed, so each is checked for and reported.
 #include "tools/commands/exec.h"
 
@@ -19,6 +19,7 @@
 #include "tools/commands/devices.h"
 #include "tools/host/exit_status.h"
 #include "tools/host/process.h"
+#include "tools/opencl/device.h"
 
 namespace genvk::tools {
 namespace {
@@ -79,6 +80,10 @@ void enable_capture(const ExecArguments& arguments) {
 /// Throws if the driver finds no device. Many programs would quietly fall back to the CPU. A
 /// simulated GPU exists only in the program that gensim starts, so it is not looked for.
 void require_device(const Target& target) {
+  if (!offers(target, Api::Vulkan)) {
+    if (!target.simulated_gpu.empty() || !opencl::list_devices().empty()) return;
+    throw DeviceError("the OpenCL driver finds no device, so the program was not started");
+  }
   const Instance instance(target.validate);
   if (!instance.devices().empty() || !target.simulated_gpu.empty()) return;
   if (!target.driver.empty()) throw DeviceError(target.driver + ": the driver finds no device");
@@ -141,6 +146,8 @@ int run_under_layers(const ExecArguments& arguments) {
 
 int exec_command(const ExecArguments& arguments) {
   select_driver(arguments.target);
+  const bool has_layers = !arguments.profile_file.empty() || !arguments.capture_folder.empty();
+  if (has_layers || arguments.target.validate) require_api(arguments.target, Api::Vulkan);
   require_device(arguments.target);
   if (!arguments.capture_folder.empty()) create_folder(arguments.capture_folder);
   // Each layer goes above the previous one, nearer the program. So validation sees the commands
@@ -148,8 +155,7 @@ int exec_command(const ExecArguments& arguments) {
   if (arguments.target.validate) prepend("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
   if (!arguments.profile_file.empty()) enable_profile(arguments.profile_file);
   if (!arguments.capture_folder.empty()) enable_capture(arguments);
-  if (arguments.profile_file.empty() && arguments.capture_folder.empty())
-    replace_process(arguments.target, arguments.command);
+  if (!has_layers) replace_process(arguments.target, arguments.command);
   return run_under_layers(arguments);
 }
 

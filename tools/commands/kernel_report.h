@@ -28,7 +28,7 @@ struct KernelReport {
   uint32_t occupancy_percent = 0;
   std::string occupancy_limit;  ///< The resource that limits it, such as "shared memory".
   std::string entry_point;
-  /// The arguments of an OpenCL kernel from clspv. Empty for other kernels.
+  /// The arguments of an OpenCL kernel, also of one from clspv. Empty for a shader.
   std::vector<amber::KernelArgument> arguments;
   /// The IR, assembly or machine code that --emit asks for. Otherwise empty.
   std::string listing;

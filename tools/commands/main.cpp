@@ -20,6 +20,14 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
   return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
 }
 
+CLI::Option* add_dimensions(CLI::App& command, const std::string& name,
+                            std::vector<uint32_t>& numbers, const std::string& help) {
+  return command.add_option(name, numbers, help)
+      ->type_name("X[,Y[,Z]]")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 /// Adds a hidden option that belongs to another subcommand, so that using it gives `advice`.
 void add_mistaken_option(CLI::App& command, const std::string& name, const std::string& advice) {
   const std::string message = fmt::format("{} has no {}; {}", command.get_name(), name, advice);
@@ -36,13 +44,17 @@ void add_target_options(CLI::App& command, Target& target) {
   command
       .add_flag("--timing", target.timing, "Let the simulated GPU's timestamps give modelled time")
       ->needs(sim);
-  command.add_option("--driver", target.driver, "Use another Vulkan driver")->type_name("MANIFEST");
+  command.add_option("--driver", target.driver, "Use another Vulkan or OpenCL driver")
+      ->type_name("MANIFEST");
 }
 
 void add_shader_options(CLI::App& command, ShaderArguments& shader, amber::BuildOptions& build) {
   add_list(command, "--spec", shader.specializations, "ID=VALUE", "Set a specialization constant");
-  add_list(command, "-D,--define", shader.defines, "NAME[=VALUE]", "Define a GLSL or HLSL macro");
+  add_list(command, "-D,--define", shader.defines, "NAME[=VALUE]", "Define a macro");
   command.add_option("--entry", shader.entry_point, "Choose the entry point")->type_name("NAME");
+  add_dimensions(command, "--local-size", shader.local_size, "Size an OpenCL kernel's work-groups");
+  command.add_option("--build-options", shader.build_options, "Give OpenCL's build options")
+      ->type_name("TEXT");
   command.add_option("--target-env", build.target_env, "Build for spv1.3, vulkan1.2 or the like")
       ->type_name("ENV");
   command.add_flag_callback(
@@ -52,7 +64,8 @@ void add_shader_options(CLI::App& command, ShaderArguments& shader, amber::Build
 void add_run(CLI::App& app, RunArguments& run) {
   CLI::App& command = *app.add_subcommand("run", "Run AmberScript files, or a shader");
   command
-      .add_option("FILE", run.files, "An .amber script, or a .comp, .hlsl, .spv or .spvasm shader")
+      .add_option("FILE", run.files,
+                  "An .amber script, or a .comp, .hlsl, .cl, .spv or .spvasm shader")
       ->required();
   add_target_options(command, run.target);
   command.add_option("--device", run.device, "Choose among the driver's devices, from 0");
@@ -75,14 +88,18 @@ void add_run(CLI::App& app, RunArguments& run) {
   command
       .add_option("--push", run.dispatch.push_constants, "Give each push constant, as in 64,0.5")
       ->type_name("NUMBERS");
-  command.add_option("--groups", run.dispatch.groups, "Count the workgroups; 1 by default")
-      ->type_name("X[,Y[,Z]]")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_list(command, "--arg", run.dispatch.values, "NAME[:TYPE]=DATA",
+           "Give an OpenCL kernel a value, in place of --push");
+  CLI::Option* groups = add_dimensions(command, "--groups", run.dispatch.groups,
+                                       "Count the workgroups; 1 by default");
+  add_dimensions(command, "--global-size", run.dispatch.global_size, "Count a kernel's work-items")
+      ->excludes(groups);
   command.footer(
       "Examples:\n"
       "  genvk run --sim skl examples/primes.amber\n"
-      "  genvk run examples/saxpy.comp --buffer x=range:8 --buffer y=zeros:8 --push 8,0.5\n\n"
+      "  genvk run examples/saxpy.comp --buffer x=range:8 --buffer y=zeros:8 --push 8,0.5\n"
+      "  genvk run examples/smooth.cl --buffer samples=range:8 --buffer result=zeros:8 --push "
+      "8,2\n\n"
       "Exits with 0 on a pass, 1 on a failure, 2 on bad input, 77 if every file was skipped.");
 }
 
@@ -90,7 +107,7 @@ void add_compile(CLI::App& app, CompileArguments& compile) {
   CLI::App& command = *app.add_subcommand("compile", "Compile shaders, with no GPU or driver");
   command
       .add_option("FILE", compile.files,
-                  "A .comp, .hlsl, .spv or .spvasm shader, a script or a .json table")
+                  "A .comp, .hlsl, .cl, .spv or .spvasm shader, a script or a .json table")
       ->required();
   command
       .add_option("--gpu", compile.gpu,
@@ -121,7 +138,7 @@ void add_compile(CLI::App& app, CompileArguments& compile) {
 }
 
 void add_exec(CLI::App& app, ExecArguments& exec) {
-  CLI::App& command = *app.add_subcommand("exec", "Run a Vulkan program on our driver");
+  CLI::App& command = *app.add_subcommand("exec", "Run a Vulkan or OpenCL program on our driver");
   command.add_option("COMMAND", exec.command, "The program and its arguments")->required();
   command.positionals_at_end();
   add_target_options(command, exec.target);
@@ -177,7 +194,8 @@ void add_selftest(CLI::App& app, SelftestArguments& selftest) {
 }
 
 int run_program(int argc, char** argv) {
-  CLI::App app("Runs and compiles Vulkan compute shaders for Intel Gen graphics.", "genvk");
+  CLI::App app("Runs and compiles compute shaders and OpenCL kernels for Intel Gen graphics.",
+               "genvk");
   app.set_version_flag("--version", "genvk " GENVK_VERSION);
   app.require_subcommand(0, 1);
   RunArguments run;

@@ -7,14 +7,18 @@
 #include <cstdlib>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "amber/model/expectations.h"
 #include "amber/model/requirement_names.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "tools/bare_shader/bare_kernel.h"
 #include "tools/client/runner.h"
 #include "tools/commands/buffer_output.h"
+#include "tools/commands/opencl_kernels.h"
 #include "tools/host/exit_status.h"
+#include "tools/opencl/runner.h"
 
 namespace genvk::tools {
 namespace {
@@ -33,6 +37,65 @@ struct Summary {
     if (failed > 0) return kExitFailure;
     return passed == 0 ? kExitSkipped : kExitSuccess;
   }
+};
+
+/// The target's device under each API. Each is opened, and named, when a file first needs it.
+class Devices {
+ public:
+  /// A restart under the simulator must come before any file is read, so one API is asked for its
+  /// devices now: the one that the first file is likely to need.
+  explicit Devices(const RunArguments& arguments) : arguments_(arguments) {
+    const Target& target = arguments.target;
+    enter_target(target);
+    const bool is_opencl_first = extension_of(arguments.files[0]) == ".cl";
+    if (offers(target, Api::Vulkan) && !(is_opencl_first && offers(target, Api::Opencl))) {
+      instance_ = open_target(target);
+      check_choice(instance_->devices().size());
+    } else if (opencl::list_devices().empty()) {
+      fall_back_to_simulator(target);
+    }
+  }
+
+  RunResult run_on_vulkan(const amber::Script& script, const RunOptions& options) {
+    if (!instance_) instance_ = open_target(arguments_.target);
+    check_choice(instance_->devices().size());
+    const PhysicalDevice& device = instance_->devices()[arguments_.device];
+    announce(device.properties.deviceName);
+    RunResult result = run_script(*instance_, device, script, options);
+    if (const int messages = instance_->take_message_count(); messages > 0) {
+      result.failures.push_back(fmt::format("{}: {} validation messages", script.path, messages));
+    }
+    return result;
+  }
+
+  const opencl::Device& opencl() {
+    if (!opencl_) {
+      require_api(arguments_.target, Api::Opencl);
+      const std::vector<opencl::DeviceInfo> devices = opencl::list_devices();
+      if (devices.empty()) throw DeviceError("the OpenCL driver finds no device");
+      check_choice(devices.size());
+      opencl_.emplace(devices[arguments_.device]);
+    }
+    announce(opencl_->info().name);
+    return *opencl_;
+  }
+
+ private:
+  void check_choice(size_t count) const {
+    if (arguments_.device < count) return;
+    throw InputError(fmt::format("--device goes up to {} here", count - 1));
+  }
+
+  void announce(const std::string& name) {
+    if (std::exchange(announced_, name) == name) return;
+    fmt::print("Device: {}{}\n", name, is_simulated() ? ", simulated" : "");
+    std::fflush(stdout);
+  }
+
+  const RunArguments& arguments_;
+  std::unique_ptr<Instance> instance_;
+  std::optional<opencl::Device> opencl_;
+  std::string announced_;
 };
 
 /// Converts the options that apply to every file, and refuses bad ones before any file runs.
@@ -64,11 +127,15 @@ int save_spirv(const RunArguments& arguments) {
     for (const amber::Pipeline& pipeline : script.pipelines) {
       std::string output = fmt::format("{}/{}.{}", arguments.spirv_folder, stem_of(path),
                                        plain_name(script.shaders[*pipeline.shader].name));
+      const std::string& gpu = arguments.target.simulated_gpu;
+      const amber::Spirv module =
+          script.is_opencl ? kernel_module_of(script, pipeline, find_gpu(gpu.empty() ? "skl" : gpu))
+                           : pipeline.module;
       std::set<amber::Spirv>& namesakes = saved[output];
-      if (!namesakes.insert(pipeline.module).second) continue;
+      if (!namesakes.insert(module).second) continue;
       output += namesakes.size() == 1 ? ".spv" : fmt::format(".{}.spv", namesakes.size());
-      write_file(output, {reinterpret_cast<const char*>(pipeline.module.data()),
-                          pipeline.module.size() * sizeof(uint32_t)});
+      write_file(output,
+                 {reinterpret_cast<const char*>(module.data()), module.size() * sizeof(uint32_t)});
       fmt::print("{}\n", output);
     }
   });
@@ -82,12 +149,16 @@ size_t find_buffer(const amber::Script& script, const std::string& name) {
 
 /// Runs one file, prints its buffers and failures, and saves what --save names. Returns the number
 /// of values checked, or nothing if the file failed.
-std::optional<size_t> run_file(Instance& instance, const std::string& path,
+std::optional<size_t> run_file(Devices& devices, const std::string& path,
                                const RunArguments& arguments, RunOptions options) {
   amber::Script script = load_script_or_shader(path, arguments.shader, arguments.build);
+  std::optional<opencl::Programs> programs;
+  if (script.is_opencl) programs.emplace(devices.opencl(), script);
   std::vector<std::string> printed;
   if (amber::has_shader_extension(path)) {
-    printed = add_dispatch(script, arguments.dispatch);
+    printed = programs ? add_kernel_call(script, programs->kernel_of(script.pipelines[0]),
+                                         arguments.dispatch)
+                       : add_dispatch(script, arguments.dispatch);
   } else if (arguments.dispatch != DispatchArguments{}) {
     throw InputError({path}, "--buffer, --push and --groups are for a shader, and not a script");
   }
@@ -105,10 +176,9 @@ std::optional<size_t> run_file(Instance& instance, const std::string& path,
 
   options.return_buffers = !printed.empty() || !arguments.saved.empty();
 
-  RunResult result = run_script(instance, instance.devices()[arguments.device], script, options);
-  if (const int messages = instance.take_message_count(); messages > 0) {
-    result.failures.push_back(fmt::format("{}: {} validation messages", path, messages));
-  }
+  const RunResult result = programs
+                               ? opencl::run_script(devices.opencl(), *programs, script, options)
+                               : devices.run_on_vulkan(script, options);
   for (const std::string& name : printed)
     fmt::print("{}", buffer_listing(result.buffers[find_buffer(script, name)]));
   for (const auto& [buffer, file] : saved) save_buffer(result.buffers[buffer], file);
@@ -117,11 +187,11 @@ std::optional<size_t> run_file(Instance& instance, const std::string& path,
   return result.failures.empty() ? std::optional(result.values_checked) : std::nullopt;
 }
 
-void run_and_count(Instance& instance, const std::string& path, const RunArguments& arguments,
+void run_and_count(Devices& devices, const std::string& path, const RunArguments& arguments,
                    const RunOptions& options, Summary& summary) {
   bool is_hung = false;
   try {
-    if (const std::optional<size_t> checked = run_file(instance, path, arguments, options)) {
+    if (const std::optional<size_t> checked = run_file(devices, path, arguments, options)) {
       fmt::print("PASS {} ({} value{} checked)\n", path, *checked, *checked == 1 ? "" : "s");
       ++summary.passed;
       return;
@@ -155,16 +225,11 @@ int run_command(const RunArguments& arguments) {
   if (!arguments.saved.empty() && arguments.files.size() > 1)
     throw InputError("--save takes one script or shader, as each would overwrite the last");
 
-  const std::unique_ptr<Instance> instance = open_target(arguments.target);
-  if (arguments.device >= instance->devices().size()) {
-    throw InputError(fmt::format("--device goes up to {} here", instance->devices().size() - 1));
-  }
-  fmt::print("Device: {}{}\n", instance->devices()[arguments.device].properties.deviceName,
-             is_simulated() ? ", simulated" : "");
+  Devices devices(arguments);
   Summary summary;
   for (const std::string& path : arguments.files) {
     std::fflush(stdout);
-    run_and_count(*instance, path, arguments, options, summary);
+    run_and_count(devices, path, arguments, options, summary);
   }
   return summary.finish();
 }

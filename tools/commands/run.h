@@ -1,4 +1,5 @@
-// `genvk run`: runs scripts and bare shaders on a Vulkan driver, and checks their expectations.
+// `genvk run`: runs scripts and bare shaders on a Vulkan or an OpenCL driver, and checks
+// their expectations.
 #pragma once
 
 #include <string>

@@ -27,6 +27,9 @@ constexpr const char* kDefaultSimulatedGpu = "skl";
 /// must not restart a second time.
 constexpr const char* kRestartedVariable = "GENVK_RESTARTED_ON";
 
+constexpr const char* kNotAManifest =
+    "not a driver's manifest, like those in /usr/share/vulkan/icd.d";
+
 fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }
 
 /// Expands a name such as "lvp" to the system's manifest for that driver. Only some distributions
@@ -38,6 +41,47 @@ std::string manifest_of(const std::string& driver) {
     if (fs::exists(path)) return path;
   }
   return driver;
+}
+
+bool is_opencl_driver(const fs::path& path) {
+  const std::string name = path.filename();
+  return name.ends_with(".icd") || name.ends_with(".so") || name.find(".so.") != name.npos;
+}
+
+/// The file that the API's loader is given for another vendor's driver, or empty if it has none.
+std::string vendor_file(const std::string& driver, Api api) {
+  std::error_code missing;
+  if (api == Api::Vulkan) {
+    const std::string manifest = manifest_of(driver);
+    return is_opencl_driver(manifest) || !fs::exists(manifest, missing) ? "" : manifest;
+  }
+  for (const std::string& path : {driver, fmt::format("/etc/OpenCL/vendors/{}.icd", driver)}) {
+    if (fs::exists(path, missing)) return is_opencl_driver(path) ? path : "";
+  }
+  return "";
+}
+
+/// Where one of genvk's own files is. If it is missing, where it would be installed.
+fs::path locate(const std::string& relative) {
+  constexpr std::pair<std::string_view, std::string_view> kInstalledFolders[] = {
+      {"bin", "."}, {"lib", GENVK_INSTALLED_LIBRARIES}, {"share/genvk", GENVK_INSTALLED_DATA}};
+  const fs::path programs = this_program().parent_path();
+  fs::path installed;
+  for (const auto& [built, folder] : kInstalledFolders) {
+    if (!relative.starts_with(built)) continue;
+    installed = (programs / folder).concat(relative.substr(built.size())).lexically_normal();
+  }
+  const fs::path built = programs.parent_path() / relative;
+  return !fs::exists(installed) && fs::exists(built) ? built : installed;
+}
+
+const char* own_driver(Api api) {
+  return api == Api::Vulkan ? "share/genvk/genvk_icd.json" : "lib/libgenvk_opencl.so";
+}
+
+std::string driver_file(const Target& target, Api api) {
+  if (target.driver.empty()) return installed_path(own_driver(api));
+  return fs::absolute(vendor_file(target.driver, api));
 }
 
 [[noreturn]] void restart_simulated(const Target& target) {
@@ -62,29 +106,37 @@ const hw::Gpu& find_gpu(const std::string& name) {
 }
 
 std::string installed_path(const std::string& relative) {
-  constexpr std::pair<std::string_view, std::string_view> kInstalledFolders[] = {
-      {"bin", "."}, {"lib", GENVK_INSTALLED_LIBRARIES}, {"share/genvk", GENVK_INSTALLED_DATA}};
-  const fs::path programs = this_program().parent_path();
-  fs::path installed;
-  for (const auto& [built, folder] : kInstalledFolders) {
-    if (!relative.starts_with(built)) continue;
-    installed = (programs / folder).concat(relative.substr(built.size())).lexically_normal();
+  const fs::path path = locate(relative);
+  if (!fs::exists(path)) throw DeviceError(path.string() + " is missing; build or install it");
+  return path;
+}
+
+bool offers(const Target& target, Api api) {
+  if (target.driver.empty()) return fs::exists(locate(own_driver(api)));
+  return !vendor_file(target.driver, api).empty();
+}
+
+void require_api(const Target& target, Api api) {
+  if (offers(target, api)) return;
+  if (target.driver.empty()) installed_path(own_driver(api));
+  if (api == Api::Opencl) {
+    throw InputError({target.driver}, "not an OpenCL driver, like those in /etc/OpenCL/vendors");
   }
-  for (const fs::path& path : {installed, programs.parent_path() / relative}) {
-    if (fs::exists(path)) return path;
-  }
-  throw DeviceError(installed.string() + " is missing; build or install it");
+  // This throws for a file that cannot be read, with the reason.
+  if (!offers(target, Api::Opencl)) read_file(target.driver);
+  throw InputError({target.driver}, kNotAManifest);
 }
 
 void select_driver(const Target& target) {
-  if (target.driver.empty()) return select_driver(installed_path("share/genvk/genvk_icd.json"));
-  const std::string manifest = manifest_of(target.driver);
+  const bool has_opencl = offers(target, Api::Opencl);
+  if (has_opencl) setenv("OCL_ICD_VENDORS", driver_file(target, Api::Opencl).c_str(), 1);
+  if (has_opencl && !offers(target, Api::Vulkan)) return;
+  require_api(target, Api::Vulkan);
+  const std::string manifest = driver_file(target, Api::Vulkan);
   if (read_text(manifest).find("\"ICD\"") == std::string::npos) {
-    throw InputError({target.driver},
-                     "not a driver's manifest, like those in "
-                     "/usr/share/vulkan/icd.d");
+    throw InputError({target.driver}, kNotAManifest);
   }
-  select_driver(fs::absolute(manifest).string());
+  select_driver(manifest);
 }
 
 void replace_process(const Target& target, std::vector<std::string> command) {
@@ -104,24 +156,28 @@ bool is_simulated() {
   return std::getenv(kRestartedVariable) || (preloaded && std::strstr(preloaded, "gensim"));
 }
 
-std::unique_ptr<Instance> open_target_as_given(const Target& target) {
+void enter_target(const Target& target) {
   select_driver(target);
   if (!target.simulated_gpu.empty() && !std::getenv(kRestartedVariable)) {
     restart_simulated(target);
   }
-  return std::make_unique<Instance>(target.validate);
 }
 
-std::unique_ptr<Instance> open_target(const Target& target) {
-  std::unique_ptr<Instance> instance = open_target_as_given(target);
-  if (!instance->devices().empty()) return instance;
+void fall_back_to_simulator(const Target& target) {
   if (is_simulated()) throw DeviceError("the driver does not support the simulated GPU");
   if (!target.driver.empty()) throw DeviceError(target.driver + ": the driver finds no device");
-
-  instance.reset();
   fmt::print(stderr, "genvk: no supported GPU found; running under gensim --gpu {}\n",
              kDefaultSimulatedGpu);
   restart_simulated({.simulated_gpu = kDefaultSimulatedGpu});
+}
+
+std::unique_ptr<Instance> open_target(const Target& target) {
+  require_api(target, Api::Vulkan);
+  enter_target(target);
+  auto instance = std::make_unique<Instance>(target.validate);
+  if (!instance->devices().empty()) return instance;
+  instance.reset();
+  fall_back_to_simulator(target);
 }
 
 }  // namespace genvk::tools

@@ -10,18 +10,6 @@ from command_test import SKYLAKE, SOURCE, CommandTest
 
 CASES = SOURCE / "tests/cases/clspv"
 
-OPENCL_SPIRV = """OpCapability Addresses
-OpCapability Kernel
-OpMemoryModel Physical64 OpenCL
-OpEntryPoint Kernel %k "k"
-%void = OpTypeVoid
-%signature = OpTypeFunction %void
-%k = OpFunction %void None %signature
-%start = OpLabel
-OpReturn
-OpFunctionEnd
-"""
-
 # Each invocation replaces the first of its four floats by a function of them.
 ONE_CALL = """OpCapability Shader
 %glsl = OpExtInstImport "GLSL.std.450"
@@ -101,11 +89,6 @@ class Modules(CommandTest):
         primes = " ".join(f"{prime} 0 0 0" for prime in (2, 3, 5, 7, 11, 13, 17, 19))
         self.assertRegex(listing, rf"(?m)^constant_data .*{primes}")
         self.assertEqual(listing.count("store"), 1, "only the result is stored")
-
-    def test_the_kernel_model_is_refused_with_a_pointer_to_clspv(self):
-        module = self.write("kernel.spvasm", OPENCL_SPIRV)
-        for command in (["compile"], ["run", *SKYLAKE]):
-            self.assertIn("clspv", self.genvk(*command, module, status=2))
 
 
 def single(value):

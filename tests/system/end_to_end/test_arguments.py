@@ -202,7 +202,7 @@ class Outputs(CommandTest):
             message = self.refused("compile", self.write(name, start + "\x1b[32mgreen\n"))
             self.assertIn("\\x1b", message)
             self.assertNotIn("\x1b", message)
-        self.assertIn("`clspv FILE -o", self.refused("compile", self.write("a; b.cl", "k")))
+        self.assertIn("`naga FILE shader", self.refused("compile", self.write("a; b.wgsl", "k")))
 
 
 class ChoiceOfGpu(CommandTest):

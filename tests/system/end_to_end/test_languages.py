@@ -169,11 +169,7 @@ class Languages(CommandTest):
         self.assertIn("has Scale, Other", self.refused("compile", "s.hlsl", "-DBIAS=0"))
 
     def test_a_language_that_needs_another_compiler_names_it(self):
-        self.assertIn("clspv", self.refused("compile", SOURCE / "examples/smooth.cl"))
-        self.assertIn("clspv", self.genvk("run", *LAVAPIPE, self.write("K.CL", "k"), status=2))
         self.assertIn("slangc", self.refused("compile", self.write("s.slang", "s")))
-        self.write("k.amber", "#!amber\nSHADER compute k OPENCL-C\nEND\n")
-        self.assertIn("clspv", self.refused("compile", "k.amber"))
 
     def test_a_struct_is_laid_out_as_the_shader_sees_it(self):
         for layout in ("std430", "std140"):
