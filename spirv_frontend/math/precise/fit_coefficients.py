@@ -118,8 +118,8 @@ def level(reference: list[Sample]) -> tuple[list[Number], Number]:
 
 def extrema(errors: list[Number], count: int) -> list[int]:
     """The indices of `count` consecutive extrema of alternating sign, with the largest."""
-    runs = itertools.groupby(range(len(errors)), lambda i: errors[i] > 0)
-    peaks = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]
+    runs = itertools.groupby(range(len(errors)), lambda i: bool(errors[i] > 0))
+    peaks = [max(run, key=lambda i: float(abs(errors[i]))) for _, run in runs]
     while len(peaks) > count:
         peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
     return peaks
@@ -143,7 +143,7 @@ def fitted(samples: list[Sample], digits: int, tolerance: float) -> tuple[str, s
     rounded = [float(c) for c in exact]
     if digits == FLOAT_DIGITS:
         rounded = [struct.unpack("f", struct.pack("f", c))[0] for c in rounded]
-    error = max(map(abs, errors_of([mpf(c) for c in rounded], samples))) / unit
+    error = max(abs(each) for each in errors_of([mpf(c) for c in rounded], samples)) / unit
     text = ", ".join(f"{c:.9g}" if digits == FLOAT_DIGITS else repr(c) for c in rounded)
     return f"{{{text}}}", f"{float(error):.2g}"
 

@@ -86,7 +86,7 @@ class Compile(CommandTest):
             (["none.comp"], "No such file"),
             ([self.write("empty.spv", "")], "empty"),
             ([self.write("text.spv", "not a module at all....")], "not a SPIR-V module"),
-            ([self.write("s.metal", "void main() {}")], ".comp, .glsl, .hlsl, .spv or .spvasm"),
+            ([self.write("s.metal", "void main() {}")], ".comp, .glsl, .hlsl, .cl, .spv or .spvasm"),
             ([self.write("bad.comp", "#version 450\n\nvoid main() { x; }")], "bad.comp:3:"),
             ([shader, "--gpu", "tgl"], "ivb"),
             ([shader, "--spec", "8=1"], "7 (int32)"),
