@@ -47,12 +47,15 @@ Target target_of(const hw::Gpu& gpu) {
                      "cl_khr_local_int32_extended_atomics", "cl_khr_3d_image_writes",
                      "cl_khr_subgroups", "cl_intel_subgroups", "cl_intel_required_subgroup_size"},
       .features = {"__opencl_c_int64", "__opencl_c_images", "__opencl_c_3d_image_writes",
-                   "__opencl_c_subgroups"}};
+                   "__opencl_c_subgroups", "__opencl_c_read_write_images",
+                   "__opencl_c_generic_address_space", "__opencl_c_atomic_order_acq_rel",
+                   "__opencl_c_atomic_order_seq_cst", "__opencl_c_atomic_scope_device"}};
   if (traits.doubles) {
     target.extensions.emplace_back("cl_khr_fp64");
     target.features.emplace_back("__opencl_c_fp64");
   }
   if (traits.half_floats) target.extensions.emplace_back("cl_khr_fp16");
+  // cl_khr_int64_base_atomics also covers local memory, where no GPU here has 64-bit atomics.
   return target;
 }
 

@@ -36,11 +36,14 @@ Words clang_options(const BuildOptions& options, const Target& target) {
               "-fgnu89-inline",
               // With these two macros, clang's header claims every optional feature.
               "-U__SPIR__", "-U__SPIRV__"};
+  // clang defines the macros only of what it knows, so each gets a -D too.
   std::string enabled = "-cl-ext=-all";
-  for (const std::string& feature : target.features) enabled += ",+" + feature;
+  for (const std::string& feature : target.features) {
+    enabled += ",+" + feature;
+    if (options.has("-cl-std=CL3.0")) words.push_back("-D" + feature);
+  }
   for (const std::string& extension : target.extensions) {
     enabled += ",+" + extension;
-    // clang defines only the extensions that it knows, and only in the versions that have them.
     words.push_back("-D" + extension);
   }
   words.insert(words.end(), {"-Xclang", enabled});

@@ -243,6 +243,22 @@ TEST_F(Images, SamplersFilterAndGiveEachFormatItsBorder) {
   EXPECT_THAT(read(out), ElementsAre(15, 0, 10));
 }
 
+TEST_F(Images, OpenCl3HasReadWriteImagesGenericPointersAndAtomics) {
+  Ints contents = counting(4);
+  cl_mem texels = image(kInts, {CL_MEM_OBJECT_IMAGE2D, 4, 1}, contents.data());
+  cl_mem sum = buffer({0});
+  cl_program program = from_source(
+      "void add(atomic_int* to, int n) { atomic_fetch_add(to, n); }"
+      "kernel void k(read_write image2d_t image, global atomic_int* sum) {"
+      "  int2 at = (int2)(get_global_id(0), 0);"
+      "  int4 texel = read_imagei(image, at);"
+      "  write_imagei(image, at, texel * 3);"
+      "  add(sum, texel.x); }");
+  run(with(kernel_of(program, "-cl-std=CL3.0"), texels, sum), 4);
+  EXPECT_THAT(texels_of(texels, {4, 1, 1}), ElementsAre(0, 3, 6, 9));
+  EXPECT_THAT(read(sum), ElementsAre(6));
+}
+
 TEST_F(Images, BadArgumentsGetTheirCodes) {
   const auto create = [&](cl_image_format format, cl_image_desc description) {
     return error_of(clCreateImage, context, 0, &format, &description, nullptr);

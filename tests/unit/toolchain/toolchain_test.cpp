@@ -164,6 +164,8 @@ TEST_F(Toolchain, ExtensionsAreDeclaredWithoutWarnings) {
   for (const char* options : {"-cl-std=CL1.1", "-cl-std=CL3.0"}) {
     const Result result = build(
         "#if !cl_intel_required_subgroup_size || defined(__opencl_c_pipes)\n#error\n#endif\n"
+        "#if (__OPENCL_C_VERSION__ == 300) != defined(__opencl_c_atomic_scope_device)\n"
+        "#error\n#endif\n"
         "kernel void k(global uint* p) {"
         "  *p = intel_sub_group_shuffle(intel_sub_group_block_read(p), get_sub_group_id()); }",
         options);
