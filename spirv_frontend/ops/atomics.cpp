@@ -28,8 +28,21 @@ bool has_order(uint32_t semantics, Semantics half) {
   return has_any(semantics, half, Semantics::AcquireRelease, Semantics::SequentiallyConsistent);
 }
 
+/// A kernel may choose a scope or semantics at run time. It then gets the `strongest`.
+template <typename Enum>
+uint32_t constant_or(Context& context, Id id, Enum strongest) {
+  if (context.kernel == nullptr) return context.constant(id);
+  return context.as_constant(context.dword(id)).value_or(static_cast<uint32_t>(strongest));
+}
+
+uint32_t semantics_operand(Context& context, Id id) {
+  using enum Semantics;
+  return constant_or(context, id,
+                     SequentiallyConsistent | WorkgroupMemory | CrossWorkgroupMemory | ImageMemory);
+}
+
 spv::Scope scope_operand(Context& context, Id id) {
-  const auto scope = static_cast<spv::Scope>(context.constant(id));
+  const auto scope = static_cast<spv::Scope>(constant_or(context, id, spv::Scope::Device));
   context.shader.has_subgroup_scope |= scope == spv::Scope::Subgroup;
   return scope;
 }
@@ -42,7 +55,7 @@ void fence(Context& context, spv::Scope scope, uint32_t kinds) {
 void translate_control_barrier(Context& context, const Instruction& instruction) {
   // A subgroup is one hardware thread, whose lanes are always in step and need not wait.
   const bool waits = scope_operand(context, instruction[0]) != spv::Scope::Subgroup;
-  uint32_t kinds = memory_kinds(context.constant(instruction[2]));
+  uint32_t kinds = memory_kinds(semantics_operand(context, instruction[2]));
   // GLSL's barrier() orders shared memory, which early versions of glslang did not spell out.
   if (waits && !context.module.uses_vulkan_memory_model()) kinds |= ir::kSharedMemory;
   fence(context, scope_operand(context, instruction[1]), kinds);
@@ -154,8 +167,9 @@ void translate_atomic(Context& context, const Instruction& instruction, AtomicFo
           "atomic float arithmetic on images is not supported");
 
   const spv::Scope scope = scope_operand(context, instruction[1]);
-  uint32_t semantics = context.constant(instruction[2]);
-  if (form.op == ir::AtomicOp::CompareExchange) semantics |= context.constant(instruction[3]);
+  uint32_t semantics = semantics_operand(context, instruction[2]);
+  if (form.op == ir::AtomicOp::CompareExchange)
+    semantics |= semantics_operand(context, instruction[3]);
   const uint32_t kinds = memory_kinds(semantics) | atomic_memory(pointer.origin).kind;
 
   if (has_order(semantics, Semantics::Release)) fence(context, scope, kinds);
@@ -178,7 +192,7 @@ bool translate_atomic_or_barrier(Context& context, const Instruction& instructio
     translate_control_barrier(context, instruction);
   } else if (instruction.op == OpMemoryBarrier) {
     const spv::Scope scope = scope_operand(context, instruction[0]);
-    fence(context, scope, memory_kinds(context.constant(instruction[1])));
+    fence(context, scope, memory_kinds(semantics_operand(context, instruction[1])));
   } else {
     return false;
   }

@@ -58,14 +58,10 @@ Source Provenance::source_of(Value value) const {
 Source Provenance::source_of_literal(Value literal) const {
   const auto bits = function_.as_constant(literal);
   if (!bits || *bits == 0) return {State::None, bits.has_value()};
-  // An address just past the end counts too.
-  if (*bits - abi::address::kLocalMemory <= shader_.interface.shared_bytes) {
-    return {State::One, false, local_memory()};
-  }
-  if (*bits - abi::address::kConstantData <= shader_.interface.constant_data.size()) {
-    return {State::One, false, constant_data()};
-  }
-  return {State::Unknown};
+  // Programs form addresses just outside an array, such as `table - 1`, and index back into it.
+  using abi::address::kConstantData, abi::address::kLocalMemory, abi::address::kPrivateMemory;
+  if (*bits < kLocalMemory / 2 || *bits >= kPrivateMemory) return {State::Unknown};
+  return {State::One, false, *bits < kConstantData / 2 ? local_memory() : constant_data()};
 }
 
 Memory Provenance::memory_of(uint32_t region) const {

@@ -118,6 +118,16 @@ TEST_F(KernelSource, PrivateMemoryEndsInRegisters) {
               ElementsAre(256, 512, 768, 1024, 1280, 1536, 1792, 2048));
 }
 
+TEST_F(KernelSource, APointerMayStartBeforeItsTable) {
+  const Words module = build(R"(
+    kernel void k(global int* out) {
+      const int table[] = {2, 3, 5, 7, 11, 13, 17, 19};
+      const int* from_one = table - 1;
+      out[get_local_id(0)] = from_one[get_local_id(0) + 1];
+    })");
+  EXPECT_THAT(run_kernel(lower_kernel(module), Words(8)), ElementsAre(2, 3, 5, 7, 11, 13, 17, 19));
+}
+
 TEST_F(KernelSource, ATracedPointerNeedsNoAddressAndNoWideArithmetic) {
   ir::Shader shader = lower_kernel(build(R"(
     kernel void k(global int* a, global int* b, int n) {
