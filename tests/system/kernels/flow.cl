@@ -66,12 +66,6 @@ kernel void atomics(global int* failed, global int* data, local int* shared) {
   CHECK(atomic_cmpxchg(data + 9 + ITEM, 1009 + ITEM, 1) == 1009 + ITEM && data[9 + ITEM] == 1);
 }
 
-kernel void fence_chosen_at_run_time(global int* failed, global int* data, int flags) {
-  data[ITEM] = ID;
-  barrier(flags == 200 ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE);
-  CHECK(data[ITEM ^ 15] == 15 - ID);
-}
-
 #ifdef cl_intel_subgroups
 __attribute__((intel_reqd_sub_group_size(8)))
 kernel void subgroups(global int* failed, global uint* data) {

@@ -173,6 +173,14 @@ TEST(KernelFlow, AnIrreducibleLoopIsNotCopied) {
   EXPECT_EQ(count(shader, ir::Op::StoreBuffer), 1);
 }
 
+TEST(KernelFlow, AFenceThatIsChosenAtRunTimeOrdersAllMemory) {
+  const ir::Shader shader = lower_kernel(kernel_with("OpControlBarrier %u2 %x %x\nOpReturn", 3));
+  const ir::Value fence = shader.function.previous(shader.function.last());
+  ASSERT_EQ(shader.function.op(fence), ir::Op::MemoryBarrier);
+  EXPECT_EQ(shader.function[fence].immediate,
+            ir::kBufferMemory | ir::kSharedMemory | ir::kImageMemory);
+}
+
 TEST(KernelFlow, ManyEarlyReturnsDoNotNest) {
   std::string body;
   for (int i = 0; i < 5000; ++i) {
