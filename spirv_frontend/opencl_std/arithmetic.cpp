@@ -59,7 +59,6 @@ Real sign(Real x) {
   return select(is_nan(x), 0, unit_or_zero);
 }
 
-Real native_exp10(Real x) { return (x * (ln10 / ln2)).apply(Op::FExp2); }
 Real native_tan(Real x) {
   const Real sine = x.apply(Op::FSin);
   return sine / x.apply(Op::FCos);
@@ -111,7 +110,7 @@ constexpr Function kFunctions[] = {
     {Native_log, 1, [](Floats a) { return logarithm(a.x); }},
     {Native_log2, 1, [](Floats a) { return a.x.apply(Op::FLog2); }},
     {Native_log10, 1, [](Floats a) { return a.x.apply(Op::FLog2) * (ln2 / ln10); }},
-    {Native_powr, 2, [](Floats a) { return (a.x.apply(Op::FLog2) * a.y).apply(Op::FExp2); }},
+    {Native_powr, 2, [](Floats a) { return native_powr(a.x, a.y); }},
     {Native_sin, 1, [](Floats a) { return a.x.apply(Op::FSin); }},
     {Native_cos, 1, [](Floats a) { return a.x.apply(Op::FCos); }},
     {Native_tan, 1, [](Floats a) { return native_tan(a.x); }},

@@ -4,8 +4,6 @@
 // Those rows have a second formula, on the math unit or with a shorter polynomial. The logarithms
 // have none, because the math unit may miss even their loosened bound.
 
-#include <numbers>
-
 #include "spirv_frontend/context/kernel_state.h"
 #include "spirv_frontend/math/precise/precise.h"
 #include "spirv_frontend/opencl_std/groups.h"
@@ -40,16 +38,10 @@ Real precise_tan(Real x) {
   return precise::tan(x, kRange);
 }
 
-Real relaxed_exp10(Real x) {
-  return (x * (std::numbers::ln10 / std::numbers::ln2)).apply(Op::FExp2);
-}
-
 Real relaxed_tan(Real x) {
   const Real numerator = sine(x);
   return numerator / cosine(x);
 }
-
-Real relaxed_powr(Real x, Real y) { return (x.apply(Op::FLog2) * y).apply(Op::FExp2); }
 
 /// A negative x must have a whole power, of at most 2^24.
 Real relaxed_pow(Real x, Real y) {
@@ -57,7 +49,7 @@ Real relaxed_pow(Real x, Real y) {
   ir::Builder& b = x.builder();
   const Integer odd_bit = Integer(b, b.emit(Op::FToS, ir::Type::B32, {y})) << 31;
   const Integer sign = odd_bit & x.bits();
-  return from_bits(relaxed_powr(abs(x), y).bits() | sign);
+  return from_bits(native_powr(abs(x), y).bits() | sign);
 }
 
 constexpr Function<Real> kOfOneFloat[] = {
@@ -66,7 +58,7 @@ constexpr Function<Real> kOfOneFloat[] = {
     {Cbrt, precise::cbrt},
     {Exp, precise::exp, exponential},
     {Exp2, precise::exp2},
-    {Exp10, precise::exp10, relaxed_exp10},
+    {Exp10, precise::exp10, native_exp10},
     {Expm1, precise::expm1},
     {Log, precise::log},
     {Log2, precise::log2},
@@ -105,7 +97,7 @@ constexpr Function<Real> kOfOneFloat[] = {
 
 constexpr Function<Real, Real> kOfTwoFloats[] = {
     {Pow, precise::pow, relaxed_pow},
-    {Powr, precise::powr, relaxed_powr},
+    {Powr, precise::powr, native_powr},
     {Half_powr, precise::powr},
     {Atan2, precise::atan2},
     {Atan2pi, [](Real y, Real x) { return in_half_turns(precise::atan2(y, x)); }},

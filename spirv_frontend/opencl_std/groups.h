@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numbers>
 
 #include "spirv_frontend/extended/extended.h"
 
@@ -28,6 +29,12 @@ const Row* find_row(const Row (&table)[kCount], const ExtendedCall& call) {
 
 /// A half as a float. Functions of halves are computed in floats, and rounded once.
 inline Real widen(Real x) { return x.resize(std::max(x.type(), ir::Type::B32)); }
+
+/// These two take the math unit's results as they are. They serve relaxed math too.
+inline Real native_exp10(Real x) {
+  return (x * (std::numbers::ln10 / std::numbers::ln2)).apply(Op::FExp2);
+}
+inline Real native_powr(Real x, Real y) { return (x.apply(Op::FLog2) * y).apply(Op::FExp2); }
 
 /// An argument that must be a vector of 32-bit integers, as long as the result.
 Scalars dwords_argument(const ExtendedCall& call, uint32_t index);

@@ -19,7 +19,7 @@ Number = Any
 Function = Callable[[Number], Number]
 
 GRID_POINTS = 400
-EXCHANGES = 6
+EXCHANGES = 10
 FLOAT_DIGITS, DOUBLE_DIGITS = 24, 53
 TWO_OVER_PI_WORDS = 38
 
@@ -33,6 +33,8 @@ class Fit(NamedTuple):
     high: float
     # In units of 2^-24 for floats, and of 2^-53 for doubles.
     tolerances: tuple[float, float] = (0.3, 0.3)
+    # Where the interval ends for floats, if that is sooner.
+    high_for_floats: float | None = None
 
 
 def odd_series(name: str, function: str, limit: float) -> Fit:
@@ -70,6 +72,9 @@ FITS = [
     Fit("kErf", "erf(x) = x P(x^2) for |x| <= 1",
         lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z), lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)),
         0, 1, (1, 1)),
+    Fit("kErfTail", "erf(1 + x) = 1 - 2^P(x) for x in [0, 3], or [0, 5] for doubles",
+        lambda x: mp.log(mp.erfc(1 + x), 2), lambda x: mp.log(2) * mp.erfc(1 + x) / mp.erf(1 + x),
+        0, 5, (4, 4), high_for_floats=3),
     Fit("kErfc", "erfc(x) = e^(-x^2) P((x - 2) / (x + 2)) / (x + 2) for x in [0.5, 28]",
         scaled_erfc, lambda t: 1 / scaled_erfc(t), -0.6, 26 / 30, (2, 2)),
     Fit("kLogGamma", "log(gamma(2 + x)) = x P(x) for |x| <= 0.5",
@@ -151,7 +156,8 @@ def fitted(samples: list[Sample], digits: int, tolerance: float) -> tuple[str, s
 def print_polynomials() -> None:
     for fit in FITS:
         samples = sample(fit)
-        single, single_error = fitted(samples, FLOAT_DIGITS, fit.tolerances[0])
+        shorter = sample(fit._replace(high=fit.high_for_floats)) if fit.high_for_floats else samples
+        single, single_error = fitted(shorter, FLOAT_DIGITS, fit.tolerances[0])
         double, double_error = fitted(samples, DOUBLE_DIGITS, fit.tolerances[1])
         print(f"/// {fit.meaning}.\n/// Errors: {single_error} and {double_error}.")
         print(f"inline constexpr Polynomial {fit.name}{{{single}, {double}}};\n")

@@ -1,8 +1,7 @@
 // The error functions and the gamma functions.
 //
 // erf is a polynomial near 0. Further out, erfc is e^(-x^2) times a smooth function, which is a
-// polynomial once t = (x - 2) / (x + 2) has drawn in its long tail. Each gives the other where
-// their difference from 1 does not cancel.
+// polynomial once t = (x - 2) / (x + 2) has drawn in its long tail. Near 0, erfc is 1 - erf.
 //
 // For x >= 3.5, log(gamma(x)) is Stirling's formula with a fitted remainder. Below that, gamma(x +
 // 1) = x gamma(x) moves x to within 1/2 of 2, where the logarithm is a polynomial. The reflection
@@ -65,9 +64,12 @@ Gamma gamma_of_positive(Real x) {
 
 }  // namespace
 
+/// The tail needs only a small absolute error here, which takes much less than erfc_tail does. Past
+/// the end of its polynomial, the result rounds to 1.
 Real erf(Real x) {
   const Real near_zero = erf_near_zero(x);
-  const Real far = with_sign_of(1 - erfc_tail(abs(x)), x);
+  const Real tail = exp2(evaluate(kErfTail, min(abs(x) - 1, is_double(x) ? 5 : 3)));
+  const Real far = with_sign_of(1 - tail, x);
   return select(abs(x) >= 1, far, near_zero);
 }
 

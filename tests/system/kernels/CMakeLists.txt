@@ -1,6 +1,6 @@
 # OpenCL C that checks its own results, on each GPU.
 find_package(OpenCL)
-if(NOT OpenCL_FOUND OR NOT TARGET genvk_opencl)
+if(NOT OpenCL_FOUND)
   skipped_test(kernels "the OpenCL loader or its headers are not installed")
   return()
 endif()

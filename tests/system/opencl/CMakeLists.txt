@@ -1,6 +1,6 @@
 # The OpenCL API, through the ICD loader, on simulated GPUs.
 find_library(OPENCL_LOADER OpenCL)
-if(NOT TARGET genvk_opencl OR NOT OPENCL_LOADER)
+if(NOT OPENCL_LOADER)
   skipped_test(opencl_api "OpenCL's headers or its loader are missing")
   return()
 endif()
