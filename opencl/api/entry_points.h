@@ -42,6 +42,7 @@
 namespace genvk::opencl {
 
 namespace api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared.
 #define GENVK_DECLARE(name) decltype(::cl##name) name;
 GENVK_ENTRY_POINTS(GENVK_DECLARE)
 #undef GENVK_DECLARE

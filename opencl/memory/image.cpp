@@ -60,7 +60,7 @@ cl_mem create_image(cl_context handle, const cl_mem_properties* list, cl_mem_fla
   const BoxPlace on_host = host_place_for(image, *given, pointer, pitch_error);
   const hw::ImageLayout layout = layout_of(context->gpu().traits(), image);
   require(layout.bytes <= device::kMaxImageBytes, CL_MEM_OBJECT_ALLOCATION_FAILURE);
-  return create<Image>(context, std::move(request), image, layout, on_host);
+  return create<Image>(context, request, image, layout, on_host);
 }
 
 }  // namespace
@@ -104,7 +104,7 @@ BoxPlace ImageDescription::host_place(BoxSize size, size_t row_pitch, size_t sli
   return {0, row_pitch, slice_pitch};
 }
 
-Image::Image(std::shared_ptr<Context> owner, MemoryRequest request,
+Image::Image(std::shared_ptr<Context> owner, const MemoryRequest& request,
              const ImageDescription& description, const hw::ImageLayout& layout,
              const BoxPlace& on_host)
     : Memory(std::move(owner), description.type, request, layout.bytes),

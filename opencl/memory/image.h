@@ -39,7 +39,7 @@ class Image : public Memory {
   };
 
   /// `on_host` says how the application's memory, if any, holds the texels.
-  Image(std::shared_ptr<Context> context, MemoryRequest request,
+  Image(std::shared_ptr<Context> context, const MemoryRequest& request,
         const ImageDescription& description, const hw::ImageLayout& layout,
         const BoxPlace& on_host);
   /// A 1D image on the bytes of a buffer.

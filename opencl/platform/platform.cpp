@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "device/state/descriptor.h"
 #include "opencl/api/reply.h"
@@ -35,6 +36,8 @@ const DebugOptions& debug_options() {
   static const auto* const options = [] {
     DebugWords words = DebugWords::from_environment();
     auto* read = new DebugOptions{codegen::read_debug_options(words), device::read_options(words)};
+    const char* text = std::getenv("GENVK_DEBUG");
+    read->has_words = text != nullptr && *text != 0;
     std::fputs(words.messages().c_str(), stderr);
     return read;
   }();

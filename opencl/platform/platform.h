@@ -39,6 +39,7 @@ struct Device : _cl_device_id {
 struct DebugOptions {
   codegen::DebugOptions compiler;
   device::Options device;
+  bool has_words = false;
 };
 const DebugOptions& debug_options();
 

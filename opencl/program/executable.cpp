@@ -20,11 +20,8 @@ constexpr std::chrono::milliseconds kWorthCaching{5};
 /// Reads the fields from the disk cache, or else calls `make` to fill them in.
 template <typename Make, typename... Fields>
 void find_or_make(const Hash& key, Make make, Fields&... fields) {
-  const codegen::DebugOptions& debug = debug_options().compiler;
-  if (debug.simd_width != 0 || debug.force_spills || debug.check || !debug.skipped_passes.empty() ||
-      debug.print.ir || debug.print.assembly || debug.print.passes) {
-    return make();
-  }
+  // A word of GENVK_DEBUG may change the code, or ask to see it being made.
+  if (debug_options().has_words) return make();
   const toolchain::DiskCache cache = toolchain::DiskCache::from_environment();
   if (const auto entry = cache.find(key); entry && Reader(*entry)(fields...)) return;
   const auto start = std::chrono::steady_clock::now();
