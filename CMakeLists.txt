@@ -11,12 +11,15 @@ include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
 foreach(folder support hardware abi gen_ir spirv_frontend codegen toolchain device icd simulator
-               amber layers tools examples)
+               amber layers examples)
   add_subdirectory(${folder})
 endforeach()
-add_subdirectory(opencl)
+if(OPENCL_HEADERS)
+  add_subdirectory(opencl)
+  add_subdirectory(tools)
+endif()
 
-if(BUILD_TESTING)
+if(BUILD_TESTING AND OPENCL_HEADERS)
   add_subdirectory(benchmarks)
   find_package(GTest QUIET)
   if(TARGET GTest::gmock)

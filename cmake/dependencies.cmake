@@ -53,7 +53,10 @@ find_program(GLSLANG_VALIDATOR NAMES glslangValidator glslang)
 need(GLSLANG_VALIDATOR "glslang's program, glslangValidator")
 
 find_path(OPENCL_HEADERS CL/cl_icd.h)
-need(OPENCL_HEADERS "Khronos's OpenCL headers")
+if(NOT OPENCL_HEADERS)
+  message(WARNING "Khronos's OpenCL headers are missing, so the OpenCL driver, the genvk command "
+                  "and the tests will not be built. docs/installing.md lists the packages.")
+endif()
 
 if(missing)
   message(FATAL_ERROR "The build needs these, with their development files:${missing}\n"

@@ -12,7 +12,7 @@ get_property(layers DIRECTORY layers PROPERTY BUILDSYSTEM_TARGETS)
 list(FILTER layers INCLUDE REGEX ^VkLayer_)
 
 add_custom_target(product)
-add_dependencies(product genvk_icd genvk ${layers} gensim dot_product)
+add_dependencies(product genvk_icd ${layers} gensim dot_product)
 
 # path_between(RESULT FROM TO): the relative path from one installed folder to another.
 function(path_between result from to)
@@ -36,9 +36,9 @@ endfunction()
 
 path_between(to_libraries ${CMAKE_INSTALL_BINDIR} ${libraries})
 path_between(to_data ${CMAKE_INSTALL_BINDIR} ${data})
-set_property(SOURCE tools/host/launch.cpp simulator/program/main.cpp
-             DIRECTORY tools simulator APPEND PROPERTY COMPILE_DEFINITIONS
-             GENVK_INSTALLED_LIBRARIES="${to_libraries}" GENVK_INSTALLED_DATA="${to_data}")
+set(paths GENVK_INSTALLED_LIBRARIES="${to_libraries}" GENVK_INSTALLED_DATA="${to_data}")
+set_property(SOURCE simulator/program/main.cpp DIRECTORY simulator
+             APPEND PROPERTY COMPILE_DEFINITIONS ${paths})
 
 install(TARGETS genvk_icd DESTINATION ${libraries} COMPONENT driver)
 install_manifest(${built_data}/genvk_icd.json ${data} driver)
@@ -63,14 +63,19 @@ string(CONFIGURE [[
   file(REMOVE_RECURSE "@PROJECT_BINARY_DIR@/manifests/${staging}")]] register @ONLY)
 install(CODE "${register}" COMPONENT opencl)
 
-install(TARGETS genvk COMPONENT tools)
+if(TARGET genvk)
+  add_dependencies(product genvk)
+  set_property(SOURCE tools/host/launch.cpp DIRECTORY tools
+               APPEND PROPERTY COMPILE_DEFINITIONS ${paths})
+  install(TARGETS genvk COMPONENT tools)
+  install(DIRECTORY ${built_data}/selftest DESTINATION ${data} COMPONENT tools)
+  install(FILES docs/man/genvk.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
+endif()
 install(TARGETS ${layers} DESTINATION ${libraries} COMPONENT tools)
 foreach(layer ${layers})
   string(REPLACE VkLayer_GENVK_ "" name ${layer})
   install_manifest(${built_data}/layers/${name}.json ${data}/layers tools)
 endforeach()
-install(DIRECTORY ${built_data}/selftest DESTINATION ${data} COMPONENT tools)
-install(FILES docs/man/genvk.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
 install(DIRECTORY docs examples TYPE DOC COMPONENT tools
         PATTERN man EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 

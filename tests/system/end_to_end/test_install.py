@@ -42,8 +42,6 @@ class Install(CommandTest):
         self.assertRegex(output, r"deviceName .*Skylake")
 
     def test_the_opencl_driver_is_registered_where_the_loader_looks(self):
-        if not (BUILD / "lib/libgenvk_opencl.so").exists():
-            self.skipTest("the OpenCL driver is not built")
         for prefix, vendors in (("/usr", "etc"), ("/opt/x", "opt/x/etc")):
             self.call("cmake", "--install", BUILD, "--prefix", prefix, "--component", "opencl",
                       env={"DESTDIR": str(self.folder)})
