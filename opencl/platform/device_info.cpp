@@ -181,9 +181,10 @@ Answer memory(const Device& device, cl_device_info name, const Reply& reply) {
   constexpr cl_ulong kCacheBytes = 128 << 10;
   switch (name) {
     case CL_DEVICE_GLOBAL_MEM_SIZE: return reply.as<cl_ulong>(device.heap.bytes());
-    case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
-    case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE:
-      return reply.as<cl_ulong>(device.max_allocation_bytes());
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return reply.as<cl_ulong>(device.max_allocation_bytes());
+    // A larger buffer works too. But programs take this as the size up to which `constant` is the
+    // faster choice, and some fill all of it.
+    case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return reply.as<cl_ulong>(4 << 20);
     case CL_DEVICE_MAX_CONSTANT_ARGS: return reply.as<cl_uint>(16);
     case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return reply.as<cl_uint>(8 * kBufferAlignment);
     case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return reply.as<cl_uint>(kBufferAlignment);
