@@ -23,6 +23,7 @@
 #include "spirv_frontend/inliner.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -222,14 +223,20 @@ class Inliner {
     const Instruction& instruction = *phi.instruction;
     context_.instruction = &instruction;
     context_.spend(instruction.size());
-    uint32_t written = 0;
+    std::vector<std::pair<uint32_t, Id>> incoming;
     for (uint32_t i = 0; i < instruction.size(); i += 2) {
       const uint32_t parent = graph_.position_of(instruction[i + 1]);
-      if (parent < first || parent >= end || !states_[parent].end) continue;
-      write_at(*states_[parent].end, phi.variable, instruction[i], context_.type(instruction.type));
-      ++written;
+      if (parent >= first && parent < end && states_[parent].end) {
+        incoming.emplace_back(parent, instruction[i]);
+      }
     }
-    return written;
+    // A block that a constant branch leads to, and that emits nothing, ends at the same point as
+    // its predecessor. A store goes before those already at its point, so later blocks go first.
+    std::ranges::sort(incoming, std::greater());
+    for (const auto& [parent, value] : incoming) {
+      write_at(*states_[parent].end, phi.variable, value, context_.type(instruction.type));
+    }
+    return incoming.size();
   }
 
   /// Inserts `variable = value` at an earlier location.
