@@ -54,7 +54,8 @@ need(GLSLANG_VALIDATOR "glslang's program, glslangValidator")
 
 find_path(OPENCL_HEADERS CL/cl_icd.h)
 if(NOT OPENCL_HEADERS)
-  message(STATUS "Khronos's OpenCL headers are missing, so the OpenCL driver will not be built")
+  message(WARNING "Khronos's OpenCL headers are missing, so the OpenCL driver, the genvk command "
+                  "and the tests will not be built. docs/installing.md lists the packages.")
 endif()
 
 if(missing)

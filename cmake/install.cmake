@@ -12,7 +12,7 @@ get_property(layers DIRECTORY layers PROPERTY BUILDSYSTEM_TARGETS)
 list(FILTER layers INCLUDE REGEX ^VkLayer_)
 
 add_custom_target(product)
-add_dependencies(product genvk_icd genvk ${layers} gensim dot_product)
+add_dependencies(product genvk_icd ${layers} gensim dot_product)
 
 # path_between(RESULT FROM TO): the relative path from one installed folder to another.
 function(path_between result from to)
@@ -36,9 +36,9 @@ endfunction()
 
 path_between(to_libraries ${CMAKE_INSTALL_BINDIR} ${libraries})
 path_between(to_data ${CMAKE_INSTALL_BINDIR} ${data})
-set_property(SOURCE tools/host/launch.cpp simulator/program/main.cpp
-             DIRECTORY tools simulator APPEND PROPERTY COMPILE_DEFINITIONS
-             GENVK_INSTALLED_LIBRARIES="${to_libraries}" GENVK_INSTALLED_DATA="${to_data}")
+set(paths GENVK_INSTALLED_LIBRARIES="${to_libraries}" GENVK_INSTALLED_DATA="${to_data}")
+set_property(SOURCE simulator/program/main.cpp DIRECTORY simulator
+             APPEND PROPERTY COMPILE_DEFINITIONS ${paths})
 
 install(TARGETS genvk_icd DESTINATION ${libraries} COMPONENT driver)
 install_manifest(${built_data}/genvk_icd.json ${data} driver)
@@ -46,30 +46,36 @@ if(GENVK_DEFAULT_DRIVER)
   install_manifest(${built_data}/genvk_icd.json ${CMAKE_INSTALL_DATADIR}/vulkan/icd.d driver)
 endif()
 
-# An OpenCL program chooses among all platforms, so this driver is always registered. The loader
-# reads only /etc/OpenCL/vendors, and wants the library's absolute path.
-if(TARGET genvk_opencl)
-  add_dependencies(product genvk_opencl)
-  install(TARGETS genvk_opencl DESTINATION ${libraries} COMPONENT opencl)
-  install(CODE "
-    set(library [[${libraries}/libgenvk_opencl.so]])
-    cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
-    cmake_path(ABSOLUTE_PATH library BASE_DIRECTORY \${prefix} NORMALIZE)
-    file(WRITE [[${PROJECT_BINARY_DIR}/manifests/genvk.icd]] \"\${library}\\n\")" COMPONENT opencl)
-  set(GENVK_OPENCL_VENDORS ${CMAKE_INSTALL_SYSCONFDIR}/OpenCL/vendors CACHE STRING
-      "Where to install genvk.icd, which names the OpenCL driver")
-  install(FILES ${PROJECT_BINARY_DIR}/manifests/genvk.icd DESTINATION ${GENVK_OPENCL_VENDORS}
-          COMPONENT opencl)
-endif()
+# The OpenCL driver is always registered, since it can run any OpenCL program. The loader reads only
+# /etc/OpenCL/vendors, so a system's prefix has genvk.icd there. That file holds an absolute path,
+# which is known only once the prefix is.
+add_dependencies(product genvk_opencl)
+install(TARGETS genvk_opencl DESTINATION ${libraries} COMPONENT opencl)
+string(CONFIGURE [[
+  cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX NORMALIZE OUTPUT_VARIABLE root)
+  set(library "@libraries@/libgenvk_opencl.so")
+  cmake_path(ABSOLUTE_PATH library BASE_DIRECTORY "${root}" NORMALIZE)
+  string(REGEX REPLACE "^/usr(/local)?/?$" "" root "${root}")
+  string(MD5 staging "$ENV{DESTDIR}${library}")
+  set(file "@PROJECT_BINARY_DIR@/manifests/${staging}/genvk.icd")
+  file(WRITE "${file}" "${library}\n")
+  file(INSTALL "${file}" DESTINATION "${root}/etc/OpenCL/vendors")
+  file(REMOVE_RECURSE "@PROJECT_BINARY_DIR@/manifests/${staging}")]] register @ONLY)
+install(CODE "${register}" COMPONENT opencl)
 
-install(TARGETS genvk COMPONENT tools)
+if(TARGET genvk)
+  add_dependencies(product genvk)
+  set_property(SOURCE tools/host/launch.cpp DIRECTORY tools
+               APPEND PROPERTY COMPILE_DEFINITIONS ${paths})
+  install(TARGETS genvk COMPONENT tools)
+  install(DIRECTORY ${built_data}/selftest DESTINATION ${data} COMPONENT tools)
+  install(FILES docs/man/genvk.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
+endif()
 install(TARGETS ${layers} DESTINATION ${libraries} COMPONENT tools)
 foreach(layer ${layers})
   string(REPLACE VkLayer_GENVK_ "" name ${layer})
   install_manifest(${built_data}/layers/${name}.json ${data}/layers tools)
 endforeach()
-install(DIRECTORY ${built_data}/selftest DESTINATION ${data} COMPONENT tools)
-install(FILES docs/man/genvk.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
 install(DIRECTORY docs examples TYPE DOC COMPONENT tools
         PATTERN man EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 

@@ -118,6 +118,16 @@ TEST_F(KernelSource, PrivateMemoryEndsInRegisters) {
               ElementsAre(256, 512, 768, 1024, 1280, 1536, 1792, 2048));
 }
 
+TEST_F(KernelSource, APointerMayStartBeforeItsTable) {
+  const Words module = build(R"(
+    kernel void k(global int* out) {
+      const int table[] = {2, 3, 5, 7, 11, 13, 17, 19};
+      const int* from_one = table - 1;
+      out[get_local_id(0)] = from_one[get_local_id(0) + 1];
+    })");
+  EXPECT_THAT(run_kernel(lower_kernel(module), Words(8)), ElementsAre(2, 3, 5, 7, 11, 13, 17, 19));
+}
+
 TEST_F(KernelSource, ATracedPointerNeedsNoAddressAndNoWideArithmetic) {
   ir::Shader shader = lower_kernel(build(R"(
     kernel void k(global int* a, global int* b, int n) {
@@ -142,6 +152,23 @@ TEST_F(KernelSource, ABufferIsReadOnlyOnlyIfNoOtherArgumentCanBeTheSame) {
   EXPECT_EQ(read_only_loads(lower_kernel(module, {.name = "restricted"})), 1);
   EXPECT_EQ(read_only_loads(lower_kernel(module, {.name = "either", .has_distinct_buffers = true})),
             0);
+}
+
+TEST_F(KernelSource, AGenericPointerFindsItsMemoryAtRunTime) {
+  const Words module = build_with_generic_pointers(R"(
+    kernel void k(global int* data) {
+      local int shared[8];
+      const int id = get_local_id(0);
+      int own = 10;
+      shared[id] = 20;
+      data[id] = 30;
+      int* p = id % 3 == 0 ? (int*)&own : id % 3 == 1 ? (int*)&shared[id] : (int*)&data[id];
+      *p += 1;
+      const int space = to_private(p) ? 100 : to_local(p) ? 200 : to_global(p) ? 300 : 0;
+      data[id] = 1000 * *p + space + own + shared[id] + data[id];
+    })");
+  EXPECT_THAT(run_kernel(lower_kernel(module), Words(8)),
+              ElementsAre(11161, 21261, 31361, 11161, 21261, 31361, 11161, 21261));
 }
 
 TEST_F(KernelSource, EachRefusalNamesItsCause) {
