@@ -83,6 +83,12 @@ SignedRange signed_logic(const SignedRange& a, const SignedRange& b) {
   return {-largest - 1, largest};
 }
 
+/// Whether the operation can have signed bounds although its first operand has none.
+bool may_bound_any_number(Op op) {
+  return op == Op::SMin || op == Op::SMax || op == Op::SShr || op == Op::SDiv || op == Op::SRem ||
+         op == Op::SignExtend || op == Op::Select;
+}
+
 /// A test at the top of a loop, which only values of a phi below `bound` pass.
 struct HeaderTest {
   Value bound;
@@ -162,7 +168,16 @@ void Ranges::update(Value value) {
   const bool is_binary =
       is_integer_arithmetic(instruction.op) && info(instruction.op).operand_count == 2;
   Range range = is_binary ? of_arithmetic(value) : of_other(value);
-  if (std::min(range.max, range.bits) >= sign_bit(instruction.type) - 1) {
+  // Most values that may be negative come from one of which nothing is known, so those leave early.
+  const auto first_has_bounds = [&] {
+    const auto operands = function_.operands(value);
+    if (operands.empty()) return false;
+    const Value first = operands[0];
+    return function_.is_constant(first) || is_non_negative(first) ||
+           signed_ranges_.get(first).min != SignedRange{}.min;
+  };
+  if (std::min(range.max, range.bits) >= sign_bit(instruction.type) - 1 &&
+      (may_bound_any_number(instruction.op) || first_has_bounds())) {
     const SignedRange number = is_binary ? signed_of_arithmetic(value) : signed_of_other(value);
     signed_ranges_[value] = number;
     if (number.min >= 0) range.max = std::min<uint64_t>(range.max, number.max);
