@@ -32,7 +32,7 @@ MIN_ATTENTION_SHARE = {"skl": 0.16}
 MIN_SHARE_OF_BANDWIDTH = {"skl": 0.68, "hsw": 0.6}
 MAX_BATCHES = 4
 # The driver's copies and fills are dispatches too, but run fewer instructions a thread than this.
-MIN_KERNEL_LENGTH = 20
+MIN_KERNEL_LENGTH = 60
 # The two back ends round activations differently, as the CPU quantizes them to 8 bits.
 MAX_LOGIT_ERROR = 0.05
 
