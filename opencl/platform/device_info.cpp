@@ -104,8 +104,7 @@ Answer arithmetic(const Device& device, cl_device_info name, const Reply& reply)
     case CL_DEVICE_HALF_FP_CONFIG:
       return reply.as<cl_device_fp_config>(has_halves ? kIeeeBasics : 0);
     case CL_DEVICE_DOUBLE_FP_CONFIG:
-      return reply.as<cl_device_fp_config>(has_doubles ? kDoubles
-                                                       : 0);
+      return reply.as<cl_device_fp_config>(has_doubles ? kDoubles : 0);
     // Each work-item is one lane, so no vector is faster than its components.
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR:
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT:

@@ -8,14 +8,14 @@ namespace {
 /// Puts the checksums right, since no mutation would get past them.
 void reseal(std::span<std::byte> data) {
   struct EntryHeader {
-    icd::Hash checksum;
+    Hash checksum;
     uint64_t length;
   } entry{};
   data = data.subspan(std::min(data.size(), sizeof(VkPipelineCacheHeaderVersionOne)));
   while (data.size() >= sizeof entry) {
     std::memcpy(&entry, data.data(), sizeof entry);
     if (entry.length > data.size() - sizeof entry) return;
-    entry.checksum = icd::Hasher().add(data.subspan(sizeof entry, entry.length)).finish();
+    entry.checksum = Hasher().add(data.subspan(sizeof entry, entry.length)).finish();
     std::memcpy(data.data(), &entry, sizeof entry);
     data = data.subspan(sizeof entry + entry.length);
   }

@@ -2,7 +2,7 @@
 
 import struct
 
-from command_test import GENVK, LAVAPIPE, SKYLAKE, SOURCE, CommandTest
+from command_test import GENVK, LAVAPIPE, SKYLAKE, CommandTest
 
 # Each of the four gaps takes instructions of that section of a module.
 TRIPLE = """OpCapability Shader

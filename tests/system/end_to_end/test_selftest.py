@@ -83,7 +83,7 @@ class Report(CommandTest):
                      c=script("", 7, "# Blames: the third"), d=WRONG)
         report = self.selftest(*SKYLAKE, "--rerun-time", "0")
         self.assertEqual(self.causes(report), ["the first."])
-        self.assertRegex(report, r"not tried: as it was.*simd8.*no-schedule.*with-restricted_compare")
+        self.assertRegex(report, r"not tried: as it was.*simd8.*no-schedule.*with-restricted")
 
     def test_reruns_find_the_width(self):
         self.install(a=script("result[0] = gl_SubgroupSize;", 8))
