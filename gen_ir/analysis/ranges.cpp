@@ -12,7 +12,6 @@
 #include "gen_ir/analysis/ranges.h"
 
 #include <algorithm>
-#include <initializer_list>
 
 namespace genvk::ir {
 
@@ -23,6 +22,9 @@ constexpr uint64_t kAll = ~uint64_t{0};
 /// The mask of the bits that a number up to `max` may have.
 uint64_t bits_up_to(uint64_t max) { return max == 0 ? 0 : kAll >> std::countl_zero(max); }
 uint64_t bits_from(uint32_t lowest) { return lowest >= 64 ? 0 : kAll << lowest; }
+
+/// The type of the second operand of integer arithmetic on `type`.
+Type second_type(Op op, Type type) { return is_shift(op) ? Type::B32 : type; }
 
 Range union_of(const Range& a, const Range& b) {
   return {std::min(a.min, b.min), std::max(a.max, b.max), a.bits | b.bits};
@@ -70,8 +72,10 @@ Range part_of(const Range& whole, Type type, uint32_t offset) {
 }
 
 /// The least interval that holds these exact results, or everything if one overflows `type`.
-SignedRange hull(Type type, std::initializer_list<__int128_t> results) {
-  const auto [min, max] = std::minmax(results);
+SignedRange hull(Type type, __int128_t first, auto... others) {
+  __int128_t min = first;
+  __int128_t max = first;
+  ((min = std::min<__int128_t>(min, others), max = std::max<__int128_t>(max, others)), ...);
   const __int128_t limit = sign_bit(type);
   if (min < -limit || max >= limit) return {};
   return {static_cast<int64_t>(min), static_cast<int64_t>(max)};
@@ -162,35 +166,44 @@ void Ranges::update_all() {
   for (Value value : function_) update(value);
 }
 
-void Ranges::update(Value value) {
-  const Instruction& instruction = function_[value];
-  if (!holds_integer(instruction.type) || has(instruction.op, kFloat | kLoad)) return;
-  const bool is_binary =
-      is_integer_arithmetic(instruction.op) && info(instruction.op).operand_count == 2;
-  Range range = is_binary ? of_arithmetic(value) : of_other(value);
+/// Many passes run this for every integer. Most of those are dword arithmetic, which gets an
+/// inlined copy of its own, in which every mask is a constant.
+[[gnu::flatten]] void Ranges::update_integer(Value value) {
+  const Op op = function_.op(value);
+  const Type type = function_.type(value);
+  const bool is_binary = is_integer_arithmetic(op) && info(op).operand_count == 2;
+  if (is_binary && type == Type::B32) return tighten(value, Type::B32, true);
+  tighten(value, type, is_binary);
+}
+
+void Ranges::tighten(Value value, Type type, bool is_binary) {
+  Range range = is_binary ? of_arithmetic(value, type) : of_other(value);
   // Most values that may be negative come from one of which nothing is known, so those leave early.
   const auto first_has_bounds = [&] {
     const auto operands = function_.operands(value);
     if (operands.empty()) return false;
     const Value first = operands[0];
-    return function_.is_constant(first) || is_non_negative(first) ||
+    const Type first_type = is_binary ? type : function_.type(first);
+    return function_.is_constant(first) ||
+           as_unsigned(first, first_type).max < sign_bit(first_type) ||
            signed_ranges_.get(first).min != SignedRange{}.min;
   };
-  if (std::min(range.max, range.bits) >= sign_bit(instruction.type) - 1 &&
-      (may_bound_any_number(instruction.op) || first_has_bounds())) {
-    const SignedRange number = is_binary ? signed_of_arithmetic(value) : signed_of_other(value);
+  if (std::min(range.max, range.bits) >= sign_bit(type) - 1 &&
+      (may_bound_any_number(function_.op(value)) || first_has_bounds())) {
+    const SignedRange number =
+        is_binary ? signed_of_arithmetic(value, type) : signed_of_other(value);
     signed_ranges_[value] = number;
     if (number.min >= 0) range.max = std::min<uint64_t>(range.max, number.max);
   }
-  range.max = std::min(range.max, ranges_.get(value).max);
-  range.bits &= bits_up_to(range.max) & all_ones(instruction.type);
+  Range& known = ranges_[value];
+  range.max = std::min(range.max, known.max);
+  range.bits &= bits_up_to(range.max) & all_ones(type);
   range.max = std::min(range.max, range.bits);
-  ranges_[value] = range;
+  known = range;
 }
 
-SignedRange Ranges::as_signed(Value value) const {
-  const Type type = function_.type(value);
-  const Range range = (*this)[value];
+SignedRange Ranges::as_signed(Value value, Type type) const {
+  const Range range = as_unsigned(value, type);
   if (range.max < sign_bit(type) || range.min >= sign_bit(type))
     return {sign_extend(type, range.min), sign_extend(type, range.max)};
   const SignedRange number = signed_ranges_.get(value);
@@ -198,29 +211,29 @@ SignedRange Ranges::as_signed(Value value) const {
   return {std::max(number.min, -largest - 1), std::min(number.max, largest)};
 }
 
-SignedRange Ranges::signed_of_arithmetic(Value value) const {
-  const Type type = function_.type(value);
-  const SignedRange a = as_signed(function_.operand(value, 0));
-  const SignedRange b = as_signed(function_.operand(value, 1));
+SignedRange Ranges::signed_of_arithmetic(Value value, Type type) const {
+  const SignedRange a = as_signed(function_.operand(value, 0), type);
+  const SignedRange b =
+      as_signed(function_.operand(value, 1), second_type(function_.op(value), type));
   const __int128_t low = a.min;
   const __int128_t high = a.max;
   const bool is_shift_count = b.min >= 0 && b.max < size_in_bits(type);
   switch (function_.op(value)) {
-    case Op::IAdd: return hull(type, {low + b.min, high + b.max});
-    case Op::ISub: return hull(type, {low - b.max, high - b.min});
-    case Op::IMul: return hull(type, {low * b.min, low * b.max, high * b.min, high * b.max});
+    case Op::IAdd: return hull(type, low + b.min, high + b.max);
+    case Op::ISub: return hull(type, low - b.max, high - b.min);
+    case Op::IMul: return hull(type, low * b.min, low * b.max, high * b.min, high * b.max);
     case Op::SMin: return {std::min(a.min, b.min), std::min(a.max, b.max)};
     case Op::SMax: return {std::max(a.min, b.min), std::max(a.max, b.max)};
     case Op::SRem: return b.min > 0 ? SignedRange{1 - b.max, b.max - 1} : SignedRange{};
-    case Op::SDiv: return b.min > 0 ? hull(type, {a.min / b.min, a.max / b.min, 0}) : SignedRange{};
+    case Op::SDiv: return b.min > 0 ? hull(type, a.min / b.min, a.max / b.min, 0) : SignedRange{};
     case Op::And:
     case Op::Or:
     case Op::Xor: return signed_logic(a, b);
     case Op::Shl:
-      return is_shift_count ? hull(type, {low, high, low << b.max, high << b.max}) : SignedRange{};
+      return is_shift_count ? hull(type, low, high, low << b.max, high << b.max) : SignedRange{};
     case Op::SShr: {
       const int64_t least = is_shift_count ? b.min : 0;
-      return hull(type, {low >> least, high >> least, 0});
+      return hull(type, low >> least, high >> least, 0);
     }
     default: return {};
   }
@@ -235,11 +248,11 @@ SignedRange Ranges::signed_of_other(Value value) const {
   const __int128_t low = last.min;
   const __int128_t high = last.max;
   switch (op) {
-    case Op::INeg: return hull(type, {-low, -high});
-    case Op::Not: return hull(type, {~low, ~high});
-    case Op::IAbs: return hull(type, {0, std::max(-low, high)});
+    case Op::INeg: return hull(type, -low, -high);
+    case Op::Not: return hull(type, ~low, ~high);
+    case Op::IAbs: return hull(type, 0, std::max(-low, high));
     case Op::SignExtend:
-    case Op::Truncate: return hull(type, {low, high});
+    case Op::Truncate: return hull(type, low, high);
     case Op::Select:
     case Op::Phi:
       for (Value operand : operands.subspan(op == Op::Select ? 1 : 0)) {
@@ -251,11 +264,10 @@ SignedRange Ranges::signed_of_other(Value value) const {
   }
 }
 
-Range Ranges::of_arithmetic(Value value) const {
+Range Ranges::of_arithmetic(Value value, Type type) const {
   const Op op = function_.op(value);
-  const Type type = function_.type(value);
-  const Range a = (*this)[function_.operand(value, 0)];
-  const Range b = (*this)[function_.operand(value, 1)];
+  const Range a = as_unsigned(function_.operand(value, 0), type);
+  const Range b = as_unsigned(function_.operand(value, 1), second_type(op, type));
   const bool non_negative = (a.max | b.max) < sign_bit(type);
   const Range lesser{std::min(a.min, b.min), std::min(a.max, b.max), a.bits | b.bits};
   const Range greater{std::max(a.min, b.min), std::max(a.max, b.max), a.bits | b.bits};
@@ -283,7 +295,7 @@ Range Ranges::of_arithmetic(Value value) const {
   }
 }
 
-Range Ranges::of_phi(Value phi) const {
+[[gnu::noinline]] Range Ranges::of_phi(Value phi) const {
   const auto operands = function_.operands(phi);
   if (operands.empty()) return {};
   const Value last = operands.back();

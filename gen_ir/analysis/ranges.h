@@ -40,30 +40,38 @@ class Ranges {
   Ranges(const Shader& shader, const Target& target);
 
   /// Tightens the range of a value by the current ranges of its operands.
-  void update(Value value);
+  void update(Value value) {
+    const Instruction& instruction = function_[value];
+    if (holds_integer(instruction.type) && !has(instruction.op, kFloat | kLoad))
+      update_integer(value);
+  }
   void update_all();
   /// Records that `value` always equals `equal`, and so lies in its range.
   void inherit(Value value, Value equal) { ranges_[value] = ranges_.get(equal); }
 
-  Range operator[](Value value) const {
-    const Instruction& instruction = function_[value];
-    const uint64_t bits = instruction.immediate;
-    if (instruction.op == Op::Constant) return {bits, bits, bits};
-    const Range range = ranges_.get(value);
-    return {range.min, range.max & all_ones(instruction.type),
-            range.bits & all_ones(instruction.type)};
-  }
-  SignedRange as_signed(Value value) const;
+  Range operator[](Value value) const { return as_unsigned(value, function_.type(value)); }
+  SignedRange as_signed(Value value) const { return as_signed(value, function_.type(value)); }
   bool is_non_negative(Value value) const {
     return (*this)[value].max < sign_bit(function_.type(value));
   }
 
  private:
-  Range of_arithmetic(Value value) const;
+  // Each `type` is that of `value`. It is a parameter so that it can be a constant.
+  Range as_unsigned(Value value, Type type) const {
+    const Instruction& instruction = function_[value];
+    const uint64_t bits = instruction.immediate;
+    if (instruction.op == Op::Constant) return {bits, bits, bits};
+    const Range range = ranges_.get(value);
+    return {range.min, range.max & all_ones(type), range.bits & all_ones(type)};
+  }
+  SignedRange as_signed(Value value, Type type) const;
+  void update_integer(Value value);
+  void tighten(Value value, Type type, bool is_binary);
+  Range of_arithmetic(Value value, Type type) const;
   Range of_phi(Value phi) const;
   Range of_induction_variable(Value phi) const;
   Range of_other(Value value) const;
-  SignedRange signed_of_arithmetic(Value value) const;
+  SignedRange signed_of_arithmetic(Value value, Type type) const;
   SignedRange signed_of_other(Value value) const;
 
   const Function& function_;

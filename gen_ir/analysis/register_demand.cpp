@@ -29,7 +29,7 @@ constexpr int32_t kNoPressure = INT32_MIN / 2;
 
 }  // namespace
 
-RegisterDemand::RegisterDemand(const Function& function, uint32_t lanes)
+[[gnu::flatten]] RegisterDemand::RegisterDemand(const Function& function, uint32_t lanes)
     : function_(function),
       uniformity_(function),
       lanes_(lanes != 0 ? lanes : 16),
@@ -54,27 +54,36 @@ RegisterDemand::RegisterDemand(const Function& function, uint32_t lanes)
   }
 }
 
-void RegisterDemand::find_intervals() {
+[[gnu::flatten]] void RegisterDemand::find_intervals() {
   struct Loop {
     uint32_t begin;
     uint32_t end;
   };
   std::vector<Loop> loops;
-  Value join;
+  uint32_t join = 0;
+  bool is_header = false;
   for (const Value value : function_) {
     const Op op = function_.op(value);
     const uint32_t here = position(value);
     const auto operands = function_.operands(value);
     // A component arrives with its vector.
     intervals_[value].begin = op == Op::Extract ? position(operands[0]) : here;
-    if (op != Op::Phi) join = value;
+    if (op != Op::Phi) {
+      join = here;
+      is_header = op == Op::Loop;
+    }
+    const uint32_t innermost = loops.empty() ? 0 : loops.back().begin;
     for (size_t i = 0; i < operands.size(); ++i) {
+      const uint32_t defined = position(operands[i]);
+      if (defined == 0) continue;  // A literal takes no register.
       // A phi's operand dies at the marker before the phi, where the phi takes over its register.
-      const bool is_back_edge = op == Op::Phi && i == 1 && function_.op(join) == Op::Loop;
-      uint32_t use = is_back_edge ? loops.back().end : position(join);
-      const auto loop = std::ranges::upper_bound(loops, position(operands[i]), {}, &Loop::begin);
-      if (loop != loops.end() && loop->begin < use) use = loop->end;
-      intervals_[operands[i]].end = std::max(intervals_[operands[i]].end, use);
+      uint32_t use = is_header && i == 1 ? loops.back().end : join;
+      if (defined < innermost) {
+        const Loop& outermost = *std::ranges::upper_bound(loops, defined, {}, &Loop::begin);
+        if (outermost.begin < use) use = outermost.end;
+      }
+      uint32_t& end = intervals_[operands[i]].end;
+      end = std::max(end, use);
     }
     if (op == Op::Loop) loops.push_back({here, position(uniformity_.structure().partner(value))});
     if (op == Op::EndLoop) loops.pop_back();

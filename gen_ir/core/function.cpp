@@ -64,8 +64,8 @@ Value Function::add_node(const Instruction& instruction) {
   return {value_bound() - 1};
 }
 
-Value Function::insert(Value position, const Instruction& instruction,
-                       std::span<const Value> operands) {
+[[gnu::flatten]] Value Function::insert(Value position, const Instruction& instruction,
+                                        std::span<const Value> operands) {
   const Value value = add_node(instruction);
   link_node(value, position);
   set_operands(value, operands);

@@ -23,7 +23,7 @@ class DeadCode {
     worklist_.reserve(function.size());
   }
 
-  void run() {
+  [[gnu::flatten]] void run() {
     link_and_find_roots();
     while (!worklist_.empty()) {
       const Value value = worklist_.back();

@@ -76,26 +76,27 @@ const std::optional<Footprints::Spread>& Footprints::spread_of(const Terms& base
   return entry->second;
 }
 
-std::vector<Footprints::Interval> Footprints::bounds_of(Value value) {
+inline Footprints::Interval Footprints::Bounds::operator[](uint32_t invocation) const {
+  if (spread == nullptr) return range;
+  const int64_t known = spread->known[invocation] + offset;
+  // A negative sum is a large unsigned number, of which only the range is known.
+  if (known + spread->rest.first < 0) return range;
+  return {known + spread->rest.first, known + spread->rest.last};
+}
+
+Footprints::Bounds Footprints::bounds_of(Value value) {
   const Range range = ranges_[value];
-  std::vector<Interval> bounds(invocations_,
-                               {static_cast<int64_t>(range.min), static_cast<int64_t>(range.max)});
   const LinearForm form = linear_form(function_, ranges_, value);
   const std::optional<Spread>& spread = spread_of(form.base);
-  if (!spread || std::abs(form.offset) >= kSmall) return bounds;
-  for (uint32_t i = 0; i < invocations_; ++i) {
-    const int64_t known = spread->known[i] + form.offset;
-    // A negative sum is a large unsigned number, of which only the range is known.
-    if (known + spread->rest.first < 0) continue;
-    bounds[i] = {known + spread->rest.first, known + spread->rest.last};
-  }
-  return bounds;
+  return {{static_cast<int64_t>(range.min), static_cast<int64_t>(range.max)},
+          spread && std::abs(form.offset) < kSmall ? &*spread : nullptr,
+          form.offset};
 }
 
 void Footprints::clear_by_comparison(Flags& flags, Value comparison, bool holds) {
   const Op op = function_.op(comparison);
-  const std::vector<Interval> left = bounds_of(function_.operand(comparison, 0));
-  const std::vector<Interval> right = bounds_of(function_.operand(comparison, 1));
+  const Bounds left = bounds_of(function_.operand(comparison, 0));
+  const Bounds right = bounds_of(function_.operand(comparison, 1));
   const bool is_signed = op == Op::SLt || op == Op::SGe;
   for (uint32_t i = 0; i < invocations_; ++i) {
     const Interval a = left[i];
@@ -138,17 +139,16 @@ Footprints::Audience Footprints::narrow(Audience outer, Value condition, bool ho
 /// A null `address` means buffers and images.
 Footprints::Footprint Footprints::make(Value address, uint32_t bytes, Audience audience,
                                        bool writes) {
-  const std::vector<Interval> bounds =
-      address ? bounds_of(address)
-              : std::vector<Interval>(invocations_, {kGlobalByte, kGlobalByte});
+  const Bounds bounds = address ? bounds_of(address) : Bounds{{kGlobalByte, kGlobalByte}};
   Footprint footprint{.writes = writes};
+  footprint.pieces.reserve(values_.threads());
   const Flags& is_active = audiences_[audience];
   for (uint32_t thread = 0, i = 0; i < invocations_; ++thread) {
     Interval hull{INT64_MAX, -1};
     for (uint32_t lane = 0; lane < values_.lanes() && i < invocations_; ++lane, ++i) {
       if (is_active[i] == 0) continue;
-      hull = {std::min(hull.first, bounds[i].first),
-              std::max(hull.last, bounds[i].last + bytes - 1)};
+      const Interval own = bounds[i];
+      hull = {std::min(hull.first, own.first), std::max(hull.last, own.last + bytes - 1)};
     }
     if (hull.last >= 0) footprint.pieces.push_back({hull, thread});
   }

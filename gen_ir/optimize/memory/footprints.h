@@ -43,6 +43,16 @@ class Footprints {
     std::vector<int32_t> known;
     Interval rest;
   };
+  /// The unsigned bounds of a B32 in each invocation.
+  struct Bounds {
+    /// What holds in all of them.
+    Interval range;
+    /// If it is not null, the value is this plus `offset`.
+    const Spread* spread = nullptr;
+    int64_t offset = 0;
+
+    Interval operator[](uint32_t invocation) const;
+  };
   /// The bytes that one thread may touch.
   struct Piece {
     Interval bytes;
@@ -59,8 +69,7 @@ class Footprints {
   using Flags = std::vector<uint8_t>;
 
   const std::optional<Spread>& spread_of(const Terms& base);
-  /// The unsigned bounds of a B32 in each invocation.
-  std::vector<Interval> bounds_of(Value value);
+  Bounds bounds_of(Value value);
   void clear_where_impossible(Flags& flags, Value condition, bool holds, uint32_t depth_left);
   void clear_by_comparison(Flags& flags, Value comparison, bool holds);
   Footprint make(Value address, uint32_t bytes, Audience audience, bool writes);

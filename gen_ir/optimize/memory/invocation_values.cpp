@@ -20,6 +20,17 @@ namespace {
 constexpr size_t kMaxStored = 1 << 16;
 constexpr size_t kMaxInputs = 4;
 
+/// A short cut past predict() for the few operations of which most addresses consist. Every GPU
+/// computes these alike. Gives nullopt for the others.
+inline std::optional<uint32_t> address_arithmetic(Op op, uint32_t a, uint32_t b) {
+  if (op == Op::IAdd) return a + b;
+  if (op == Op::IMul) return a * b;
+  if (op == Op::And) return a & b;
+  if (op == Op::Shl && b < 32) return a << b;
+  if (op == Op::UShr && b < 32) return a >> b;
+  return std::nullopt;
+}
+
 }  // namespace
 
 InvocationValues::InvocationValues(const Shader& shader, const Target& target)
@@ -98,8 +109,16 @@ const InvocationTable* InvocationValues::evaluate_all(
   const Type type = function_.type(function_.operand(value, 0));
   std::array<uint64_t, kMaxInputs> bits{};
   size_t index = 0;
+  const bool is_on_two_dwords = inputs.size() == 2 && type == Type::B32;
   for (uint32_t thread = 0; thread < (by_thread ? threads_ : 1); ++thread) {
     for (uint32_t lane = 0; lane < (by_lane ? lanes_ : 1); ++lane) {
+      if (const auto quick = is_on_two_dwords
+                                 ? address_arithmetic(instruction.op, inputs[0]->at(thread, lane),
+                                                      inputs[1]->at(thread, lane))
+                                 : std::nullopt) {
+        table.bits[index++] = *quick;
+        continue;
+      }
       for (size_t i = 0; i < inputs.size(); ++i) bits[i] = inputs[i]->at(thread, lane);
       const auto result = predict(shader_, instruction, type, std::span(bits).first(inputs.size()));
       if (!guess_ && (!result || !result->is_reproduced)) return nullptr;

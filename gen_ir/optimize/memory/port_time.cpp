@@ -84,13 +84,19 @@ uint32_t shared_memory_cycles(std::span<const uint64_t> addresses, uint32_t byte
   return cycles;
 }
 
-PortBalance::PortBalance(const Shader& shader, const Target& target)
+PortBalance::PortBalance(const Shader& shader, const Target& target,
+                         std::span<const Value> accesses)
     : function_(shader.function),
       lanes_(static_cast<float>(target.simd_width)),
       values_(shader, target, {.uniform = kTypicalArgument, .invents_data = true}) {
+  const Structure& structure = uniformity_.structure();
+  ValueMap<uint8_t> is_wanted(function_);
+  for (Value access : accesses) {
+    if (!uniformity_.is_uniform(access)) is_wanted[structure.loop_of(access)] = 1;
+  }
   for (Value value : function_) {
-    UnitTimes& times = times_[uniformity_.structure().loop_of(value)];
-    times = times + time_of(value);
+    const Value loop = structure.loop_of(value);
+    if (is_wanted[loop] != 0) times_[loop] = times_[loop] + time_of(value);
   }
 }
 
@@ -132,8 +138,8 @@ float PortBalance::measure_aligned(Value access) {
   const uint32_t bytes = moved_bytes(function_, access);
   const auto least = static_cast<float>(transfer_cycles(values_.lanes(), bytes));
   const Space space = info(function_.op(access)).space;
-  const std::span<const uint64_t> addresses = addresses_of(access);
   if (space == Space::Private) return least;
+  const std::span<const uint64_t> addresses = addresses_of(access);
   if (space == Space::Shared) {
     if (addresses.size() <= 1) return least;
     return static_cast<float>(

@@ -37,7 +37,8 @@ struct UnitTimes {
 /// whether moving work from the port to another unit pays.
 class PortBalance {
  public:
-  PortBalance(const Shader& shader, const Target& target);
+  /// Finds the times only around those of `accesses` that are varying.
+  PortBalance(const Shader& shader, const Target& target, std::span<const Value> accesses);
 
   const Uniformity& uniformity() const { return uniformity_; }
   /// The port's cycles for an access as it is, and if it moved whole aligned dwords.

@@ -162,7 +162,13 @@ class BarrierRemoval {
 
 void remove_barriers(Shader& shader, const Target& target) {
   const auto is_barrier = [&](Value x) { return shader.function.op(x) == Op::ControlBarrier; };
-  if (target.simd_width == 0 || find_all(shader.function, is_barrier).empty()) return;
+  const std::vector<Value> barriers = find_all(shader.function, is_barrier);
+  if (target.simd_width == 0 || barriers.empty()) return;
+  if (shader.interface.invocations() <= target.simd_width) {
+    // A single thread has no other to conflict with.
+    for (Value barrier : barriers) shader.function.erase(barrier);
+    return;
+  }
   BarrierRemoval(shader, target).run();
 }
 

@@ -17,6 +17,7 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "abi/buffer_texels.h"
@@ -64,21 +65,30 @@ struct Place {
 
 class BufferSampling {
  public:
-  BufferSampling(Shader& shader, const Target& target)
-      : function_(shader.function),
+  BufferSampling(Shader& shader, const Target& target, const Clobbers& clobbers,
+                 std::span<const Value> loads)
+      : shader_(shader),
+        target_(target),
+        clobbers_(clobbers),
+        function_(shader.function),
         table_(shader.interface.binding_table),
         lanes_(target.simd_width),
-        ranges_(shader, target),
-        balance_(shader, target) {
-    ranges_.update_all();
-  }
+        balance_(shader, target, loads) {}
 
   /// Decides on all loads first, since the analyses know only the function as it is now.
   void run(std::vector<Value> loads) {
+    // Most loads would not gain even in the best place, and so need no analysis of their address.
     std::erase_if(loads, [&](Value load) {
-      const Place place = places_[load] = place_of(load);
+      places_[load] = {.dwords = 4};
+      return balance_.uniformity().is_uniform(load) || !balance_.pays(load, change_for(load));
+    });
+    if (loads.empty()) return;
+    Ranges ranges(shader_, target_);
+    ranges.update_all();
+    std::erase_if(loads, [&](Value load) {
+      const Place place = places_[load] = place_of(load, ranges);
       return place.first + function_[load].components > place.dwords ||
-             balance_.uniformity().is_uniform(load) || !balance_.pays(load, change_for(load));
+             !balance_.pays(load, change_for(load));
     });
     if (loads.empty()) return;
     keep_unaffected_by_writes(loads);
@@ -99,21 +109,19 @@ class BufferSampling {
   }
 
  private:
-  Place place_of(Value load) const {
-    const LinearForm form = linear_form(function_, ranges_, function_.operand(load, 1));
+  Place place_of(Value load, const Ranges& ranges) const {
+    const LinearForm form = linear_form(function_, ranges, function_.operand(load, 1));
     // A load of dwords is aligned to one, even where its address does not show that.
     const uint32_t bytes = 1U << std::clamp(form.base_trailing_zeros, 2U, kTexelShift);
     return {bytes / 4, static_cast<uint32_t>(form.offset) % bytes / 4};
   }
 
   void keep_unaffected_by_writes(std::vector<Value>& loads) const {
-    const Clobbers clobbers(function_);
-    const auto shows_writes = [&](Value x) { return clobbers.changes_unwritten(x); };
     std::vector<Value> inputs = loads;
     std::erase_if(inputs, [&](Value x) { return function_[x].has_flag(kReadOnly); });
     std::erase_if(loads, [&](Value x) { return !function_[x].has_flag(kReadOnly); });
-    if (inputs.empty() || !find_all(function_, shows_writes).empty()) return;
-    for (Value load : complete_before_writes(function_, structure_, clobbers, inputs))
+    if (inputs.empty()) return;
+    for (Value load : complete_before_writes(function_, structure_, clobbers_, inputs))
       loads.push_back(load);
   }
 
@@ -183,10 +191,12 @@ class BufferSampling {
     replace_components(function_, load, std::span(dwords).subspan(place.first));
   }
 
+  const Shader& shader_;
+  const Target& target_;
+  const Clobbers& clobbers_;
   Function& function_;
   std::vector<abi::Surface>& table_;
   const uint32_t lanes_;
-  Ranges ranges_;
   PortBalance balance_;
   const Structure& structure_ = balance_.uniformity().structure();
   /// Computed on first use.
@@ -208,7 +218,12 @@ void sample_buffers(Shader& shader, const Target& target) {
     if (shader.function.op(value) == Op::Sample) return;
     if (is_candidate(shader, value)) loads.push_back(value);
   }
-  if (!loads.empty()) BufferSampling(shader, target).run(std::move(loads));
+  if (loads.empty()) return;
+  const Clobbers clobbers(shader.function);
+  const auto shows_writes = [&](Value x) { return clobbers.changes_unwritten(x); };
+  if (!find_all(shader.function, shows_writes).empty())
+    std::erase_if(loads, [&](Value x) { return !shader.function[x].has_flag(kReadOnly); });
+  if (!loads.empty()) BufferSampling(shader, target, clobbers, loads).run(loads);
 }
 
 }  // namespace genvk::ir

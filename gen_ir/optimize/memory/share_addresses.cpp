@@ -14,6 +14,7 @@
 
 #include <array>
 #include <bit>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -45,9 +46,7 @@ struct Column {
 class AddressSharing {
  public:
   AddressSharing(Shader& shader, const Target& target)
-      : function_(shader.function),
-        ranges_(shader, target),
-        demand_(function_, target.simd_width) {}
+      : function_(shader.function), lanes_(target.simd_width), ranges_(shader, target) {}
 
   void run() {
     for (Value value : function_) {
@@ -103,16 +102,22 @@ class AddressSharing {
     }
   }
 
+  /// It must run before the first edit. Many shaders have nothing to share, and never need it.
+  void measure_demand() {
+    if (!demand_) demand_.emplace(function_, lanes_);
+  }
+
   /// Whether `anchor` can stay in a register until `address`. It always can if that frees the
   /// register of a varying term that would otherwise be kept for the address alone.
   bool can_keep(Value anchor, Value address, const LinearForm& form) {
+    measure_demand();
     const auto is_freed = [&](const Terms::Term& term) {
       const Value value{term.value};
-      return !demand_.uniformity().is_uniform(value) && !function_.operands(value).empty() &&
-             !demand_.outlives(value, address);
+      return !demand_->uniformity().is_uniform(value) && !function_.operands(value).empty() &&
+             !demand_->outlives(value, address);
     };
-    return demand_.extend(anchor, address, Saving::Message) ||
-           demand_.uniformity().is_uniform(anchor) ||
+    return demand_->extend(anchor, address, Saving::Message) ||
+           demand_->uniformity().is_uniform(anchor) ||
            std::ranges::any_of(form.base.all(), is_freed);
   }
 
@@ -147,6 +152,7 @@ class AddressSharing {
 
   /// Builds `to.address` as `from.address + (to.rows - from.rows) * pitch + constant`.
   void step(const Column& from, Column& to) {
+    measure_demand();
     const Type type = function_.type(to.address);
     to.step_rows = (to.rows - from.rows) & all_ones(type);
     if (from.step && from.step_rows == to.step_rows) {
@@ -163,8 +169,9 @@ class AddressSharing {
   }
 
   Function& function_;
+  const uint32_t lanes_;
   Ranges ranges_;
-  RegisterDemand demand_;
+  std::optional<RegisterDemand> demand_;
   ValueMap<AddressInfo> infos_{function_};
   Scopes scopes_;
   ValueTable table_{function_, scopes_, function_.size() / 8};

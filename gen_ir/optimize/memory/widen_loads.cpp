@@ -16,6 +16,7 @@
 // widened.
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -41,11 +42,11 @@ bool is_candidate(const Instruction& load, const Target& target) {
 
 class LoadWidening {
  public:
-  LoadWidening(Shader& shader, const Target& target)
+  LoadWidening(Shader& shader, const Target& target, std::span<const Value> loads)
       : function_(shader.function),
         target_(target),
         ranges_(shader, target),
-        balance_(shader, target) {
+        balance_(shader, target, loads) {
     ranges_.update_all();
   }
 
@@ -176,8 +177,8 @@ class LoadWidening {
 
 void widen_loads(Shader& shader, const Target& target) {
   const auto is_small = [&](Value x) { return is_candidate(shader.function[x], target); };
-  if (target.simd_width == 0 || find_all(shader.function, is_small).empty()) return;
-  LoadWidening(shader, target).run();
+  const std::vector<Value> loads = find_all(shader.function, is_small);
+  if (target.simd_width != 0 && !loads.empty()) LoadWidening(shader, target, loads).run();
 }
 
 }  // namespace genvk::ir

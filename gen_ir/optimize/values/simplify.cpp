@@ -216,7 +216,7 @@ class Simplifier {
   }
 
   /// Value numbering: returns a dominating value that equals `value`, or else records `value`.
-  Value find_equal(Value value) {
+  [[gnu::flatten]] Value find_equal(Value value) {
     const Instruction& instruction = function_[value];
     const bool is_invariant = has(instruction.op, kPure) || instruction.has_flag(kReadOnly);
     const uint32_t current =
