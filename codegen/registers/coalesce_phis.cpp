@@ -76,6 +76,8 @@ struct Node {
   std::vector<Access> accesses;
   /// At a root, this is the live range of the whole class.
   LiveRange range;
+  /// At a root, the last point of the latest temporary that reuse_holes has put into the class.
+  uint32_t filled_until = 0;
 };
 
 LiveRange::const_iterator first_ending_at_or_after(const LiveRange& range, uint32_t point) {
@@ -172,7 +174,7 @@ class PhiCoalescer {
     return copies;
   }
 
-  void find_accesses() {
+  [[gnu::flatten]] void find_accesses() {
     for (uint32_t block = 0; block < blocks_.size(); ++block) {
       for (uint32_t i = blocks_[block].begin; i < blocks_[block].end; ++i) {
         const Instruction& inst = program_.instructions[i];
@@ -291,13 +293,15 @@ class PhiCoalescer {
       if (node_of_[source.value] == 0 || source.stride != inst.dst.stride) continue;
       const uint32_t root = root_of(source.value);
       const Value& phi = program_.values[nodes_[root].value];
-      LiveRange& range = nodes_[root].range;
+      // Temporaries come in the order of the code, so only the latest can still be in the way.
+      if (nodes_[root].filled_until >= segment.begin) continue;
+      const LiveRange& range = nodes_[root].range;
       const auto next = first_ending_at_or_after(range, segment.begin);
       // Alignment needs no test. The class has the largest of its members' alignments, and a phi
       // (from Builder::make) already has the largest that a value of its size gets.
       if (phi.definition == Definition::Phi && phi.masked && phi.size == result.size &&
           next != range.end() && next->begin > segment.end) {
-        range.insert(next, segment);
+        nodes_[root].filled_until = segment.end;
         node_of_[inst.dst.value] = root;
         return;
       }

@@ -25,6 +25,9 @@ namespace {
 
 /// A longer chain would cost about as much as the store and the fill.
 constexpr size_t kMaxStays = 5;
+/// The search visits each point at most this often on average, which keeps it linear. The chains
+/// that succeed cannot take more, since each holds a register at its points.
+constexpr size_t kVisitsPerPoint = hw::kRegisterCount;
 
 /// For each instruction, the number of constructs around the place just before it.
 std::vector<uint32_t> find_depths(const Program& program) {
@@ -91,11 +94,12 @@ class Relocator {
   }
 
   /// The stay from `first` on that reaches the furthest point at which a copy may stand.
-  Stay longest_stay(uint32_t first) const {
+  Stay longest_stay(uint32_t first) {
     Span span{1, 0};
     RegisterSet reaching = 0;
     RegisterSet starts = starts_at(first);
-    for (uint32_t point = first + 1; point <= to_->first_point; ++point) {
+    for (uint32_t point = first + 1; point <= to_->first_point && visits_left_ > 0; ++point) {
+      --visits_left_;
       starts &= starts_at(point);
       if (starts == 0) break;
       if (point != read_point(point / 2) || depths_[point / 2] != depths_[to_->position()])
@@ -131,6 +135,8 @@ class Relocator {
   Assignment& assignment_;
   SpillPlan& plan_;
   const std::vector<uint32_t> depths_ = find_depths(assignment_.program);
+  /// Once these are used up, the remaining segments go through memory.
+  size_t visits_left_ = kVisitsPerPoint * read_point(depths_.size());
   /// The two ends of the current segment, and its unit's vregs.
   const Access* from_ = nullptr;
   const Access* to_ = nullptr;
