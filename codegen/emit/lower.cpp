@@ -44,7 +44,8 @@ class Lowering {
 
   MachineCode run() {
     const size_t count = program_.instructions.size();
-    code_.instructions.reserve(count * (program_.simd_width == 32 ? 2 : 1) + 16);
+    code_.instructions.reserve(2 * count + 16);
+    code_.origins.reserve(code_.instructions.capacity());
     // The thread starts by copying r0 to Program::header, from which its last message is sent. A
     // header at address 0 is r0 itself, and needs no copy.
     if (program_.values[program_.header].address != 0) {
@@ -164,7 +165,8 @@ class Lowering {
   }
 
   /// Appends the hardware instruction for `count` of the lanes of `inst`, from `lane` on.
-  hw::Instruction& add_group(const Instruction& inst, unsigned lane, unsigned count) {
+  [[gnu::flatten]] hw::Instruction& add_group(const Instruction& inst, unsigned lane,
+                                              unsigned count) {
     Lanes lanes = inst.lanes;
     lanes.count = count;
     // The channel offset only selects bits of the execution mask and of the flag.

@@ -30,7 +30,8 @@ class Legalizer {
   Legalizer(Program& program, const hw::Traits& traits) : program_(program), traits_(traits) {}
 
   void run() {
-    output_.reserve(program_.instructions.size() + program_.instructions.size() / 4);
+    // This also leaves the room in which split_halves works.
+    output_.reserve(2 * program_.instructions.size());
     for (const Instruction& inst : program_.instructions) {
       if (inst.is_marker()) {
         add_marker(inst);

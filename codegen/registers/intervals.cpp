@@ -58,7 +58,6 @@ std::vector<Loop> find_loops(const Program& program) {
     for_each_value_operand(inst, [&](const Operand& operand) {
       const bool is_write = &operand == &inst.dst;
       const uint32_t first_point = is_write ? write_point(i) : read_point(i);
-      uint32_t point = is_write ? write_point(i) : last_needed_point(program, i, operand);
       uint32_t& start = intervals.start[operand.value];
       uint32_t& loop = enclosing_loop[operand.value];
       if (start == Intervals::kUnused) {
@@ -66,11 +65,13 @@ std::vector<Loop> find_loops(const Program& program) {
         loop = current;
       }
       // A value that is used after a divergent loop is live from the top of that loop.
-      for (; loops[loop].end < point; loop = loops[loop].parent) {
+      for (; loops[loop].end < first_point; loop = loops[loop].parent) {
         if (!loops[loop].divergent) continue;
         start = loops[loop].begin;
         intervals.escapes_loop[operand.value] = true;
       }
+      uint32_t point = first_point;
+      if (!is_write && loop == current) point = last_needed_point(program, i, operand);
       // A value from before a loop is live to the bottom of that loop.
       for (uint32_t inner = current; inner != loop; inner = loops[inner].parent)
         point = loops[inner].end;
@@ -124,19 +125,23 @@ Intervals::Intervals(const Program& program)
     if (start[value] == kUnused) continue;
     const bool begins_whole =
         escapes_loop[value] || program.values[value].definition == Definition::Arrives;
+    const int32_t bytes = vreg_bytes(program.values[value]);
     for (const uint32_t vreg : vregs.of(value)) {
       if (begins_whole || begin[vreg] == kUnused) begin[vreg] = start[value];
       end[vreg] = std::max(end[vreg], begin[vreg]);
-      change[begin[vreg]] += vreg_bytes(program.values[value]);
-      change[end[vreg] + 1] -= vreg_bytes(program.values[value]);
+      change[begin[vreg]] += bytes;
+      change[end[vreg] + 1] -= bytes;
     }
   }
   uint32_t live = 0;
-  for (size_t point = 0; point < 2 * pressure.size(); ++point) {
-    live += change[point];
-    pressure[point / 2] = std::max(pressure[point / 2], live);
-    peak = std::max(peak, live);
+  uint32_t highest = 0;
+  for (size_t i = 0; i < pressure.size(); ++i) {
+    const uint32_t at_read = live + change[read_point(i)];
+    live = at_read + change[write_point(i)];
+    pressure[i] = std::max(at_read, live);
+    highest = std::max(highest, pressure[i]);
   }
+  peak = highest;
 }
 
 uint32_t Intervals::last_end(ValueId value) const {

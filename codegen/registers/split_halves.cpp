@@ -32,20 +32,22 @@ bool can_split(const Instruction& inst) {
          (!inst.dst || inst.dst.stride * kHalfLanes >= kRegisterBytes);
 }
 
+/// It works in place, from the last instruction to the first.
 void split_instructions(Program& program) {
-  std::vector<Instruction> output;
-  output.reserve(2 * program.instructions.size());
-  for (const Instruction& inst : program.instructions) {
-    output.push_back(inst);
-    if (!can_split(inst)) continue;
-    output.back().lanes.count = kHalfLanes;
-    Instruction upper = output.back();
-    // The first lane only selects bits of the execution mask and of the flag.
-    if (!upper.lanes.no_mask || upper.flag != 0) upper.lanes.first = kHalfLanes;
-    for_each_value_operand(upper, [](Operand& part) { part = part.from_lane(kHalfLanes); });
-    output.push_back(upper);
+  std::vector<Instruction>& code = program.instructions;
+  size_t from = code.size();
+  code.resize(from + std::ranges::count_if(code, can_split));
+  for (size_t to = code.size(); to != from;) {
+    Instruction inst = code[--from];
+    if (can_split(inst)) {
+      inst.lanes.count = kHalfLanes;
+      Instruction& upper = code[--to] = inst;
+      // The first lane only selects bits of the execution mask and of the flag.
+      if (!upper.lanes.no_mask || upper.flag != 0) upper.lanes.first = kHalfLanes;
+      for_each_value_operand(upper, [](Operand& part) { part = part.from_lane(kHalfLanes); });
+    }
+    code[--to] = inst;
   }
-  program.instructions = std::move(output);
 }
 
 std::vector<bool> find_splittable_values(const Program& program) {

@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <queue>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -84,6 +85,11 @@ class PressureOrderer {
   struct Node {
     List predecessors = 0;
     uint32_t successor_count = 0;
+    /// The bytes whose life it begins.
+    int32_t born_bytes = 0;
+    /// Its entries in `mentions_`.
+    uint32_t first_mention = 0;
+    uint32_t mention_count = 0;
     /// The state of one search.
     uint32_t unplaced_successors = 0;
     bool is_placed = false;
@@ -91,8 +97,16 @@ class PressureOrderer {
   struct ValueState {
     /// The readers in this block.
     List readers = 0;
+    /// The bytes of it that die in this block.
+    int32_t dying_bytes = 0;
     /// The number of the latest search in which a reader has been placed.
     uint32_t opened_in = 0;
+  };
+
+  /// A vreg that the block accesses.
+  struct Accessed {
+    uint32_t vreg = 0;
+    int32_t bytes = 0;
   };
 
   void prepend(List& list, uint32_t node) {
@@ -102,15 +116,46 @@ class PressureOrderer {
 
   void link_block() {
     graph_.add_block(begin_, end_);
+    accessed_.clear();
+    mentions_.clear();
     for (uint32_t node = begin_; node < end_; ++node) {
       graph_.for_each_successor(node, [&](uint32_t next, uint32_t /*latency*/) {
         prepend(nodes_[next].predecessors, node);
         ++nodes_[node].successor_count;
       });
       for (const Operand& source : program_.instructions[node].src) {
-        if (source.is_value()) prepend(values_[source.value].readers, node);
+        if (source.is_value()) add_reader(source.value, node);
       }
+      list_mentions(node);
     }
+  }
+
+  void add_reader(ValueId id, uint32_t node) {
+    ValueState& state = values_[id];
+    prepend(state.readers, node);
+    state.dying_bytes = 0;
+    for (const uint32_t vreg : intervals_.vregs.of(id))
+      state.dying_bytes += ends_in_block(vreg) ? vreg_bytes(program_.values[id]) : 0;
+  }
+
+  /// Every strategy needs the vregs of each operand, so they are found once.
+  [[gnu::flatten]] void list_mentions(uint32_t node) {
+    const Instruction& inst = program_.instructions[node];
+    nodes_[node].first_mention = mentions_.size();
+    for_each_value_operand(inst, [&](const Operand& operand) {
+      const int32_t bytes = vreg_bytes(program_.value_of(operand));
+      for (const uint32_t vreg : intervals_.vregs.of(operand, inst.lanes)) {
+        uint32_t& index = index_of_[vreg];
+        if (index >= accessed_.size() || accessed_[index].vreg != vreg) {
+          index = accessed_.size();
+          accessed_.push_back({vreg, bytes});
+        }
+        mentions_.push_back(index);
+        if (&operand == &inst.dst && intervals_.begin[vreg] == write_point(node))
+          nodes_[node].born_bytes += bytes;
+      }
+    });
+    nodes_[node].mention_count = mentions_.size() - nodes_[node].first_mention;
   }
 
   bool begins_in_block(uint32_t vreg) const { return intervals_.begin[vreg] > read_point(begin_); }
@@ -119,18 +164,12 @@ class PressureOrderer {
   /// By how many bytes the pressure above the node exceeds that below it.
   int32_t growth(uint32_t node) const {
     const Instruction& inst = program_.instructions[node];
-    int32_t bytes = 0;
+    int32_t bytes = -nodes_[node].born_bytes;
     for (size_t i = 0; i < inst.src.size(); ++i) {
       const ValueId id = inst.src[i].value;
       const bool is_repeated =
           (i > 0 && inst.src[0].value == id) || (i > 1 && inst.src[1].value == id);
-      if (is_repeated || values_[id].opened_in == search_) continue;
-      for (const uint32_t vreg : intervals_.vregs.of(id))
-        bytes += ends_in_block(vreg) ? vreg_bytes(program_.values[id]) : 0;
-    }
-    for (const uint32_t vreg : intervals_.vregs.of(inst.dst, inst.lanes)) {
-      if (intervals_.begin[vreg] == write_point(node))
-        bytes -= vreg_bytes(program_.value_of(inst.dst));
+      if (!is_repeated && values_[id].opened_in != search_) bytes += values_[id].dying_bytes;
     }
     return bytes;
   }
@@ -150,6 +189,7 @@ class PressureOrderer {
   std::vector<uint32_t> find_order(Strategy strategy) {
     ++search_;
     std::vector<uint32_t> order;
+    order.reserve(end_ - begin_);
     std::priority_queue<Priority> ready;
     const auto offer = [&](uint32_t node) {
       if (nodes_[node].unplaced_successors != 0 || nodes_[node].is_placed) return;
@@ -181,37 +221,29 @@ class PressureOrderer {
     return order;
   }
 
-  /// Calls `visit(index, vreg, bytes)` for the first mention of each vreg in the order, or the
-  /// last.
-  template <typename Visit>
-  void for_each_extreme_mention(const std::vector<uint32_t>& order, bool is_last, Visit visit) {
-    ++walk_;
-    for (size_t step = 0; step < order.size(); ++step) {
-      const size_t at = is_last ? order.size() - 1 - step : step;
-      const Instruction& inst = program_.instructions[order[at]];
-      for_each_value_operand(inst, [&](const Operand& operand) {
-        for (const uint32_t vreg : intervals_.vregs.of(operand, inst.lanes)) {
-          if (std::exchange(seen_in_[vreg], walk_) != walk_)
-            visit(at, vreg, vreg_bytes(program_.value_of(operand)));
-        }
-      });
-    }
-  }
-
   /// Rates an order by the squares of the registers by which its instructions are above high
   /// pressure, so that a high peak counts for most. The same is added for the working set: the
   /// vregs that the block has accessed already, and will access again.
-  uint64_t excess_of(const std::vector<uint32_t>& order) {
+  uint64_t excess_of(const std::vector<uint32_t>& order) const {
     std::vector<int32_t> live_change(order.size());
     std::vector<int32_t> working_change(order.size());
-    for_each_extreme_mention(order, false, [&](size_t at, uint32_t vreg, int32_t bytes) {
-      working_change[at] += bytes;
-      if (begins_in_block(vreg)) live_change[at] += bytes;
-    });
-    for_each_extreme_mention(order, true, [&](size_t at, uint32_t vreg, int32_t bytes) {
-      working_change[at] -= bytes;
-      if (ends_in_block(vreg)) live_change[at] -= bytes;
-    });
+    std::vector<uint32_t> first(accessed_.size(), ~0U);
+    std::vector<uint32_t> last(accessed_.size());
+    for (uint32_t at = 0; at < order.size(); ++at) {
+      const Node& node = nodes_[order[at]];
+      for (const uint32_t i :
+           std::span(mentions_).subspan(node.first_mention, node.mention_count)) {
+        first[i] = std::min(first[i], at);
+        last[i] = at;
+      }
+    }
+    for (size_t i = 0; i < accessed_.size(); ++i) {
+      const auto [vreg, bytes] = accessed_[i];
+      working_change[first[i]] += bytes;
+      working_change[last[i]] -= bytes;
+      if (begins_in_block(vreg)) live_change[first[i]] += bytes;
+      if (ends_in_block(vreg)) live_change[last[i]] -= bytes;
+    }
     const auto sum_of_squares = [](int64_t bytes, const std::vector<int32_t>& changes) {
       uint64_t sum = 0;
       for (const int32_t change : changes) {
@@ -231,10 +263,12 @@ class PressureOrderer {
   std::vector<Link> links_{Link{}};
   std::vector<Node> nodes_ = std::vector<Node>(program_.instructions.size());
   std::vector<ValueState> values_ = std::vector<ValueState>(program_.values.size());
-  /// For each vreg, the number of the latest walk of excess_of that has met it.
-  std::vector<uint32_t> seen_in_ = std::vector<uint32_t>(intervals_.vregs.count());
+  std::vector<Accessed> accessed_;
+  /// For each vreg, its index in `accessed_`. That is stale unless the entry there names the vreg.
+  std::vector<uint32_t> index_of_ = std::vector<uint32_t>(intervals_.vregs.count());
+  /// The indices in `accessed_` of what each node reads and writes.
+  std::vector<uint32_t> mentions_;
   uint32_t search_ = 0;
-  uint32_t walk_ = 0;
   /// The block's first position, and the one after its last.
   uint32_t begin_ = 0;
   uint32_t end_ = 0;

@@ -87,7 +87,8 @@ Program Selector::run() {
       if (op != Op::FToF || size == 8) float_sizes |= size;
     }
   }
-  program_.instructions.reserve(count + count / 2 + 16);
+  // A phi or a SIMD32 message takes several instructions. Room that stays unused is never paged in.
+  program_.instructions.reserve(3 * count + 16);
   program_.values.reserve(count + count / 2 + 16);
 
   if (const uint32_t mode = float_mode(shader_, float_sizes, traits_); mode != 0) {

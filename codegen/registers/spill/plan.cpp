@@ -30,6 +30,7 @@
 #include "codegen/registers/spill/plan.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace genvk::codegen {
@@ -93,7 +94,7 @@ class AccessFinder {
   AccessFinder(const Program& program, const Intervals& intervals, SpillPlan& plan)
       : program_(program), intervals_(intervals), plan_(plan), open_entry_(plan.units.size()) {}
 
-  void run() {
+  [[gnu::flatten]] void run() {
     plan_.accesses.reserve(3 * program_.instructions.size());
     for (position_ = 0; position_ < program_.instructions.size(); ++position_) {
       const Instruction& inst = program_.instructions[position_];
@@ -342,14 +343,23 @@ uint32_t SpillPlan::end_of_range(uint32_t access) const {
   return access;
 }
 
+/// It is a counting sort by position.
 std::vector<uint32_t> SpillPlan::in_code_order(bool (*is_wanted)(const SpillUnit&)) const {
-  std::vector<uint64_t> keys;
-  for (uint32_t i = 1; i < accesses.size(); ++i) {
-    if (is_wanted(units[accesses[i].unit]))
-      keys.push_back(uint64_t{accesses[i].position()} << 32 | i);
+  std::vector<uint32_t> wanted;
+  uint32_t positions = 0;
+  for (const SpillUnit& unit : units) {
+    if (!is_wanted(unit)) continue;
+    for (uint32_t i = std::max(1U, unit.first_access); i <= unit.last_access; ++i) {
+      wanted.push_back(i);
+      positions = std::max(positions, accesses[i].position() + 1);
+    }
   }
-  std::ranges::sort(keys);
-  return {keys.begin(), keys.end()};
+  std::vector<uint32_t> next(positions + 1);
+  for (const uint32_t i : wanted) ++next[accesses[i].position() + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<uint32_t> order(wanted.size());
+  for (const uint32_t i : wanted) order[next[accesses[i].position()]++] = i;
+  return order;
 }
 
 }  // namespace genvk::codegen
