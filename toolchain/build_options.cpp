@@ -18,6 +18,8 @@ namespace {
 /// Both the compiler and the linker take these.
 constexpr std::string_view kMathFlags[] = {"-cl-no-signed-zeros", "-cl-unsafe-math-optimizations",
                                            "-cl-finite-math-only", "-cl-fast-relaxed-math"};
+/// The device does not list OpenCL C 2.0, so the specification would refuse it. But many programs
+/// ask for it only for features that we have, and one that uses another still fails to build.
 constexpr std::string_view kOtherClangFlags[] = {"-cl-single-precision-constant",
                                                  "-cl-mad-enable",
                                                  "-cl-uniform-work-group-size",

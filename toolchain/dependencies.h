@@ -32,7 +32,7 @@ auto serialize_fields(Archive& archive, Fields& dependency) {
 /// Whether the text uses the clock, or tests for a file that clang would not list.
 bool is_unrepeatable(std::string_view text);
 
-/// The prerequisites of the one rule that `clang -MMD` writes.
+/// The prerequisites of the one rule that `clang -MD` writes.
 std::vector<std::string> parse_make_rule(std::string_view rule);
 
 /// The time on the clock that stamps files.

@@ -19,11 +19,11 @@ namespace genvk::toolchain {
 namespace {
 
 /// A variable such as CPATH would change the result behind the cache's back, so the tool gets only
-/// what it may need to start.
+/// what it may need to start. A program that has more rights than its user passes on none of that.
 std::vector<std::string> tool_environment(const Workspace& workspace) {
   std::vector<std::string> variables{"TMPDIR=" + workspace / ""};
   for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
-    if (const char* value = std::getenv(name))
+    if (const char* value = secure_getenv(name))
       variables.push_back(fmt::format("{}={}", name, value));
   }
   return variables;
@@ -68,7 +68,7 @@ int spawn(pid_t& child, char* const* arguments, char* const* environment, const 
 
 Workspace::Workspace() {
   int error = 0;
-  for (const char* parent : {static_cast<const char*>(std::getenv("TMPDIR")), "/tmp"}) {
+  for (const char* parent : {static_cast<const char*>(secure_getenv("TMPDIR")), "/tmp"}) {
     if (parent == nullptr || *parent != '/') continue;
     folder_ = fmt::format("{}/genvk-XXXXXX", parent);
     if (mkdtemp(folder_.data()) != nullptr) return;

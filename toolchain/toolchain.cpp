@@ -24,6 +24,8 @@ using Words = std::vector<std::string>;
 /// the folder is deep enough for "../x.h" to stay in the workspace, away from other users' files.
 constexpr const char* kSourceFolder = "s/s/s/s/s/s/s/s/s/s/s/s/";
 constexpr size_t kHeaderWords = 5;
+/// clang looks in these last, without being asked.
+constexpr const char* kSystemFolders[] = {"/usr/local/include", "/usr/include"};
 
 /// Our own passes do the optimizing. At -O2 the translator fails on many programs, or writes
 /// invalid SPIR-V.
@@ -32,6 +34,8 @@ Words clang_options(const BuildOptions& options, const Target& target) {
               "-cl-std=CL1.2", "-O0", "-Xclang", "-disable-O0-optnone", "-fno-builtin-memset",
               "-cl-kernel-arg-info", "-emit-llvm", "-c", "-fno-crash-diagnostics",
               "-D__OPENCL_VERSION__=300",
+              // Unlike -MMD, this also lists system headers, which a user can edit too.
+              "-MD",
               // With C99's rules, an inline function that is not inlined has no definition.
               "-fgnu89-inline",
               // With these two macros, clang's header claims every optional feature.
@@ -167,7 +171,7 @@ std::optional<std::vector<Dependency>> Compilation::run(Result& result) const {
   Words command{"--include=" + workspace / "declarations.h", "-I" + folder};
   command.insert(command.end(), options_.begin(), options_.end());
   for (const std::string& include_folder : folders_) command.push_back("-I" + include_folder);
-  command.insert(command.end(), {"-MMD", "-MT", "rule", "-MF", workspace / "rule", source});
+  command.insert(command.end(), {"-MT", "rule", "-MF", workspace / "rule", source});
   const timespec start = file_clock_now();
   run_tool(compiler_.clang, command, "bitcode", workspace, result.log);
 
@@ -180,7 +184,9 @@ std::optional<std::vector<Dependency>> Compilation::run(Result& result) const {
   if (!is_repeatable()) return std::nullopt;
   Words files = parse_make_rule(read_file(workspace / "rule"));
   std::erase_if(files, [&](const std::string& file) { return file.starts_with(workspace / ""); });
-  return record_dependencies(files, folders_, start);
+  Words searched = folders_;
+  searched.insert(searched.end(), std::begin(kSystemFolders), std::end(kSystemFolders));
+  return record_dependencies(files, searched, start);
 }
 
 void find_or_compile(const Compilation& compilation, Result& result) {

@@ -18,7 +18,8 @@ constexpr int kOldestLlvm = 15;
 constexpr int kNewestLlvm = 30;
 
 std::optional<Tool> find_tool(const std::string& name, const std::string& package) {
-  const char* variable = std::getenv("PATH");
+  // A program that has more rights than its user must not let that user choose what it runs.
+  const char* variable = secure_getenv("PATH");
   std::istringstream folders(variable != nullptr ? variable : "/usr/bin");
   for (std::string folder; std::getline(folders, folder, ':');) {
     // A relative folder would run whatever lies in the host's working folder.

@@ -1,4 +1,5 @@
-// Finds the distribution's tools on PATH, or in /usr/bin if there is no PATH.
+// Finds the distribution's tools on PATH, or in /usr/bin if there is no PATH or the program is
+// setuid or setgid.
 #pragma once
 
 #include <string>

@@ -155,6 +155,16 @@ TEST_F(Toolchain, TheCacheFollowsChangedAndShadowingHeaders) {
   EXPECT_TRUE(holds(build(kStoresN, options, {{"n.h", "#define N 44444"}}), 44444));
 }
 
+TEST_F(Toolchain, TheCacheFollowsSystemHeaders) {
+  const std::string options = "-I \"" + folder / "a" + "\"";
+  write_header("a/n.h", "#pragma GCC system_header\n#include \"inner.h\"");
+  write_header("a/inner.h", "#define N 11111");
+  for (int i = 0; i < 2; ++i) EXPECT_TRUE(holds(build(kStoresN, options), 11111));
+  EXPECT_EQ(runs(), 1);
+  write_header("a/inner.h", "#define N 22222");
+  EXPECT_TRUE(holds(build(kStoresN, options), 22222));
+}
+
 TEST_F(Toolchain, AProgramThatReadsTheClockIsNotCached) {
   for (int i = 0; i < 2; ++i) EXPECT_TRUE(build("constant char t[] = __TIME__;"));
   EXPECT_EQ(runs(), 2);
