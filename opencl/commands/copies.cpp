@@ -22,7 +22,23 @@ void record_copy(const device::TransferEncoder& out, device::Address source, con
                            size.slice());
 }
 
-/// The GPU copies the box to cached memory, where the CPU can read it at full speed.
+void copy_to_host(const MemoryBox& from, const HostBox& to, BoxSize size) {
+  copy_box(from.memory->data(), from.place, to.pointer, to.place, size);
+}
+
+/// Leaves `staging` empty if there is no memory for it.
+void try_to_stage(std::optional<device::Bo>& staging, device::Connection& connection,
+                  uint64_t bytes) {
+  try {
+    staging.emplace(connection, bytes, device::BoOptions{.cpu_cached = true, .resident = true});
+    staging->map();
+  } catch (const device::Error&) {
+    staging.reset();
+  }
+}
+
+/// The GPU copies the box to cached memory, where the CPU can read it at full speed. If there is no
+/// such memory to be had, the CPU reads the box itself.
 Work staged_read_work(const MemoryBox& from, const HostBox& to, BoxSize size) {
   struct Staging {
     MemoryBox source;
@@ -30,14 +46,16 @@ Work staged_read_work(const MemoryBox& from, const HostBox& to, BoxSize size) {
   };
   // The memory is taken only when the command starts, so waiting reads take none.
   const auto staging = std::make_shared<Staging>(from);
-  return {.record =
-              [=](const device::TransferEncoder& out, device::LaunchState&) {
-                staging->bo.emplace(out.kernels.context().connection(), size.bytes(),
-                                    device::BoOptions{.cpu_cached = true, .resident = true});
-                record_copy(out, staging->source.memory->address(), staging->source.place,
-                            {&*staging->bo}, packed(size), size);
-              },
-          .run = [=] { copy_box(staging->bo->map(), packed(size), to.pointer, to.place, size); }};
+  const auto record = [=](const device::TransferEncoder& out, device::LaunchState&) {
+    auto& [source, bo] = *staging;
+    try_to_stage(bo, out.kernels.context().connection(), size.bytes());
+    if (bo) record_copy(out, source.memory->address(), source.place, {&*bo}, packed(size), size);
+  };
+  const auto run = [=] {
+    if (!staging->bo) return copy_to_host(staging->source, to, size);
+    copy_box(staging->bo->map(), packed(size), to.pointer, to.place, size);
+  };
+  return {.record = record, .run = run};
 }
 
 }  // namespace
@@ -64,9 +82,7 @@ Work read_work(const MemoryBox& from, const HostBox& to, BoxSize size) {
       heap.used_bytes() + size.bytes() <= heap.bytes() / 2) {
     return staged_read_work(from, to, size);
   }
-  return {.run = [=, data = from.memory->data()] {
-    copy_box(data, from.place, to.pointer, to.place, size);
-  }};
+  return {.run = [=] { copy_to_host(from, to, size); }};
 }
 
 Work write_work(const HostBox& from, const MemoryBox& to, BoxSize size) {

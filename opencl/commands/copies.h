@@ -14,8 +14,6 @@ struct MemoryBox {
 struct HostBox {
   std::byte* pointer;
   BoxPlace place;
-  /// Whatever must live until the copy is done.
-  std::shared_ptr<void> owner;
 };
 
 /// Throws CL_INVALID_VALUE for a null pointer.

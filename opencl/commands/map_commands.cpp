@@ -52,7 +52,8 @@ Memory::Mapping map(Command& command, const MemoryBox& box, const BoxPlace& in_h
   const Memory::Mapping mapping = choose_mapping(box, in_host_pointer, size, flags);
   Work work;
   if (mapping.is_copy && flags != CL_MAP_WRITE_INVALIDATE_REGION)
-    work = read_work(box, {mapping.pointer, mapping.on_host, mapping.allocation}, size);
+    work = read_work(box, {mapping.pointer, mapping.on_host}, size);
+  work.held.push_back(mapping.allocation);
   command.enqueue(std::move(work), blocking);
   box.memory->add_mapping(mapping);
   return mapping;
@@ -94,13 +95,21 @@ void* api::EnqueueMapImage(cl_command_queue queue, cl_mem handle, cl_bool blocki
 cl_int api::EnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void* pointer,
                                   cl_uint count, const cl_event* waits, cl_event* event) {
   Command command(queue, CL_COMMAND_UNMAP_MEM_OBJECT, count, waits, event);
-  const auto memory = command.queue().sibling<Memory>(handle);
+  const auto memory = command.memory(handle);
   const Memory::Mapping mapping = memory->take_mapping(pointer);
-  if (!mapping.is_copy) return command.enqueue({});
-  // The application may read a copy until the command runs, so even this work must hold it.
-  if (!mapping.is_written) return command.enqueue({.run = [held = mapping.allocation] {}});
-  return command.enqueue(write_work({mapping.pointer, mapping.on_host, mapping.allocation},
-                                    {memory, mapping.in_memory}, mapping.size));
+  try {
+    Work work;
+    if (mapping.is_copy && mapping.is_written)
+      work =
+          write_work({mapping.pointer, mapping.on_host}, {memory, mapping.in_memory}, mapping.size);
+    // The application may use a copy until the command runs.
+    work.held.push_back(mapping.allocation);
+    return command.enqueue(std::move(work));
+  } catch (...) {
+    // The region is still mapped, so the call can be repeated.
+    memory->add_mapping(mapping);
+    throw;
+  }
 }
 
 }  // namespace genvk::opencl

@@ -76,7 +76,8 @@ Range::Range(const Kernel& kernel, cl_uint given_dimensions, const size_t* given
           : required[0] != 0     ? required
                                  : choose_local_size(global);
   require(required[0] == 0 || local == required, CL_INVALID_WORK_GROUP_SIZE);
-  // A side that is too long also makes the group too large, so either error code would be right.
+  // A side that is too long also makes the group too large. Its own error code says more.
+  require(std::ranges::max(local) <= kMaxWorkGroupSize, CL_INVALID_WORK_ITEM_SIZE);
   require(uint64_t{local[0]} * local[1] * local[2] <= kMaxWorkGroupSize,
           CL_INVALID_WORK_GROUP_SIZE);
   uint64_t total = 1;

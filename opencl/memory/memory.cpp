@@ -58,6 +58,15 @@ struct Memory::Storage {
   bool is_write_combined = false;
 };
 
+/// The destructor callbacks, which may run a little after the object is gone, and what must wait
+/// for them: the callbacks of the parent and of the context, and the reuse of the handle's address.
+struct Memory::Destruction {
+  std::shared_ptr<Context> context;
+  std::shared_ptr<Memory> parent;
+  std::weak_ptr<Object> handle;
+  DestructorCallbacks callbacks;
+};
+
 void check_flags(cl_mem_flags flags) {
   require((flags & ~(kKernelAccessFlags | kHostAccessFlags | kPointerFlags)) == 0 &&
               std::popcount(flags & kKernelAccessFlags) <= 1 &&
@@ -113,7 +122,18 @@ Memory::Memory(std::shared_ptr<Memory> parent, cl_mem_object_type type, MemoryRe
   if (parent_->host_pointer() != nullptr) request_.host_pointer = parent_->host_pointer() + origin;
 }
 
-Memory::~Memory() = default;
+Memory::~Memory() {
+  // A callback may free the pages that the storage has imported.
+  storage_.reset();
+  if (destruction_) context()->scheduler().run_destructor(std::move(destruction_));
+}
+
+void Memory::add_destructor_callback(std::function<void()> callback) {
+  context()->scheduler().start_callbacks();
+  const std::scoped_lock lock(mutex_);
+  if (!destruction_) destruction_.reset(new Destruction{context(), parent_, weak_from_this()});
+  destruction_->callbacks.add(std::move(callback));
+}
 
 std::byte* Memory::host_pointer() const {
   return (flags() & CL_MEM_USE_HOST_PTR) != 0 ? static_cast<std::byte*>(request_.host_pointer)
@@ -211,7 +231,7 @@ cl_int api::SetMemObjectDestructorCallback(cl_mem handle, void(CL_CALLBACK* noti
                                            void* data) {
   const auto memory = from_handle<Memory>(handle);
   require(notify != nullptr, CL_INVALID_VALUE);
-  memory->destructor_callbacks().add([=] { notify(handle, data); });
+  memory->add_destructor_callback([=] { notify(handle, data); });
   return CL_SUCCESS;
 }
 

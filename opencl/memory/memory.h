@@ -66,7 +66,7 @@ class Memory : public ContextObject, public _cl_mem {
   uint64_t origin() const { return origin_; }
   /// The application's memory with CL_MEM_USE_HOST_PTR, and otherwise null.
   std::byte* host_pointer() const;
-  DestructorCallbacks& destructor_callbacks() { return destructor_callbacks_; }
+  void add_destructor_callback(std::function<void()> callback);
 
   device::Address address() const;
   /// The CPU's view of the same bytes.
@@ -86,9 +86,9 @@ class Memory : public ContextObject, public _cl_mem {
 
  private:
   struct Storage;
+  struct Destruction;
 
   std::shared_ptr<Memory> parent_;
-  DestructorCallbacks destructor_callbacks_;
   cl_mem_object_type type_;
   MemoryRequest request_;
   uint64_t origin_ = 0;
@@ -98,6 +98,8 @@ class Memory : public ContextObject, public _cl_mem {
   uint64_t offset_ = 0;
   mutable std::mutex mutex_;
   std::vector<Mapping> mappings_;
+  /// Null if there are no destructor callbacks.
+  std::shared_ptr<Destruction> destruction_;
 };
 
 }  // namespace genvk::opencl

@@ -15,7 +15,6 @@ namespace genvk::opencl {
 struct Code {
   cl_program_binary_type type = CL_PROGRAM_BINARY_TYPE_NONE;
   std::vector<uint32_t> spirv;
-  std::vector<spirv::Specialization> specializations;
   /// Whether -cl-fast-relaxed-math applies to all of it.
   bool relaxed_math = false;
 };

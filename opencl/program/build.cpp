@@ -34,7 +34,7 @@ struct Failed {};
 
 Code compile(const Program& program, const BuildOptions& options,
              std::span<const toolchain::SourceFile> headers, std::string& log) {
-  Code code = program.input();
+  Code code = program.specialized_input();
   if (program.origin() != Program::Origin::Binary) code.relaxed_math = options.has(kRelaxedMath);
   if (program.origin() != Program::Origin::Source) return code;
   toolchain::Result result = toolchain::compile({"program.cl", program.source()}, options,
@@ -49,10 +49,7 @@ Code compile(const Program& program, const BuildOptions& options,
 Code link(std::span<const Code> inputs, bool as_library) {
   Code linked{.relaxed_math = std::ranges::all_of(inputs, &Code::relaxed_math)};
   std::vector<std::span<const uint32_t>> modules;
-  for (const Code& input : inputs) {
-    modules.emplace_back(input.spirv);
-    std::ranges::copy(input.specializations, std::back_inserter(linked.specializations));
-  }
+  for (const Code& input : inputs) modules.emplace_back(input.spirv);
   linked.type = as_library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
   linked.spirv = spirv::link_modules(
       modules, as_library ? spirv::LinkResult::Library : spirv::LinkResult::Executable);

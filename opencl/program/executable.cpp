@@ -49,7 +49,7 @@ Hash hash_of(const Code& code, const Device& device) {
 Executable::Executable(std::shared_ptr<Context> context, Code code)
     : context_(std::move(context)),
       code_(std::move(code)),
-      module_(spirv::describe_module(code_.spirv, code_.specializations)),
+      module_(spirv::describe_module(code_.spirv)),
       hash_(hash_of(code_, context_->device())),
       states_(module_.kernels.size()) {
   for (size_t i = 0; i < states_.size(); ++i)
@@ -62,7 +62,6 @@ spirv::TranslatedKernel Executable::translate(size_t kernel, const VariantKey& k
   return spirv::translate_kernel(code_.spirv, {.name = kernels()[kernel].name,
                                                .local_size = key.local_size,
                                                .local_argument_bytes = key.local_argument_bytes,
-                                               .specializations = code_.specializations,
                                                .has_distinct_buffers = key.has_distinct_buffers,
                                                .has_wide_global_ids = key.has_wide_global_ids,
                                                .relaxed_math = code_.relaxed_math});
@@ -112,8 +111,10 @@ std::shared_ptr<const Variant> Executable::variant(size_t kernel, VariantKey key
   std::unique_lock lock(mutex_);
   KernelState& state = states_[kernel];
   key.subgroup_size = state.subgroup_size;
-  if (const auto found = state.variants.find(key); found != state.variants.end())
+  if (const auto found = state.variants.find(key); found != state.variants.end()) {
+    state.latest = found->second;
     return found->second;
+  }
   lock.unlock();
   std::shared_ptr<const Variant> compiled = compile(kernel, key);
   lock.lock();

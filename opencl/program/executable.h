@@ -46,7 +46,8 @@ class Executable {
   /// The variant must be released before this object. Throws if the GPU cannot run it.
   std::shared_ptr<const Variant> variant(size_t kernel, VariantKey key);
   /// The kernel's subgroup size. Once the application has asked, all later variants must keep it.
-  /// If it is still open, it is that of the latest variant, or else of the variant for `key`.
+  /// If it is still open, it is that of the variant that was used last, or else of the variant for
+  /// `key`.
   uint32_t fix_subgroup_size(size_t kernel, const VariantKey& key);
   /// The private memory of a work-item in the latest variant, or 0 before the first.
   uint32_t private_bytes(size_t kernel) const;

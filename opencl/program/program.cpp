@@ -37,15 +37,16 @@ Program::Program(std::shared_ptr<Context> context, Origin origin, std::string so
       input_(std::move(input)),
       build_(std::make_shared<Build>(Build{.code = origin == Binary ? input_ : Code{}})) {}
 
-Code Program::input() const {
+Code Program::specialized_input() const {
+  Code code = input_;
   const std::scoped_lock lock(mutex_);
-  return input_;
+  if (!specializations_.empty()) write_specializations(code.spirv, specializations_);
+  return code;
 }
 
-void Program::specialize(const spirv::Specialization& constant) {
+void Program::specialize(uint32_t id, uint64_t bits) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(input_.specializations, [&](const auto& old) { return old.id == constant.id; });
-  input_.specializations.push_back(constant);
+  specializations_[id] = bits;
 }
 
 std::shared_ptr<const Program::Build> Program::build() const {
@@ -150,11 +151,10 @@ cl_int api::SetProgramSpecializationConstant(cl_program handle, cl_uint id, size
   const spirv::ModuleInfo module = spirv::describe_module(program->input().spirv);
   const auto found = std::ranges::find(module.specializations, id, &spirv::SpecializationInfo::id);
   require(found != module.specializations.end(), CL_INVALID_SPEC_ID);
-  spirv::Specialization constant{id};
-  require(value != nullptr && bytes == found->bytes && bytes <= sizeof constant.bits,
-          CL_INVALID_VALUE);
-  std::memcpy(&constant.bits, value, bytes);
-  program->specialize(constant);
+  uint64_t bits = 0;
+  require(value != nullptr && bytes == found->bytes && bytes <= sizeof bits, CL_INVALID_VALUE);
+  std::memcpy(&bits, value, bytes);
+  program->specialize(id, bits);
   return CL_SUCCESS;
 }
 

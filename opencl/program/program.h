@@ -5,6 +5,7 @@
 
 #include "opencl/platform/context.h"
 #include "opencl/program/binary.h"
+#include "opencl/program/specialize.h"
 
 namespace genvk::opencl {
 
@@ -31,9 +32,10 @@ class Program : public ContextObject, public _cl_program {
 
   Origin origin() const { return origin_; }
   const std::string& source() const { return source_; }
-  /// The input, with the specialization constants that have been set.
-  Code input() const;
-  void specialize(const spirv::Specialization& constant);
+  const Code& input() const { return input_; }
+  /// The input, with the values of the specialization constants that have been set.
+  Code specialized_input() const;
+  void specialize(uint32_t id, uint64_t bits);
 
   std::shared_ptr<const Build> build() const;
   /// Throws CL_INVALID_OPERATION if the program has kernels, or another build is running.
@@ -50,8 +52,9 @@ class Program : public ContextObject, public _cl_program {
  private:
   Origin origin_;
   std::string source_;
-  mutable std::mutex mutex_;
   Code input_;
+  mutable std::mutex mutex_;
+  SpecializationValues specializations_;
   std::shared_ptr<const Build> build_;
   std::atomic<size_t> kernels_ = 0;
 };

@@ -1,6 +1,9 @@
 // Also the commands that do no work. In a queue that runs in order, a barrier is only a marker.
 #include "opencl/queue/command.h"
 
+#include <algorithm>
+#include <iterator>
+
 namespace genvk::opencl {
 
 Command::Command(cl_command_queue queue, cl_command_type type, cl_uint wait_count,
@@ -11,15 +14,22 @@ Command::Command(cl_command_queue queue, cl_command_type type, cl_uint wait_coun
     prerequisites_.push_back(queue_->sibling<Event>(handle, CL_INVALID_EVENT_WAIT_LIST)->task());
 }
 
-std::shared_ptr<Memory> Command::buffer(cl_mem handle) const {
-  std::shared_ptr<Memory> memory = queue_->sibling<Memory>(handle);
-  require(memory->is_buffer(), CL_INVALID_MEM_OBJECT);
-  return memory;
+std::shared_ptr<Memory> Command::memory(cl_mem handle) {
+  std::shared_ptr<Memory> found = queue_->sibling<Memory>(handle);
+  held_.push_back(found);
+  return found;
+}
+
+std::shared_ptr<Memory> Command::buffer(cl_mem handle) {
+  std::shared_ptr<Memory> found = memory(handle);
+  require(found->is_buffer(), CL_INVALID_MEM_OBJECT);
+  return found;
 }
 
 cl_int Command::enqueue(Work work, cl_bool is_blocking) {
   const auto task = std::make_shared<Task>();
   task->work = std::move(work);
+  std::ranges::move(held_, std::back_inserter(task->work.held));
   task->owner = queue_;
   task->stream = queue_->stream();
   task->prerequisites = std::move(prerequisites_);
@@ -67,7 +77,7 @@ cl_int api::EnqueueMigrateMemObjects(cl_command_queue queue, cl_uint memory_coun
       CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
   Command command(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, count, waits, event);
   require(memory_count != 0 && memories != nullptr && (flags & ~kKnown) == 0, CL_INVALID_VALUE);
-  for (cl_mem handle : std::span(memories, memory_count)) command.queue().sibling<Memory>(handle);
+  for (cl_mem handle : std::span(memories, memory_count)) command.memory(handle);
   return command.enqueue({});
 }
 

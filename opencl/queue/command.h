@@ -12,11 +12,11 @@ class Command {
           const cl_event* wait_list, cl_event* event);
 
   Queue& queue() const { return *queue_; }
-  /// These throw unless the handle is of that kind, and of the queue's context.
-  std::shared_ptr<Memory> buffer(cl_mem handle) const;
-  std::shared_ptr<Image> image(cl_mem handle) const {
-    return as_image(queue_->sibling<Memory>(handle));
-  }
+  /// These throw unless the handle is of that kind, and of the queue's context. The object then
+  /// lives until the command has ended.
+  std::shared_ptr<Memory> memory(cl_mem handle);
+  std::shared_ptr<Memory> buffer(cl_mem handle);
+  std::shared_ptr<Image> image(cl_mem handle) { return as_image(memory(handle)); }
 
   /// Enqueues the command, and returns CL_SUCCESS. If a blocking command fails, this throws its
   /// error.
@@ -26,6 +26,7 @@ class Command {
   std::shared_ptr<Queue> queue_;
   cl_command_type type_;
   std::vector<std::shared_ptr<Task>> prerequisites_;
+  std::vector<std::shared_ptr<void>> held_;
   cl_event* event_;
 };
 

@@ -8,17 +8,30 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestCatchUp{100};
 
-}  // namespace
-
-std::thread start_thread(std::function<void()> body) {
-  return std::thread([body = std::move(body)] {
+/// Blocks signals on this thread while it lives. A new thread inherits the mask, so there is no
+/// moment at which it could take one.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
     sigset_t signals;
     sigfillset(&signals);
     // A fault in a callback or in a copy must still reach the application's handler.
     for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&signals, fault);
-    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-    body();
-  });
+    pthread_sigmask(SIG_SETMASK, &signals, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+std::thread start_thread(std::function<void()> body) {
+  const SignalsBlocked inherited;
+  return std::thread(std::move(body));
 }
 
 void stop_thread(std::thread& thread) {

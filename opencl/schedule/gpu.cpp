@@ -8,6 +8,16 @@
 
 namespace genvk::opencl {
 
+bool is_lost_gpu() noexcept {
+  try {
+    throw;
+  } catch (const device::Error& error) {
+    return error.failure() == device::Failure::DeviceLost;
+  } catch (...) {
+    return false;
+  }
+}
+
 void Gpu::record(Task& task, device::Encoder& encoder) {
   encoder.sync().request(device::kFullSync);
   if (task.is_profiled) {
@@ -39,10 +49,23 @@ void Gpu::submit(Batch& batch) {
   batch.number = ++batches_;
 }
 
+void Gpu::discard(Batch& batch) {
+  for (const std::shared_ptr<Task>& task : batch.tasks) task->timestamps.reset();
+  batch.encoder.reset();
+  idle_encoders_.clear();
+  cache_.trim();
+}
+
 bool Gpu::wait(uint64_t batch_number, uint64_t interruptions, device::Deadline deadline) {
   const device::TimelinePoint points[] = {{&ended_, batch_number},
                                           {&interrupted_, interruptions + 1}};
-  queue_.wait(points, /*all=*/false, deadline);
+  try {
+    queue_.wait(points, /*all=*/false, deadline);
+  } catch (...) {
+    if (is_lost_gpu()) throw;
+    // A wait that can be interrupted needs a new sync object, and this one needs no memory.
+    queue_.wait_idle();
+  }
   return queue_.value_of(ended_) >= batch_number;
 }
 

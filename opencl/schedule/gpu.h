@@ -19,6 +19,9 @@ struct Batch {
   cl_ulong submit_time = 0;
 };
 
+/// Whether the exception that is being handled says that submitted work was lost.
+bool is_lost_gpu() noexcept;
+
 /// The Scheduler's mutex guards all methods but wait().
 class Gpu {
  public:
@@ -27,8 +30,11 @@ class Gpu {
 
   device::Context& context() { return context_; }
 
-  /// Records the tasks with a full barrier between each two, and submits them.
+  /// Records the tasks with a full barrier between each two, and submits them. If this throws and
+  /// the GPU is not lost, nothing has been sent.
   void submit(Batch& batch);
+  /// Frees the memory of a batch that could not be submitted, and all that is kept for reuse.
+  void discard(Batch& batch);
   /// Returns whether the batch has ended. It returns sooner at the deadline, or once interrupt()
   /// has been called more than `interruptions` times. Throws if the GPU is lost.
   bool wait(uint64_t batch_number, uint64_t interruptions, device::Deadline deadline);

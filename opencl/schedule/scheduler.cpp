@@ -15,6 +15,18 @@ constexpr size_t kMaxBatchTasks = 256;
 /// This many keep the GPU busy. Further tasks wait in their streams, where they take no GPU memory.
 constexpr size_t kMaxBatchesInFlight = 8;
 
+/// Whether this thread is dropping what a task has held.
+thread_local bool is_ending_task = false;
+
+void report(cl_int error) { require(error == CL_SUCCESS, error); }
+
+void cancel(Task& task, cl_int error) {
+  if (task.cancellation != CL_SUCCESS) return;
+  task.cancellation = error;
+  task.is_ordered_by_gpu = false;
+  task.stream->cancel(error);
+}
+
 bool has_failed(const std::shared_ptr<Task>& task) { return task->status < 0; }
 bool is_complete(const std::shared_ptr<Task>& task) { return task->status == CL_COMPLETE; }
 
@@ -46,7 +58,8 @@ device::Context& Scheduler::device() { return gpu_->context(); }
 
 void Scheduler::enqueue(const std::shared_ptr<Task>& task, bool will_wait) {
   const Lock lock(mutex_);
-  require(failure_ == CL_SUCCESS, failure_);
+  report(failure_);
+  report(task->stream->take_error());
   if (!worker_.joinable())
     worker_ = start_thread([self = shared_from_this()] { self->run_worker(); });
   Stream& stream = *task->stream;
@@ -65,20 +78,33 @@ void Scheduler::flush() {
   const Lock lock(mutex_);
   submit_ready();
   wake_worker_for_host_tasks();
-  require(failure_ == CL_SUCCESS, failure_);
+  report(failure_);
 }
 
-void Scheduler::finish(const Stream& stream) {
+void Scheduler::finish(Stream& stream) {
   Lock lock(mutex_);
   const std::shared_ptr<Task> last = stream.last.lock();
+  wait_until_ended(lock, {&last, last ? 1U : 0U});
+  const cl_int error = failure_ != CL_SUCCESS ? failure_ : stream.take_error();
   lock.unlock();
-  wait({&last, last ? 1U : 0U});
-  lock.lock();
-  require(failure_ == CL_SUCCESS, failure_);
+  callbacks_.catch_up();
+  report(error);
 }
 
 bool Scheduler::wait(std::span<const std::shared_ptr<Task>> tasks) {
   Lock lock(mutex_);
+  wait_until_ended(lock, tasks);
+  const bool succeeded = std::ranges::all_of(tasks, is_complete);
+  // The result tells the caller of the error, so its next command need not.
+  for (const std::shared_ptr<Task>& task : tasks) {
+    if (task->cancellation != CL_SUCCESS) task->stream->take_error();
+  }
+  lock.unlock();
+  callbacks_.catch_up();
+  return succeeded;
+}
+
+void Scheduler::wait_until_ended(Lock& lock, std::span<const std::shared_ptr<Task>> tasks) {
   for (const std::shared_ptr<Task>& task : tasks) {
     while (!task->has_ended()) {
       submit_ready();
@@ -90,10 +116,6 @@ bool Scheduler::wait(std::span<const std::shared_ptr<Task>> tasks) {
   }
   submit_ready();
   wake_worker_for_host_tasks();
-  const bool succeeded = std::ranges::all_of(tasks, is_complete);
-  lock.unlock();
-  callbacks_.catch_up();
-  return succeeded;
 }
 
 cl_int Scheduler::status_of(const Task& task) {
@@ -121,6 +143,16 @@ void Scheduler::add_callback(Task& task, Task::Callback callback) {
   callback.call(status_for(callback, status));
 }
 
+void Scheduler::run_destructor(std::shared_ptr<void> object) noexcept {
+  if (!is_ending_task) return;
+  try {
+    callbacks_.post([object = std::move(object)] {});
+  } catch (const std::bad_alloc&) {
+    // The object has been dropped here, which is better than never.
+    return;
+  }
+}
+
 void Scheduler::set_status(Task& task, cl_int status) {
   task.status = status;
   std::ranges::stable_sort(task.callbacks, std::ranges::greater(), &Task::Callback::status);
@@ -146,6 +178,7 @@ void Scheduler::note_failure() {
 bool Scheduler::can_join_batch(const Stream& stream) const {
   if (failure_ != CL_SUCCESS || stream.waiting.empty() || stream.is_blocked) return false;
   const Task& task = *stream.waiting.front();
+  if (task.cancellation != CL_SUCCESS) return false;
   // A marker joins a batch only to follow work that is in one.
   const bool suits_gpu = task.work.record || (!task.work.run && !can_run_on_host(stream));
   return suits_gpu && std::ranges::all_of(task.prerequisites, [](const auto& other) {
@@ -157,7 +190,8 @@ bool Scheduler::can_join_batch(const Stream& stream) const {
 bool Scheduler::can_run_on_host(const Stream& stream) const {
   if (stream.waiting.empty() || stream.running != 0) return false;
   const Task& task = *stream.waiting.front();
-  return failure_ != CL_SUCCESS || std::ranges::any_of(task.prerequisites, has_failed) ||
+  return failure_ != CL_SUCCESS || task.cancellation != CL_SUCCESS ||
+         std::ranges::any_of(task.prerequisites, has_failed) ||
          (!task.work.record && std::ranges::all_of(task.prerequisites, is_complete));
 }
 
@@ -188,18 +222,35 @@ bool Scheduler::fill(Batch& batch) {
   return batch.tasks.size() != before;
 }
 
+/// If the batch cannot be submitted, its number stays 0, and the worker fails its tasks in their
+/// turn.
+void Scheduler::submit(Batch& batch) {
+  try {
+    while (fill(batch)) {
+    }
+    gpu_->submit(batch);
+  } catch (...) {
+    if (is_lost_gpu()) return note_failure();
+    const cl_int error = report_current_exception();
+    for (const std::shared_ptr<Task>& task : batch.tasks) cancel(*task, error);
+    gpu_->discard(batch);
+  }
+}
+
 void Scheduler::submit_ready() {
   const auto is_ready = [this](const auto& stream) { return can_join_batch(*stream); };
-  while (in_flight_.size() < kMaxBatchesInFlight && std::ranges::any_of(streams_, is_ready)) {
-    Batch& batch = *in_flight_.emplace_back(std::make_unique<Batch>());
+  while (in_flight_.size() < kMaxBatchesInFlight) {
+    const auto ready = std::ranges::find_if(streams_, is_ready);
+    if (ready == streams_.end()) return;
     try {
-      batch.tasks.reserve(kMaxBatchTasks);
-      while (fill(batch)) {
-      }
-      gpu_->submit(batch);
-    } catch (...) {
-      note_failure();
+      auto batch = std::make_unique<Batch>();
+      batch->tasks.reserve(kMaxBatchTasks);
+      in_flight_.push_back(std::move(batch));
+    } catch (const std::bad_alloc&) {
+      (*ready)->cancel(CL_OUT_OF_HOST_MEMORY);
+      continue;
     }
+    submit(*in_flight_.back());
     worker_needed_.notify_all();
   }
 }
@@ -212,11 +263,19 @@ bool Scheduler::run_one_on_host(Lock& lock, const Stream* only) {
   });
   if (found == streams_.end()) return false;
   Stream& stream = **found;
-  const bool is_doomed = std::ranges::any_of(stream.waiting.front()->prerequisites, has_failed);
+  Task& next = *stream.waiting.front();
+  cl_int status = next.cancellation != CL_SUCCESS ? next.cancellation : failure_;
+  for (const std::shared_ptr<Task>& other : next.prerequisites) {
+    if (!has_failed(other)) continue;
+    status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    // The application has not asked for this failure, so it must hear of it on this stream too.
+    if (other->cancellation != CL_SUCCESS) cancel(next, other->cancellation);
+  }
   const std::shared_ptr<Task> task = start_next(stream);
-  if (stream.waiting.empty()) streams_.erase(found);
+  // The stream goes last, so that one which is never empty cannot starve the others.
+  std::rotate(found, found + 1, streams_.end());
+  if (stream.waiting.empty()) streams_.pop_back();
   stream.is_blocked = true;
-  const cl_int status = is_doomed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : failure_;
   if (status == CL_SUCCESS) set_status(*task, CL_RUNNING);
   task->times[Task::kStarted] = task->times[Task::kSubmitted];
   end(lock, *task, status);
@@ -224,7 +283,7 @@ bool Scheduler::run_one_on_host(Lock& lock, const Stream* only) {
 }
 
 /// Runs the host's part of a task unless `status` is an error, and ends the task. The mutex is free
-/// meanwhile, since dropping the work may call the application's destructor callbacks.
+/// meanwhile, since a copy can be long, and dropping the work may destroy the context.
 void Scheduler::end(Lock& lock, Task& task, cl_int status) {
   Work work = std::exchange(task.work, {});
   std::shared_ptr<void> owner = std::move(task.owner);
@@ -232,17 +291,18 @@ void Scheduler::end(Lock& lock, Task& task, cl_int status) {
   try {
     if (status == CL_SUCCESS && work.run) work.run();
   } catch (...) {
+    status = report_current_exception();
     const std::lock_guard guard(lock);
-    note_failure();
-    status = failure_;
+    cancel(task, status);
   }
+  is_ending_task = true;
   work = {};
+  is_ending_task = false;
   owner.reset();
   lock.lock();
   if (task.is_profiled && !task.is_ordered_by_gpu) task.times[Task::kEnded] = gpu_->now();
-  const std::shared_ptr<Stream> stream = std::move(task.stream);
   // A task that blocks its stream is the last that has started there.
-  if (--stream->running == 0) stream->is_blocked = false;
+  if (--task.stream->running == 0) task.stream->is_blocked = false;
   set_status(task, status);
 }
 
@@ -282,7 +342,8 @@ void Scheduler::wait_for_oldest_batch(Lock& lock) {
   const std::vector<std::shared_ptr<Task>> tasks = std::move(batch.tasks);
   in_flight_.pop_front();
   submit_ready();
-  for (const std::shared_ptr<Task>& task : tasks) end(lock, *task, status);
+  for (const std::shared_ptr<Task>& task : tasks)
+    end(lock, *task, task->cancellation != CL_SUCCESS ? task->cancellation : status);
   // What waited for these tasks must start now, whoever has flushed it.
   flush_time_ = Clock::now();
 }
@@ -296,6 +357,9 @@ void Scheduler::run_worker() {
     }
     if (run_one_on_host(lock, nullptr)) {
       flush_time_ = Clock::now();
+      // The deadline has passed, so this only polls. A steady supply of copies must not keep a
+      // batch that has ended from being seen.
+      if (!in_flight_.empty()) wait_for_oldest_batch(lock);
     } else if (!in_flight_.empty()) {
       wait_for_oldest_batch(lock);
     } else {

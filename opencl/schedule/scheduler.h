@@ -12,8 +12,10 @@
 // A flush submits on the caller's thread. The worker thread waits for batches, ends their tasks,
 // and submits what nobody has flushed after a millisecond.
 //
-// Invariant: once a batch or a copy has failed, every task that has not ended fails. So no command
-// succeeds on the results of lost work.
+// Invariant: no command succeeds on results that were never made, unless its thread has been told.
+// Once the GPU is lost, every task that has not ended fails. A task that fails without reaching the
+// GPU, as when memory runs out, only cancels its stream: the tasks behind it fail, each thread that
+// uses the stream gets the error once, and then the stream works again.
 #pragma once
 
 #include <condition_variable>
@@ -48,11 +50,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   device::Context& device();
 
-  /// These three throw if work has been lost. A caller that `will_wait` for the task at once spares
-  /// the worker its timer.
+  /// These three throw if the GPU is lost, and all but flush() if the stream has an error to
+  /// report. A caller that `will_wait` for the task at once spares the worker its timer.
   void enqueue(const std::shared_ptr<Task>& task, bool will_wait);
   void flush();
-  void finish(const Stream& stream);
+  void finish(Stream& stream);
   /// Returns once all the tasks have ended, and says whether they all succeeded.
   bool wait(std::span<const std::shared_ptr<Task>> tasks);
 
@@ -61,15 +63,22 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool set_user_status(Task& task, cl_int status);
   /// Calls the callback at once if the task has reached its status.
   void add_callback(Task& task, Task::Callback callback);
+  /// Call this before run_destructor(), where a failure can still be reported.
+  void start_callbacks() { callbacks_.start(); }
+  /// Drops an object whose destructor calls the application. Inside the end of a task, the callback
+  /// thread does that, because the call may need a lock whose holder is waiting for the task.
+  void run_destructor(std::shared_ptr<void> object) noexcept;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
   using Clock = std::chrono::steady_clock;
 
+  void wait_until_ended(Lock& lock, std::span<const std::shared_ptr<Task>> tasks);
   bool can_join_batch(const Stream& stream) const;
   bool can_run_on_host(const Stream& stream) const;
   std::shared_ptr<Task> start_next(Stream& stream);
   bool fill(Batch& batch);
+  void submit(Batch& batch);
   void submit_ready();
   bool run_one_on_host(Lock& lock, const Stream* only);
   void end(Lock& lock, Task& task, cl_int status);
@@ -91,7 +100,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::deque<std::unique_ptr<Batch>> in_flight_;
   /// When the worker will submit the tasks that have not been flushed.
   Clock::time_point flush_time_ = Clock::time_point::max();
-  /// The error code of the first failure, or CL_SUCCESS.
+  /// The error code with which the GPU was lost, or CL_SUCCESS.
   cl_int failure_ = CL_SUCCESS;
   bool is_worker_waiting_for_gpu_ = false;
   bool is_closing_ = false;

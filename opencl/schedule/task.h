@@ -4,7 +4,9 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "device/memory/suballocator.h"
@@ -24,18 +26,30 @@ struct Work {
   std::function<void(const device::TransferEncoder& out, device::LaunchState& state)> record;
   /// The host's part, which follows the GPU's.
   std::function<void()> run;
+  /// The memory objects that the command names, which must outlive it even if it does nothing.
+  std::vector<std::shared_ptr<void>> held;
 };
 
 struct Task;
 
 /// The tasks of one command queue, which start and end in order.
 struct Stream {
+  /// Fails the tasks that are waiting, since they may need the results of one that has not run.
+  void cancel(cl_int error) noexcept;
+  /// Returns the error of the latest cancel() once to each thread that has used the stream, and
+  /// otherwise CL_SUCCESS. So no thread goes on unaware, even if another has heard first.
+  cl_int take_error();
+
   std::deque<std::shared_ptr<Task>> waiting;
   /// The number of tasks that have started and not ended.
   size_t running = 0;
   /// Whether one of those has a part on the host, which the next task must wait for.
   bool is_blocked = false;
   std::weak_ptr<Task> last;
+  /// The error that each thread has yet to hear of.
+  std::map<std::thread::id, cl_int> errors;
+  /// The error until any thread has heard of it, for a thread that is not yet in `errors`.
+  cl_int unheard_error = CL_SUCCESS;
 };
 
 struct Task {
@@ -51,6 +65,8 @@ struct Task {
 
   /// It only ever decreases, from CL_QUEUED to CL_COMPLETE or to an error code.
   cl_int status = CL_QUEUED;
+  /// The error with which it will fail because its stream was cancelled, or CL_SUCCESS.
+  cl_int cancellation = CL_SUCCESS;
   Work work;
   /// Keeps the command queue, and so the context, alive until the task ends.
   std::shared_ptr<void> owner;

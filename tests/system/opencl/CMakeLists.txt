@@ -7,7 +7,10 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opencl_api_test ${sources})
-target_link_libraries(opencl_api_test PRIVATE GTest::gmock GTest::gtest_main genvk_toolchain ${OPENCL_LOADER})
+target_link_libraries(opencl_api_test PRIVATE GTest::gmock GTest::gtest_main genvk_toolchain ${OPENCL_LOADER}
+                      SPIRV-Tools-static PkgConfig::libdrm ${CMAKE_DL_LIBS})
+# Its ioctl stands in for that of every library.
+set_target_properties(opencl_api_test PROPERTIES ENABLE_EXPORTS ON)
 target_compile_options(opencl_api_test PRIVATE -O0)
 set_target_properties(opencl_api_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_dependencies(opencl_api_test genvk_opencl gensim)

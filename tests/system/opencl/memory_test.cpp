@@ -1,5 +1,6 @@
 // Buffers, images and samplers.
 #include <cstring>
+#include <mutex>
 
 #include "tests/system/opencl/fixture.h"
 
@@ -113,6 +114,71 @@ TEST_F(Buffers, ASubBufferKeepsItsParentAliveButNotItsCount) {
   EXPECT_FALSE(is_destroyed);
   EXPECT_OK(clReleaseMemObject(part));
   EXPECT_TRUE(is_destroyed);
+}
+
+TEST_F(Buffers, ACommandThatDoesNoWorkStillKeepsItsBufferAlive) {
+  enum Kind : uint8_t { kMap, kUnmap, kMigration };
+  alignas(64) std::array<int, 17> host{};
+  // The second buffer is not aligned, so its mapping is a copy.
+  for (int* pointer : {static_cast<int*>(nullptr), &host[1]}) {
+    for (const Kind kind : {kMap, kUnmap, kMigration}) {
+      cl_mem memory = clCreateBuffer(context, pointer != nullptr ? CL_MEM_USE_HOST_PTR : 0, 64,
+                                     pointer, nullptr);
+      cl_event destroyed = user_event();
+      const auto note = [](cl_mem, void* event) {
+        clSetUserEventStatus(static_cast<cl_event>(event), CL_COMPLETE);
+      };
+      EXPECT_OK(clSetMemObjectDestructorCallback(memory, note, destroyed));
+      cl_event gate = user_event();
+      cl_int error = CL_SUCCESS;
+      if (kind == kMap)
+        clEnqueueMapBuffer(queue, memory, CL_FALSE, CL_MAP_WRITE_INVALIDATE_REGION, 0, 64, 1, &gate,
+                           nullptr, &error);
+      if (kind == kUnmap)
+        error = clEnqueueUnmapMemObject(queue, memory, map(memory, CL_MAP_READ, 0, 64), 1, &gate,
+                                        nullptr);
+      if (kind == kMigration)
+        error = clEnqueueMigrateMemObjects(queue, 1, &memory, 0, 1, &gate, nullptr);
+      EXPECT_OK(error);
+      EXPECT_OK(clReleaseMemObject(memory));
+      EXPECT_EQ(status_of(destroyed), CL_SUBMITTED) << int{kind};
+      EXPECT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
+      EXPECT_OK(clWaitForEvents(1, &destroyed));
+    }
+  }
+}
+
+TEST_F(Buffers, ADestructorCallbackMayNeedTheLockOfAThreadThatWaits) {
+  struct Pool {
+    std::timed_mutex mutex;
+    cl_event freed;
+  };
+  const auto give_back = [](cl_mem, void* data) {
+    Pool& pool = *static_cast<Pool*>(data);
+    const bool is_locked = pool.mutex.try_lock_for(std::chrono::seconds(30));
+    if (is_locked) pool.mutex.unlock();
+    clSetUserEventStatus(pool.freed, is_locked ? CL_COMPLETE : -1);
+  };
+  cl_kernel scale = build(kScale);
+  // The worker ends a kernel, and the thread that waits may end a write.
+  for (const bool is_kernel : {true, false}) {
+    Pool pool{.freed = user_event()};
+    cl_mem memory = clCreateBuffer(context, 0, 4, nullptr, nullptr);
+    EXPECT_OK(clSetMemObjectDestructorCallback(memory, give_back, &pool));
+    std::unique_lock lock(pool.mutex);
+    cl_event gate = user_event();
+    const int value = 1;
+    if (is_kernel) {
+      run(with(scale, memory, 3), 1, {gate});
+    } else {
+      EXPECT_OK(clEnqueueWriteBuffer(queue, memory, CL_FALSE, 0, 4, &value, 1, &gate, nullptr));
+    }
+    EXPECT_OK(clReleaseMemObject(memory));
+    EXPECT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    EXPECT_OK(clFinish(queue));
+    lock.unlock();
+    EXPECT_OK(clWaitForEvents(1, &pool.freed));
+  }
 }
 
 TEST_F(Buffers, BadArgumentsGetTheirCodes) {

@@ -1,4 +1,6 @@
 // Programs and kernels.
+#include <spirv-tools/libspirv.hpp>
+
 #include "hardware/gpu.h"
 #include "tests/system/opencl/fixture.h"
 #include "toolchain/toolchain.h"
@@ -86,6 +88,74 @@ TEST_F(Programs, ObjectsAndLibrariesLinkAndAMissingFunctionIsNamed) {
   run(with(keep(clCreateKernel(linked, "k", nullptr), clReleaseKernel), data), 1);
   EXPECT_THAT(read(data), ElementsAre(7));
   EXPECT_THAT(log_of(link({caller}, "", CL_LINK_PROGRAM_FAILURE)), HasSubstr("seven"));
+}
+
+/// A kernel that stores three constants: SpecId 0 is an int, 1 a long and 2 a Boolean.
+std::vector<uint32_t> module_with_constants(const std::string& name) {
+  const std::string text = R"(
+    OpCapability Addresses
+    OpCapability Kernel
+    OpCapability Int64
+    OpMemoryModel Physical64 OpenCL
+    OpEntryPoint Kernel %k ")" +
+                           name + R"("
+    OpDecorate %narrow SpecId 0
+    OpDecorate %group SpecId 1
+    %group = OpDecorationGroup
+    OpGroupDecorate %group %wide
+    OpDecorate %flag SpecId 2
+    %void = OpTypeVoid
+    %bool = OpTypeBool
+    %int = OpTypeInt 32 0
+    %long = OpTypeInt 64 0
+    %int4 = OpTypeVector %int 4
+    %pointer = OpTypePointer CrossWorkgroup %int4
+    %type = OpTypeFunction %void %pointer
+    %zero = OpConstant %int 0
+    %one = OpConstant %int 1
+    %shift = OpConstant %long 32
+    %narrow = OpSpecConstant %int 5
+    %wide = OpSpecConstant %long 6
+    %flag = OpSpecConstantTrue %bool
+    %k = OpFunction %void None %type
+    %out = OpFunctionParameter %pointer
+    %entry = OpLabel
+    %low = OpUConvert %int %wide
+    %shifted = OpShiftRightLogical %long %wide %shift
+    %high = OpUConvert %int %shifted
+    %chosen = OpSelect %int %flag %one %zero
+    %all = OpCompositeConstruct %int4 %narrow %low %high %chosen
+    OpStore %out %all
+    OpReturn
+    OpFunctionEnd)";
+  std::vector<uint32_t> words;
+  EXPECT_TRUE(spvtools::SpirvTools(SPV_ENV_UNIVERSAL_1_2).Assemble(text, &words));
+  return words;
+}
+
+TEST_F(Programs, ASpecializationStaysInItsOwnModuleThroughALink) {
+  std::vector<cl_program> objects;
+  for (const char* name : {"set", "unset"}) {
+    const std::vector<uint32_t> words = module_with_constants(name);
+    objects.push_back(keep(clCreateProgramWithIL(context, words.data(), 4 * words.size(), nullptr),
+                           clReleaseProgram));
+  }
+  const cl_int narrow = -7;
+  const cl_ulong wide = 0x900000008;
+  const cl_uchar flag = 0;
+  EXPECT_OK(clSetProgramSpecializationConstant(objects[0], 0, sizeof narrow, &narrow));
+  EXPECT_OK(clSetProgramSpecializationConstant(objects[0], 1, sizeof wide, &wide));
+  EXPECT_OK(clSetProgramSpecializationConstant(objects[0], 2, sizeof flag, &flag));
+  for (cl_program object : objects)
+    EXPECT_OK(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+  cl_program linked = link({keep(load(binary_of(objects[0])), clReleaseProgram), objects[1]}, "");
+  const auto result_of = [&](const char* name) {
+    cl_mem data = buffer(Ints(4));
+    run(with(keep(clCreateKernel(linked, name, nullptr), clReleaseKernel), data), 1);
+    return read(data);
+  };
+  EXPECT_THAT(result_of("set"), ElementsAre(-7, 8, 9, 0));
+  EXPECT_THAT(result_of("unset"), ElementsAre(5, 6, 0, 1));
 }
 
 TEST_F(Programs, AFailedBuildSaysWhy) {
@@ -194,6 +264,7 @@ TEST_F(Kernels, BadArgumentsGetTheirCodes) {
   EXPECT_EQ(enqueue(4, {1}, {1}), CL_INVALID_WORK_DIMENSION);
   EXPECT_EQ(enqueue(1, {10}, {3}), CL_INVALID_WORK_GROUP_SIZE);
   EXPECT_EQ(enqueue(2, {32, 32}, {32, 32}), CL_INVALID_WORK_GROUP_SIZE);
+  EXPECT_EQ(enqueue(1, {512}, {512}), CL_INVALID_WORK_ITEM_SIZE);
   EXPECT_OK(enqueue(1, {0}, {1}));
   EXPECT_OK(clReleaseMemObject(gone));
   EXPECT_EQ(enqueue(1, {1}, {1}), CL_INVALID_MEM_OBJECT);

@@ -192,6 +192,12 @@ TEST_F(LostAtSuspend, FailsEveryCommand) {
   run(scale, 1);
   EXPECT_THAT(read(data), ElementsAre(3));
   expect_loss(scale, data);
+
+  context = keep(clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr), clReleaseContext);
+  queue = make_queue();
+  data = buffer({2});
+  run(with(build(kScale), data, 3), 1);
+  EXPECT_THAT(read(data), ElementsAre(6));
 }
 
 using LongJob = OpenClTest;
