@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "simulator/command_streamer/pipe_control.h"
+#include "simulator/command_streamer/rules/pipe_control.h"
 #include "simulator/core/stale_caches.h"
 
 namespace genvk::sim {

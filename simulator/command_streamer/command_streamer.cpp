@@ -9,10 +9,10 @@
 #include "hardware/commands/mi.h"
 #include "hardware/commands/registers.h"
 #include "simulator/command_streamer/cache_control.h"
-#include "simulator/command_streamer/hazards.h"
 #include "simulator/command_streamer/look_ahead.h"
 #include "simulator/command_streamer/memory_access.h"
-#include "simulator/command_streamer/sequence_rules.h"
+#include "simulator/command_streamer/rules/hazards.h"
+#include "simulator/command_streamer/rules/sequence_rules.h"
 #include "simulator/command_streamer/time_slices.h"
 #include "simulator/timing/timeline.h"
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/command_streamer/rules/batch_fault.h"
 #include "simulator/core/address_space.h"
 
 namespace genvk::sim {

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "hardware/commands/mi.h"
-#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/command_streamer/rules/batch_fault.h"
 #include "simulator/timing/timeline.h"
 
 namespace genvk::sim {

@@ -1,6 +1,6 @@
 #include "simulator/command_streamer/time_limits.h"
 
-#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/command_streamer/rules/batch_fault.h"
 
 namespace genvk::sim {
 namespace {

@@ -1,7 +1,7 @@
 // Takes a common factor out of a chain of multiply-adds, where the sum that remains can be shared:
 //
-//   a * s + b * s + c * s   and   a * t + b * t + c * t   =>   (a + b + c) * s   and   (a + b + c)
-//   * t
+//   a * s + b * s + c * s   =>   (a + b + c) * s
+//   a * t + b * t + c * t   =>   (a + b + c) * t
 //
 // One chain alone gains nothing, so a first walk counts how often each set of cofactors occurs in a
 // block, and a second rebuilds the chains that have a set which occurs again. Products of quantized
@@ -73,6 +73,13 @@ class Factoring {
            !function_[value].has_flag(kExact);
   }
 
+  /// Several constants for one factor are the parts of one number, such as pi in the reduction of
+  /// an angle. Their sum would round away the precision that they were split to keep.
+  bool has_constant(const Product& product) const {
+    return std::ranges::any_of(product.cofactors,
+                               [&](uint32_t index) { return function_.is_constant(Value{index}); });
+  }
+
   /// Fills `terms_` with the products of the chain that ends at `root`, and returns its addend.
   Value flatten(Value root) {
     terms_.clear();
@@ -102,7 +109,7 @@ class Factoring {
     }
     for (const Term& term : terms_) occurrences_[term[0]] = occurrences_[term[1]] = 0;
     for (Product& product : chain.products) {
-      if (product.cofactors.size() == 1) continue;
+      if (product.cofactors.size() == 1 || has_constant(product)) continue;
       std::ranges::sort(product.cofactors);
       product.sum = &sums_[{block_of_.get(root), product.cofactors}];
       ++product.sum->occurrences;

@@ -13,7 +13,7 @@
 
 #include "hardware/commands/decode.h"
 #include "hardware/isa/encoding.h"
-#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/command_streamer/rules/batch_fault.h"
 #include "simulator/command_streamer/time_limits.h"
 #include "simulator/eu/dispatch/run_dispatch.h"
 #include "simulator/timing/timeline.h"

@@ -108,6 +108,9 @@ TEST(Fuse, TakesOutAFactorOnlyIfTheSumIsShared) {
   expect_rewrite(fuse_operations, first + second,
                  "%s = fadd %a, %b \n %x = fmul %s, %c \n %y = ffma %s, %d, %lane \n keep %x, %y");
   expect_unchanged(fuse_operations, first + "keep %x");
+  expect_unchanged(fuse_operations,
+                   "%p = ffma %c, 0xc0490fdb, %a \n %x = ffma %c, 0x33bbbd2e, %p \n"
+                   "%q = ffma %d, 0xc0490fdb, %a \n %y = ffma %d, 0x33bbbd2e, %q \n keep %x, %y");
   expect_unchanged(fuse_operations, first + second + ", %q");
   expect_unchanged(fuse_operations, "float_controls 0 0 4 0 \n" + first + second);
   expect_unchanged(fuse_operations,

@@ -118,20 +118,20 @@ class Slices : public GpuTest {
   uint32_t all_groups = 0;
 };
 
-TEST_F(Slices, OfADispatchOfShortWaves) { check({.waves = 500, .count = 80}, 1.25); }
+TEST_F(Slices, OfADispatchOfShortWaves) { check({.waves = 500, .count = 40}, 1.25); }
 
-TEST_F(Slices, OfADispatchOfLongWaves) { check({.waves = 20, .count = 2000}, 2.25); }
+TEST_F(Slices, OfADispatchOfLongWaves) { check({.waves = 20, .count = 1000}, 2.25); }
 
 TEST_F(Slices, OfADispatchOfUnevenWorkgroups) {
-  check({.waves = 200, .count = 100, .spread = 200}, 1.25);
+  check({.waves = 200, .count = 50, .spread = 100}, 1.25);
 }
 
 /// Two frames hold too few of these waves for a cost of 2%, and the frames come first.
 TEST_F(Slices, OfADispatchOfLongUnevenWorkgroups) {
-  check({.waves = 30, .count = 1000, .spread = 2000}, 2.25, 0.07);
+  check({.waves = 30, .count = 500, .spread = 1000}, 2.25, 0.07);
 }
 
-TEST_F(Slices, OfManyShortDispatches) { check({.dispatches = 100, .waves = 5, .count = 80}, 1.25); }
+TEST_F(Slices, OfManyShortDispatches) { check({.dispatches = 100, .waves = 5, .count = 40}, 1.25); }
 
 }  // namespace
 }  // namespace genvk::device

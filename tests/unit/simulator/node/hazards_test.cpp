@@ -1,12 +1,12 @@
 // Missing flushes, invalidations and stalls, each beside the sequence that is enough.
-#include "simulator/command_streamer/hazards.h"
+#include "simulator/command_streamer/rules/hazards.h"
 
 #include <gmock/gmock.h>
 
 #include "hardware/commands/mi.h"
 #include "hardware/commands/registers.h"
-#include "simulator/command_streamer/batch_fault.h"
-#include "simulator/command_streamer/sequence_rules.h"
+#include "simulator/command_streamer/rules/batch_fault.h"
+#include "simulator/command_streamer/rules/sequence_rules.h"
 
 namespace genvk::sim {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "simulator/command_streamer/pipe_control.h"
+#include "simulator/command_streamer/rules/pipe_control.h"
 #include "simulator/core/accesses.h"
 
 namespace genvk::sim {

@@ -1,4 +1,4 @@
-#include "simulator/command_streamer/sequence_rules.h"
+#include "simulator/command_streamer/rules/sequence_rules.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,7 +7,7 @@
 #include "hardware/commands/memory_setup.h"
 #include "hardware/commands/mi.h"
 #include "hardware/commands/registers.h"
-#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/command_streamer/rules/batch_fault.h"
 
 namespace genvk::sim {
 namespace {

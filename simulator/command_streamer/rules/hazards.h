@@ -17,8 +17,8 @@
 #include <array>
 #include <optional>
 
-#include "simulator/command_streamer/pipe_control.h"
-#include "simulator/command_streamer/texture_formats.h"
+#include "simulator/command_streamer/rules/pipe_control.h"
+#include "simulator/command_streamer/rules/texture_formats.h"
 #include "simulator/core/accesses.h"
 
 namespace genvk::sim {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "simulator/command_streamer/pipe_control.h"
+#include "simulator/command_streamer/rules/pipe_control.h"
 
 namespace genvk::sim {
 

@@ -1,8 +1,8 @@
-#include "simulator/command_streamer/texture_formats.h"
+#include "simulator/command_streamer/rules/texture_formats.h"
 
 #include <algorithm>
 
-#include "simulator/command_streamer/batch_fault.h"
+#include "simulator/command_streamer/rules/batch_fault.h"
 
 namespace genvk::sim {
 
