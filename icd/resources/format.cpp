@@ -12,6 +12,7 @@
 #include "icd/api/error.h"
 #include "icd/api/structures.h"
 #include "icd/device/physical_device.h"
+#include "icd/resources/image.h"
 
 namespace genvk::icd {
 namespace {
@@ -228,7 +229,9 @@ VkResult api::GetPhysicalDeviceImageFormatProperties2(VkPhysicalDevice device,
   const auto* external = find_in_chain<VkPhysicalDeviceExternalImageFormatInfo>(*info);
   if (external != nullptr && external->handleType != 0) {
     const VkExternalMemoryProperties memory = external_memory_properties(external->handleType);
-    if (memory.externalMemoryFeatures == 0) return VK_ERROR_FORMAT_NOT_SUPPORTED;
+    // Imported memory is of the cached type.
+    if (memory.externalMemoryFeatures == 0 || !may_lie_in_cached_memory(info->tiling, traits))
+      return VK_ERROR_FORMAT_NOT_SUPPORTED;
     if (auto* out = find_in_chain<VkExternalImageFormatProperties>(*properties)) {
       out->externalMemoryProperties = memory;
     }

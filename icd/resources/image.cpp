@@ -25,11 +25,9 @@ hw::ImageShape shape_of(const hw::Traits& traits, const VkImageCreateInfo& info,
           .levels = info.mipLevels};
 }
 
-/// Without a shared cache, the GPU snoops cached memory, where only a linear surface may lie (the
-/// Broxton manual, volume 2c, "Tile Mode").
-uint32_t memory_types_for(hw::Tiling tiling, const PhysicalDevice& physical) {
+uint32_t memory_types_for(const Image& image, const PhysicalDevice& physical) {
   const uint32_t all = physical.all_memory_types();
-  if (tiling == hw::Tiling::Linear || physical.node().gpu.traits.llc) return all;
+  if (may_lie_in_cached_memory(image.tiling(), physical.node().gpu.traits)) return all;
   return all & ~(1U << physical.cached_memory_type());
 }
 
@@ -38,14 +36,20 @@ VkMemoryRequirements requirements_of(VkDevice device, const Image& image) {
   // The sampler may read a cache line past the end of a linear surface.
   const uint64_t padding = layout.shape.tiling == hw::Tiling::Linear ? device::kCacheLineBytes : 0;
   return {layout.bytes + padding, layout.alignment,
-          memory_types_for(layout.shape.tiling, from_handle(device)->physical())};
+          memory_types_for(image, from_handle(device)->physical())};
 }
 
 }  // namespace
 
+bool may_lie_in_cached_memory(VkImageTiling tiling, const hw::Traits& traits) {
+  return traits.llc || tiling == VK_IMAGE_TILING_LINEAR ||
+         device::optimal_tiling(traits) == hw::Tiling::Linear;
+}
+
 Image::Image(const hw::Traits& traits, const VkImageCreateInfo& info)
     : format_(map_format(info.format, traits.gen)),
       layout_(hw::lay_out_image(traits.gen, shape_of(traits, info, format_))),
+      tiling_(info.tiling),
       is_copied_on_host_((info.usage & kImageUsageHostTransfer) != 0) {}
 
 void Image::bind(DeviceMemory& memory, VkDeviceSize offset) {

@@ -8,6 +8,10 @@
 
 namespace genvk::icd {
 
+/// Without a shared cache, the GPU snoops cached memory, where only a linear surface may lie (the
+/// Broxton manual, volume 2c, "Tile Mode"). Vulkan wants one answer for all images of a tiling.
+bool may_lie_in_cached_memory(VkImageTiling tiling, const hw::Traits& traits);
+
 /// An image's texels are stored in the same way in every VkImageLayout.
 class Image : public Object {
  public:
@@ -15,6 +19,7 @@ class Image : public Object {
 
   const FormatMapping& format() const { return format_; }
   const hw::ImageLayout& layout() const { return layout_; }
+  VkImageTiling tiling() const { return tiling_; }
   bool is_3d() const { return layout_.shape.type == hw::SurfaceType::Image3D; }
   void bind(DeviceMemory& memory, VkDeviceSize offset);
   device::Address address() const { return address_; }
@@ -28,6 +33,7 @@ class Image : public Object {
  private:
   const FormatMapping& format_;
   hw::ImageLayout layout_;
+  VkImageTiling tiling_;
   bool is_copied_on_host_;
   device::Address address_;
   std::byte* host_data_ = nullptr;

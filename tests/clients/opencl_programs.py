@@ -1,4 +1,4 @@
-"""What is checked of each OpenCL program. They are Debian's, and run with their default options."""
+"""What is checked of each OpenCL program. They are Debian's, and unmodified."""
 
 import hashlib
 import math

@@ -20,7 +20,10 @@ static_assert(hw::kRegisterCount == abi::kThreadRegisters &&
 
 /// The registers from `first` to before `end`.
 constexpr RegisterSet registers_between(uint32_t first, uint32_t end) {
-  return first >= end ? 0 : ~RegisterSet{0} >> (hw::kRegisterCount - (end - first)) << first;
+  const auto below = [](uint32_t count) {
+    return count >= hw::kRegisterCount ? ~RegisterSet{0} : (RegisterSet{1} << count) - 1;
+  };
+  return below(end) & ~below(first);
 }
 
 /// The set must not be empty.

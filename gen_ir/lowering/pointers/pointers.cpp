@@ -305,20 +305,27 @@ class PointerLowering {
     return result;
   }
 
-  /// Selects the buffer whose range holds the pointer. The first needs no test, since the hardware
-  /// checks its bounds. The result has no descriptor if the kernel has no buffer of those spaces.
+  /// Selects the buffer whose range holds the pointer. The first stands if none does, and the
+  /// hardware checks its bounds. Buffers may overlap, so of those that hold the pointer, the one
+  /// with the most bytes after it is taken: the whole access fits that one if it fits any. The
+  /// result has no descriptor if the kernel has no buffer of those spaces.
   Place find_buffer(Value pointer, uint8_t spaces) {
     const Type type = function_.type(pointer);
     Place place{.is_read_only = spaces == kConstantSpace};
+    Value most_room;
     const auto consider = [&](uint32_t region) {
       const Value descriptor = splitter_.region_descriptor(region);
       const Value distance = b_(Op::ISub, pointer, address_of(region, type));
       const Value offset = b_.resize(Type::B32, distance);
-      const Value size = b_.resize(type, b_.emit(Op::BufferSize, Type::B32, {descriptor}));
-      const Value is_inside = place.descriptor ? b_(Op::ULt, distance, size) : Value{};
-      place.offset = is_inside ? b_(Op::Select, is_inside, offset, place.offset) : offset;
+      const Value size = b_.emit(Op::BufferSize, Type::B32, {descriptor});
+      const Value is_inside = b_(Op::ULt, distance, b_.resize(type, size));
+      const Value rest = b_(Op::ISub, size, offset);
+      const Value room = b_(Op::Select, is_inside, rest, b_.u32(0));
+      const Value is_better = most_room ? b_(Op::ULt, most_room, room) : Value{};
+      place.offset = is_better ? b_(Op::Select, is_better, offset, place.offset) : offset;
       place.descriptor =
-          is_inside ? b_(Op::Select, is_inside, descriptor, place.descriptor) : descriptor;
+          is_better ? b_(Op::Select, is_better, descriptor, place.descriptor) : descriptor;
+      most_room = most_room ? b_(Op::UMax, most_room, room) : room;
     };
     if ((spaces & kConstantSpace) != 0 && !shader_.interface.constant_data.empty()) {
       consider(provenance_.constant_data());

@@ -99,6 +99,18 @@ TEST_F(Buffers, RectanglesMayInterleaveButNotOverlap) {
   EXPECT_THAT(read(memory), ElementsAre(0, 1, 0, 1, 4, 5, 4, 5));
 }
 
+TEST_F(Buffers, AnUntracedPointerReachesPastAnOverlappingSubBuffer) {
+  cl_mem whole = buffer({1, 2, 3, 4});
+  cl_mem slot = buffer({0, 0});
+  cl_kernel kernel = build(R"(
+    kernel void k(global long* whole, global int* part, volatile global size_t* slot) {
+      *slot = (size_t)whole;
+      *(global long*)*slot = 0x600000005 + (part == 0);
+    })");
+  run(with(kernel, whole, part_of(whole, {0, 4}), slot), 1);
+  EXPECT_THAT(read(whole), ElementsAre(5, 6, 3, 4));
+}
+
 TEST_F(Buffers, ASubBufferKeepsItsParentAliveButNotItsCount) {
   cl_mem whole = clCreateBuffer(context, 0, 256, nullptr, nullptr);
   bool is_destroyed = false;

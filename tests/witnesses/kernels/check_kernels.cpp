@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -34,7 +35,8 @@ std::vector<std::string> compare_with_iga(std::span<const uint8_t> code,
 void check_kernel(const std::filesystem::path& path, const hw::Traits& traits, Report& report) {
   std::ifstream file(path, std::ios::binary);
   const std::vector<uint8_t> code(std::istreambuf_iterator<char>(file), {});
-  std::vector<std::string> faults = compare_with_iga(code, traits);
+  std::vector<std::string> faults;
+  bool has_jmpi = false;
   bool ends_thread = false;
   for (size_t offset = 0; offset < code.size(); ++report.instructions) {
     const hw::Decoded decoded = hw::decode(std::span(code).subspan(offset), traits);
@@ -46,8 +48,12 @@ void check_kernel(const std::filesystem::path& path, const hw::Traits& traits, R
                                    hw::disassemble(decoded.inst, traits, offset)));
     }
     ends_thread = ends_thread || decoded.inst.send.end_of_thread;
+    has_jmpi = has_jmpi || decoded.inst.opcode == hw::Opcode::Jmpi;
     offset += decoded.size;
   }
+  // iga64 takes Ivy Bridge for Haswell, whose `jmpi` counts bytes and not qwords.
+  if (!has_jmpi || traits.gen != hw::Gen::Gen7)
+    std::ranges::copy(compare_with_iga(code, traits), std::back_inserter(faults));
   if (!ends_thread) faults.emplace_back("no instruction ends the thread");
   for (const std::string& fault : faults) fmt::print("{}: {}\n", path.string(), fault);
   report.faults += faults.size();
