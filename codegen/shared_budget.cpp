@@ -19,7 +19,8 @@ uint32_t affordable_shared_bytes(const abi::Interface& interface, uint32_t simd_
     workgroups = std::min(workgroups, hw::cmd::kMaxSharedBytes / allotted);
   }
   // The loss of an eighth of the threads is seldom felt.
-  const uint32_t bytes = std::bit_floor(hw::cmd::kMaxSharedBytes / (workgroups - workgroups / 8));
+  const uint32_t bytes =
+      std::bit_floor(hw::cmd::kMaxSharedBytes / std::max(workgroups - workgroups / 8, 1U));
   return bytes >= kMinAllotment ? bytes : 0;
 }
 
