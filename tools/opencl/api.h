@@ -18,7 +18,7 @@ namespace genvk::tools::opencl {
 void* find_function(const char* name);
 
 #define GENVK_CL(name) \
-  reinterpret_cast<decltype(&name)>(::genvk::tools::opencl::find_function(#name))
+  reinterpret_cast<decltype(&(name))>(::genvk::tools::opencl::find_function(#name))
 
 /// Throws a DeviceError that names the call and the code, if the code is an error.
 void check(cl_int code, std::string_view call);
